@@ -1,0 +1,1 @@
+"""The deformer protocol, the step, combinators, parameters, seeding and history."""

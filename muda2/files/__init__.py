@@ -1,0 +1,1 @@
+"""Reading and writing audio, JAMS, label tables, MIDI and assets."""

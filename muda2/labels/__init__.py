@@ -1,0 +1,1 @@
+"""Effects, and the rules that turn an effect into new annotations."""
