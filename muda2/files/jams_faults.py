@@ -1,0 +1,117 @@
+"""Every way in which a JAMS breaks its schemas. This runs on each load and save.
+
+Besides what jams rejects, infinite numbers are faults, and so is NaN where null is not allowed.
+The annotation's own metadata, time and duration, which jams leaves unchecked, are checked too.
+
+A fault's ``kind`` names the field and the keyword that it breaks, and quotes an offending string.
+It holds no number, position or chord root, so a fault that a deformer has only moved, clipped,
+scaled or transposed keeps its kind, and can be told from a new one.
+"""
+
+import copy
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import jams
+
+from .column_check import Breach, ColumnCheck
+
+_ROOTED_NAMESPACES = frozenset({"chord", "chord_harte", "key_mode"})
+_ROOT = re.compile(r"^[A-G][b#]*")
+_FREE_FORM = frozenset({"sandbox", "identifiers", "annotator"})
+_SECONDS = ColumnCheck(
+    jams.schema.JAMS_SCHEMA["definitions"]["SparseObservation"]["properties"]["time"]
+)
+_namespace_checks: dict[str, tuple[dict[str, Any], tuple[ColumnCheck, ...]]] = {}
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One breach of a schema. ``observation`` is a row of the annotation, or None."""
+
+    observation: int | None
+    kind: str
+    message: str
+
+
+def annotation_faults(annotation: jams.Annotation) -> list[Fault]:
+    """Every fault of an annotation, against the schema that its namespace has in jams now."""
+    namespace = annotation.namespace
+    faults = _header_faults(_header(annotation, data=[]), "Annotation")
+    entry = jams.schema.__NAMESPACE__.get(namespace) if isinstance(namespace, str) else None
+    if entry is None:
+        message = f"unknown namespace {namespace!r}: add it with jams.schema.add_namespace"
+        faults.append(Fault(None, f"namespace: unknown {namespace!r}", message))
+    checks = _checks(namespace, entry) if entry else _checks("", {})
+    columns = zip(*annotation.data, strict=True)
+    for field, check, column in zip(jams.Observation._fields, checks, columns, strict=False):
+        for breach in check.breaches(column):
+            faults.append(_fault(breach, breach.row, (field,), namespace))
+    return faults
+
+
+def file_faults(jam: jams.JAMS) -> list[Fault]:
+    """Every fault of a JAMS outside its annotations."""
+    faults = _header_faults(_header(jam, annotations=[]), "")
+    for index, annotation in enumerate(jam.annotations):
+        if not isinstance(annotation, jams.Annotation):
+            faults.append(Fault(None, "annotations: type", f"item {index} is not an Annotation"))
+    return faults
+
+
+def _checks(namespace: str, entry: dict[str, Any]) -> tuple[ColumnCheck, ...]:
+    """The checks of an observation's four fields, made anew if the namespace has changed."""
+    known = _namespace_checks.get(namespace)
+    if known is None or known[0] != entry:
+        entry = copy.deepcopy(entry)
+        # jams misplaces the contour's properties, so its schema would take a null frequency.
+        value = ColumnCheck(entry.get("value", {}), nan_is_null=namespace != "pitch_contour")
+        confidence = ColumnCheck(entry.get("confidence", {}))
+        known = _namespace_checks[namespace] = entry, (_SECONDS, _SECONDS, value, confidence)
+    return known[1]
+
+
+def _header(thing: jams.JObject, **emptied: Any) -> dict[str, Any]:
+    """A jams object as a dict, with the free-form parts, such as the audio's sandbox, empty."""
+    header = vars(thing) | emptied
+    for name, item in header.items():
+        if type(item) is str:
+            continue
+        if name in _FREE_FORM and isinstance(item, dict | jams.JObject):
+            header[name] = {}
+        elif isinstance(item, jams.JObject):
+            header[name] = _header(item)
+    return header
+
+
+def _header_faults(header: dict[str, Any], definition: str) -> list[Fault]:
+    prefix = (definition.lower(),) if definition else ()
+    breaches = _header_check(definition).breaches((header,))
+    return [_fault(breach, None, prefix, "") for breach in breaches]
+
+
+@cache
+def _header_check(definition: str) -> ColumnCheck:
+    """The check of one definition of the JAMS schema, or of the whole, without the rows."""
+    whole = jams.schema.JAMS_SCHEMA
+
+    def expanded(schema: dict[str, Any]) -> dict[str, Any]:
+        if "$ref" in schema:
+            schema = whole["definitions"][schema["$ref"].rpartition("/")[2]]
+        parts = schema.get("properties", {})
+        kept = {name: expanded(parts[name]) for name in parts.keys() - {"data", "annotations"}}
+        own = {key: schema[key] for key in schema.keys() - {"id", "definitions"}}
+        return own | {"properties": dict(sorted(kept.items()))} if kept else own
+
+    return ColumnCheck(expanded(whole["definitions"].get(definition, whole)))
+
+
+def _fault(breach: Breach, row: int | None, prefix: tuple[str, ...], namespace: Any) -> Fault:
+    field = ".".join([*prefix, *(step for step in breach.location if isinstance(step, str))])
+    kind = f"{field}: {breach.keyword}"
+    if isinstance(breach.offender, str):
+        text = breach.offender
+        kind += f" {_ROOT.sub('<root>', text) if str(namespace) in _ROOTED_NAMESPACES else text!r}"
+    return Fault(row, kind, f"{field}: {breach}")
