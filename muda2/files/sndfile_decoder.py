@@ -1,0 +1,125 @@
+"""Decode WAV, AIFF, FLAC and OGG through libsndfile, as ``(channels, n)`` float32.
+
+libsndfile reads a truncated file short without a word, so each container's own record of its
+length is checked first.
+"""
+
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+import numpy as np
+import soundfile
+
+from muda2.dsp import Samples
+from muda2.errors import InputError
+from muda2.files.audio_info import AudioInfo, cut_short
+
+_BLOCK_FRAMES = 65_536
+_LOSSLESS_SUBTYPES = ("PCM_", "FLOAT", "DOUBLE")
+# What FFmpeg, sox and arecord leave as the size when they write to a pipe and cannot go back.
+_OPEN_ENDED_SIZES = (0xFFFFFFFF, 0x7FFFFFFF, 0x80000000)
+_SOX_OPEN_ENDED_SIZES = (range(0x7FFFE000, 0x7FFFF001), range(0x7EFFF000, 0x7F000009))
+_OGG_HEADER_BYTES = 27
+_OGG_LONGEST_PAGE_BYTES = 65_307
+_OGG_END_OF_STREAM = 4
+
+
+def inspect(file: BinaryIO, name: str) -> AudioInfo:
+    with _opened(file, name) as (sound, info):
+        if sound.format == "FLAC" and info.n_samples:
+            sound.seek(info.n_samples - 1)  # Fails if the last block is missing.
+        return info
+
+
+def decode(file: BinaryIO, name: str, start: int, stop: int | None) -> tuple[Samples, AudioInfo]:
+    with _opened(file, name) as (sound, info):
+        frames = range(info.n_samples)[start:stop]
+        y = np.empty((info.channels, len(frames)), np.float32)
+        if not frames:
+            return y, info
+        # The other codecs carry state, so that a seek gives slightly different samples.
+        if frames.start and (info.lossless or sound.subtype == "VORBIS"):
+            sound.seek(frames.start)
+        else:
+            for position in range(0, frames.start, _BLOCK_FRAMES):
+                sound.read(min(_BLOCK_FRAMES, frames.start - position), "float32")
+        for position in range(0, len(frames), _BLOCK_FRAMES):
+            target = y[:, position : position + _BLOCK_FRAMES]
+            block = sound.read(target.shape[1], "float32", always_2d=True)
+            if len(block) < target.shape[1]:
+                raise cut_short(name)
+            target[:] = block.T
+        return y, info
+
+
+@contextmanager
+def _opened(file: BinaryIO, name: str) -> Iterator[tuple[soundfile.SoundFile, AudioInfo]]:
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    magic = file.read(4)
+    if magic in (b"RIFF", b"RIFX", b"RF64", b"FORM"):
+        _check_chunks(file, name, size, "<" if magic in (b"RIFF", b"RF64") else ">")
+    elif magic == b"OggS":
+        _check_last_page(file, name, size)
+    file.seek(0)
+    try:
+        sound = soundfile.SoundFile(file)
+    except soundfile.LibsndfileError as error:
+        raise InputError(
+            f"{name}: cannot be read as audio ({error.error_string.rstrip('.')}); "
+            "check that the file is whole and that its suffix is right"
+        ) from error
+    with sound:
+        if sound.subtype.startswith("MPEG"):
+            raise InputError(f"{name}: holds MP3 audio; rename it to .mp3")
+        if sound.frames == np.iinfo(np.int64).max:
+            raise InputError(f"{name}: its header gives no length; encode it again, to a file")
+        lossless = sound.subtype.startswith(_LOSSLESS_SUBTYPES)
+        subtype = sound.subtype if lossless else None
+        try:
+            yield (
+                sound,
+                AudioInfo(sound.samplerate, sound.channels, sound.frames, subtype, lossless),
+            )
+        except soundfile.LibsndfileError as error:
+            raise cut_short(name) from error
+
+
+def _check_chunks(file: BinaryIO, name: str, size: int, byte_order: str) -> None:
+    """Refuse a WAV or AIFF file whose sample chunk runs past the end of the file."""
+    position, rf64_length = 12, None
+    while position + 8 <= size:
+        file.seek(position)
+        kind, length = struct.unpack(f"{byte_order}4sI", file.read(8))
+        if kind == b"ds64":
+            rf64_length = int.from_bytes(file.read(16)[8:], "little")
+        elif kind in (b"data", b"SSND"):
+            length = rf64_length or length
+            open_ended = length in _OPEN_ENDED_SIZES or any(
+                length in sizes for sizes in _SOX_OPEN_ENDED_SIZES
+            )
+            if position + 8 + length > size and not open_ended:
+                raise cut_short(name)
+            return
+        elif not kind.strip(b"\0"):
+            return
+        position += 8 + length + length % 2
+
+
+def _check_last_page(file: BinaryIO, name: str, size: int) -> None:
+    """Refuse an OGG file unless a whole page closes the stream that the file opens with."""
+    file.seek(14)
+    serial = file.read(4)
+    file.seek(max(0, size - 2 * _OGG_LONGEST_PAGE_BYTES))
+    tail = file.read()
+    page = tail[tail.rfind(b"OggS\0") :]
+    if len(page) < _OGG_HEADER_BYTES or not page[5] & _OGG_END_OF_STREAM:
+        raise cut_short(name)
+    body = _OGG_HEADER_BYTES + page[26]
+    if len(page) < body + sum(page[_OGG_HEADER_BYTES:body]):
+        raise cut_short(name)
+    if page[14:18] != serial:
+        raise InputError(f"{name}: holds several OGG streams; convert it to one, or to FLAC")
