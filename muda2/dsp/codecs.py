@@ -1,0 +1,109 @@
+"""Round trips through lossy codecs, in memory.
+
+The result has the length, rate, channels and timing of the input. Audio at a rate that the codec
+lacks is resampled there and back. Channels are coded in pairs, and a bitrate is that of one pair,
+or of a lone channel.
+"""
+
+import io
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+import soundfile
+
+from muda2.dsp import Samples
+from muda2.dsp.resample import resample
+
+_MPEG1_KBPS = (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
+_MPEG2_KBPS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
+MP3_KBPS_BY_RATE = {
+    **dict.fromkeys((8000, 11025, 12000), _MPEG2_KBPS[:8]),
+    **dict.fromkeys((16000, 22050, 24000), _MPEG2_KBPS),
+    **dict.fromkeys((32000, 44100, 48000), _MPEG1_KBPS),
+}
+MP3_KBPS = tuple(sorted({*_MPEG1_KBPS, *_MPEG2_KBPS}))
+LAME_EFFORT = 7  # of 0 (slowest) to 9; LAME's own "fast" setting
+OPUS_RATE = 48000
+OPUS_EFFORT = 5  # of 0 to 10 (slowest)
+OPUS_MAX_KBPS_PER_CHANNEL = 256
+VORBIS_RATES = (8000, 11025, 16000, 22050, 24000, 32000, 44100, 48000)
+VORBIS_BLOCK = 65536  # libsndfile crashes on much longer writes
+MARGIN_S = 0.1  # of silence at the end, for the decoders that drop a short last frame
+
+
+def nearest_mp3_bitrate(bitrate_kbps: float) -> int:
+    """The nearest bitrate that MP3 has."""
+    return min(MP3_KBPS, key=lambda kbps: abs(kbps - bitrate_kbps))
+
+
+def mp3(y: Samples, sr: float, bitrate_kbps: int) -> Samples:
+    """Through LAME at a constant bitrate, one of `MP3_KBPS`.
+
+    Each sample rate allows only some bitrates, so the rate gives way where it must.
+    """
+    rates = [rate for rate, allowed in MP3_KBPS_BY_RATE.items() if bitrate_kbps in allowed]
+    return _round_trip(y, sr, rates, partial(encode_mp3, bitrate_kbps=bitrate_kbps))
+
+
+def opus(y: Samples, sr: float, bitrate_kbps: float) -> Samples:
+    """Through Opus, at a mean bitrate."""
+    return _round_trip(y, sr, [OPUS_RATE], partial(encode_opus, bitrate_kbps=bitrate_kbps))
+
+
+def vorbis(y: Samples, sr: float, quality: float) -> Samples:
+    """Through Vorbis, at a quality from 0 to 10 as ``oggenc -q`` counts it."""
+    return _round_trip(y, sr, VORBIS_RATES, partial(encode_vorbis, quality=quality))
+
+
+def encode_mp3(pair: Samples, rate: int, bitrate_kbps: int) -> bytes:
+    """One or two channels as an MP3 file, whose header states the encoder's delay."""
+    options = {"b": f"{bitrate_kbps}k", "compression_level": str(LAME_EFFORT)}
+    return _encode_with_ffmpeg(pair, rate, "mp3", "libmp3lame", "fltp", options)
+
+
+def encode_opus(pair: Samples, rate: int, bitrate_kbps: float) -> bytes:
+    """One or two channels as an Ogg Opus file."""
+    bitrate = round(1000 * min(bitrate_kbps, OPUS_MAX_KBPS_PER_CHANNEL * len(pair)))
+    options = {"b": str(bitrate), "vbr": "constrained", "compression_level": str(OPUS_EFFORT)}
+    return _encode_with_ffmpeg(pair, rate, "ogg", "libopus", "flt", options)
+
+
+def encode_vorbis(pair: Samples, rate: int, quality: float) -> bytes:
+    """One or two channels as an Ogg Vorbis file."""
+    file = io.BytesIO()
+    with soundfile.SoundFile(
+        file, "w", rate, len(pair), "VORBIS", format="OGG", compression_level=1 - quality / 10
+    ) as sound:
+        for start in range(0, pair.shape[1], VORBIS_BLOCK):
+            sound.write(pair[:, start : start + VORBIS_BLOCK].T)
+    return file.getvalue()
+
+
+def _encode_with_ffmpeg(
+    pair: Samples, rate: int, container: str, codec: str, samples: str, options: dict[str, str]
+) -> bytes:
+    import av
+
+    layout = "mono" if len(pair) == 1 else "stereo"
+    file = io.BytesIO()
+    with av.open(file, "w", format=container) as output:
+        stream = output.add_stream(codec, rate, options, layout=layout, format=samples)
+        frame = av.AudioFrame.from_ndarray(pair, "fltp", layout)
+        frame.sample_rate, frame.pts = rate, 0
+        output.mux(stream.encode(frame) + stream.encode(None))
+    return file.getvalue()
+
+
+def _round_trip(
+    y: Samples, sr: float, rates: Sequence[int], encode: Callable[[Samples, int], bytes]
+) -> Samples:
+    rate = next((rate for rate in rates if rate >= sr), rates[-1])
+    channels = np.atleast_2d(y)
+    out = np.empty(channels.shape, np.float32)
+    for first in range(0, len(channels), 2):
+        pair = np.pad(channels[first : first + 2], ((0, 0), (0, round(MARGIN_S * sr))))
+        coded = io.BytesIO(encode(resample(pair, sr, rate), rate))
+        decoded, _ = soundfile.read(coded, dtype="float32", always_2d=True)
+        out[first : first + 2] = resample(np.ascontiguousarray(decoded.T), rate, sr, y.shape[-1])
+    return out.reshape(y.shape)

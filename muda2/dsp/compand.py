@@ -1,0 +1,197 @@
+"""A compressor and expander that takes the arguments of sox's ``compand`` and sounds the same.
+
+The arguments are ``attack,decay [knee:]in[,out]{,in,out} [gain [initial level [delay]]]``, in
+seconds and dB. One envelope follows the loudest channel, and a curve turns it into a gain for all.
+The delay looks ahead: it neither shifts nor lengthens the audio. Unlike sox, we never clip.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from muda2.dsp import Samples
+from muda2.dsp.gain import from_db
+from muda2.dsp.jit import kernel, read_only
+from muda2.errors import ParameterError
+
+USAGE = "attack,decay [knee:]in[,out]{,in,out} [gain [initial level [delay]]]"
+MIN_KNEE_DB = 0.01
+MAX_GAIN_DB = 200
+LOWEST_DB = -20 * math.log10(2**31)  # what sox reads for -inf
+POINTS_PER_KNEE = 33
+BLOCK = 2048
+
+# The bits of a float32 are close to its logarithm, so their top part indexes a table of gains.
+LOWEST_LEVEL = 2.0**-32
+DROPPED_BITS = 12  # leaves steps of at most 0.004 dB
+FIRST_CELL = int(np.float32(LOWEST_LEVEL).view(np.int32)) >> DROPPED_BITS
+LAST_CELL = int(np.float32(1).view(np.int32)) >> DROPPED_BITS
+
+Points = NDArray[np.float64]  # rows of (input level, gain), both in dB
+
+
+class Compander(NamedTuple):
+    """What an argument string says. `gains` is the curve, tabulated by input level."""
+
+    attack_s: float
+    decay_s: float
+    gains: Samples
+    initial_level: float
+    lookahead_s: float
+
+
+def compand(y: Samples, sr: float, arguments: str) -> Samples:
+    """Compress or expand `y` as ``sox ... compand ARGUMENTS`` would, without clipping."""
+    compander = parse(arguments)
+    attack, decay = (
+        -math.expm1(-1 / (seconds * sr)) if seconds * sr > 1 else 1.0
+        for seconds in (compander.attack_s, compander.decay_s)
+    )
+    channels = read_only(np.atleast_2d(y))
+    lookahead = int(min(compander.lookahead_s * sr, y.shape[-1]))
+    out = np.empty(channels.shape, np.float32)
+    _compand(channels, attack, decay, compander.initial_level, lookahead, compander.gains, out)
+    return out.reshape(y.shape)
+
+
+@lru_cache(maxsize=32)
+def parse(arguments: str) -> Compander:
+    """Read sox's arguments, or raise a `ParameterError` that says what is wrong with them."""
+    try:
+        return _parse(arguments)
+    except ValueError as error:
+        raise ParameterError(f"compression curve {arguments!r}: {error}; write {USAGE}") from None
+
+
+def _parse(arguments: str) -> Compander:
+    words = ",".join(part.strip() for part in arguments.split(",")).split()
+    if not 2 <= len(words) <= 5:
+        raise ValueError(f"it has {len(words)} parts between spaces, not 2 to 5")
+    times, curve, gain, initial, delay = words + ["0"] * (5 - len(words))
+    if times.count(",") != 1:
+        raise ValueError("the channels are linked, so it takes one attack and one decay")
+    attack_s, decay_s, lookahead_s = map(_number, [*times.split(","), delay])
+    if min(attack_s, decay_s, lookahead_s) < 0:
+        raise ValueError("a time is negative")
+    knee, _, points = curve.rpartition(":")
+    knee_db = max(_number(knee or "0"), MIN_KNEE_DB)
+    corners = _corners([_level_db(word) for word in points.split(",")], knee_db)
+    levels_db, gains_db = _round_corners(corners, knee_db).T
+    gains_db += _number(gain)
+    if gains_db.max() > MAX_GAIN_DB:
+        raise ValueError(f"it amplifies by more than {MAX_GAIN_DB} dB")
+    cells = np.arange(FIRST_CELL, LAST_CELL + 1, dtype=np.int32)
+    middles = (cells << DROPPED_BITS | 1 << DROPPED_BITS - 1).view(np.float32)
+    table = 10 ** (np.interp(20 * np.log10(middles), levels_db, gains_db) / 20)
+    return Compander(attack_s, decay_s, read_only(table), from_db(_level_db(initial)), lookahead_s)
+
+
+def _number(word: str) -> float:
+    if not math.isfinite(float(word)):
+        raise ValueError(f"{word} is not a finite number")
+    return float(word)
+
+
+def _level_db(word: str) -> float:
+    level = LOWEST_DB if word == "-inf" else _number(word)
+    if level > 0:
+        raise ValueError(f"the level {word} is above 0 dB")
+    return level
+
+
+def _corners(values_db: list[float], knee_db: float) -> Points:
+    """The bends of the curve, which is flat below its first point and ends at an input of 0 dB."""
+    if len(values_db) % 2:  # a lone first value is a level that passes unchanged
+        values_db = values_db[:1] + values_db
+    given = [(x, out - x) for x, out in zip(values_db[::2], values_db[1::2], strict=True)]
+    if (np.diff(values_db[::2]) < 0).any():
+        raise ValueError("its input levels do not rise")
+    if given[-1][0] < 0:
+        given.append((0.0, 0.0))
+    corners = [(given[0][0] - 2 * knee_db, given[0][1]), given[0]]
+    for x, gain in given[1:]:
+        (x0, gain0), (x1, gain1) = corners[-2:]
+        if (gain1 - gain0) * (x - x1) == (gain - gain1) * (x1 - x0):
+            corners.pop()
+        corners.append((x, gain))
+    return np.array(corners)
+
+
+def _round_corners(corners: Points, knee_db: float) -> Points:
+    """Replace each corner by sox's knee.
+
+    That is a parabola from `knee_db` before the corner to `knee_db` after it, measured along the
+    curve, through the centroid of those two points and the corner.
+    """
+
+    def towards(corner: Points, other: Points, at_most: float) -> Points:
+        return corner + (other - corner) * min(knee_db / math.dist(corner, other), at_most)
+
+    pieces = [corners[:1]]
+    for corner, following in zip(corners[1:-1], corners[2:], strict=True):
+        start, end = towards(corner, pieces[-1][-1], 1), towards(corner, following, 0.5)
+        middle = (start + corner + end) / 3
+        x = np.linspace(start[0], end[0], POINTS_PER_KNEE) - start[0]
+        slopes = [(p[1] - start[1]) / max(p[0] - start[0], 1e-12) for p in (middle, end)]
+        bend = (slopes[1] - slopes[0]) / max(end[0] - middle[0], 1e-12)
+        gains = x * (slopes[0] + bend * (x - middle[0] + start[0]))
+        pieces.append(start + np.column_stack([x, gains]))
+    return np.concatenate([*pieces, corners[-1:]])
+
+
+@kernel
+def _compand(
+    y: Samples,
+    attack: float,
+    decay: float,
+    level: float,
+    lookahead: int,
+    gains: Samples,
+    out: Samples,
+) -> None:
+    """Apply each sample's gain `lookahead` samples earlier; the last gain holds to the end."""
+    n_channels, n = y.shape
+    buffer = np.empty(BLOCK, np.float32)
+    for start in range(0, n, BLOCK):
+        block = buffer[: min(BLOCK, n - start)]
+        block[:] = LOWEST_LEVEL
+        for channel in range(n_channels):
+            _raise_to_magnitudes(block, y[channel, start:])
+        level = _replace_by_gains(block, level, attack, decay, gains)
+        first = max(start - lookahead, 0)
+        due = block[first + lookahead - start :]
+        for channel in range(n_channels):
+            source, target = y[channel, first:], out[channel, first:]
+            for i in range(due.size):
+                target[i] = source[i] * due[i]
+    for channel in range(n_channels):
+        for i in range(n - lookahead, n):
+            out[channel, i] = y[channel, i] * buffer[(n - 1) % BLOCK]
+
+
+@kernel(fastmath=True)
+def _raise_to_magnitudes(block: Samples, samples: Samples) -> None:
+    for i in range(block.size):
+        block[i] = max(block[i], abs(samples[i]))
+
+
+@kernel(fastmath={"contract", "nnan", "nsz"})
+def _replace_by_gains(
+    block: Samples, level: float, attack: float, decay: float, gains: Samples
+) -> float:
+    """Follow the magnitudes in `block` with a one-pole filter, and return its last level.
+
+    Of the steps at the attack rate and at the decay rate, the right one is the higher if the
+    attack is the faster, and else the lower. `max` on a signed level picks it without a branch.
+    """
+    sign = 1.0 if attack >= decay else -1.0
+    level *= sign
+    for i in range(block.size):
+        rise, fall = block[i] * (sign * attack), block[i] * (sign * decay)
+        level = max(level * (1 - attack) + rise, level * (1 - decay) + fall)
+        cell = np.float32(abs(level)).view(np.int32) >> DROPPED_BITS
+        block[i] = gains[np.uint32(min(max(cell, FIRST_CELL), LAST_CELL) - FIRST_CELL)]
+    return abs(level)

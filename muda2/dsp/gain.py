@@ -1,0 +1,68 @@
+"""Levels, and gains that are constant or follow a curve.
+
+A level is linear, with full scale at 1, and is taken over all channels together.
+"""
+
+import math
+
+import numpy as np
+
+from muda2.dsp import Samples
+from muda2.dsp.jit import kernel, read_only
+
+
+def from_db(decibels: float) -> float:
+    """The amplitude ratio of so many decibels."""
+    return 10 ** (decibels / 20)
+
+
+def peak(y: Samples) -> float:
+    """The largest magnitude in `y`."""
+    return max(float(y.max()), -float(y.min()))
+
+
+def rms(y: Samples) -> float:
+    """The root of the mean square of `y`."""
+    return math.sqrt(energy(y) / y.size)
+
+
+def energy(y: Samples) -> float:
+    """The sum of the squares of `y`, in double precision."""
+    return sum(_sum_of_squares(read_only(channel)) for channel in np.atleast_2d(y))
+
+
+@kernel(fastmath=True)
+def _sum_of_squares(channel: Samples) -> float:
+    total = 0.0
+    for i in range(channel.size):
+        total += np.float64(channel[i]) ** 2
+    return total
+
+
+def gain_between(level: float, target: float) -> np.float32:
+    """The gain that takes `level` to `target`; 1 for a level that float32 cannot lift so far."""
+    return np.float32(target / level if level > target * 1e-30 else 1)
+
+
+def ramp(y: Samples, first: int, last: int, start_db: float, end_db: float) -> Samples:
+    """Move the gain evenly, in dB, between two sample positions, and hold it on either side."""
+    out = np.empty(y.shape, np.float32)
+    np.multiply(y[..., :first], np.float32(from_db(start_db)), out=out[..., :first])
+    np.multiply(y[..., last:], np.float32(from_db(end_db)), out=out[..., last:])
+    gains = np.arange(out[..., first:last].shape[-1], dtype=np.float32)
+    gains *= math.log(from_db(end_db - start_db)) / max(last - first, 1)
+    gains += math.log(from_db(start_db))
+    np.multiply(y[..., first:last], np.exp(gains, out=gains), out=out[..., first:last])
+    return out
+
+
+def fade(y: Samples, n_in: int, n_out: int) -> Samples:
+    """Fade in over the first `n_in` samples and out over the last `n_out`, linearly.
+
+    A fade that is longer than the audio is shortened to fit.
+    """
+    out = np.array(y, order="C")
+    for end, length in (out, n_in), (out[..., ::-1], n_out):
+        length = min(length, y.shape[-1])
+        end[..., :length] *= np.arange(length, dtype=np.float32) / max(length, 1)
+    return out
