@@ -47,8 +47,8 @@ def decode(
         else:
             if not untagged and position < stated - _LENGTH_SLACK:
                 raise cut_short(name)
-        if format == "m4a" and 0 < position - stated < _LENGTH_SLACK:
-            position = stated
+        if not untagged and 0 < position - stated < _LENGTH_SLACK:
+            position = stated  # FFmpeg leaves some of the padding.
         subtype = _subtype(stream.codec_context)
     info = known or AudioInfo(sr, channels, max(0, position), subtype, subtype is not None)
     y = np.empty((channels, len(range(info.n_samples)[start:stop])), np.float32)

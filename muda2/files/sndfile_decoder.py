@@ -25,6 +25,8 @@ _SOX_OPEN_ENDED_SIZES = (range(0x7FFFE000, 0x7FFFF001), range(0x7EFFF000, 0x7F00
 _OGG_HEADER_BYTES = 27
 _OGG_LONGEST_PAGE_BYTES = 65_307
 _OGG_END_OF_STREAM = 4
+_OGG_PAGE_START = b"OggS\0"
+_VORBIS_LONGEST_BLOCK = 8192
 
 
 def inspect(file: BinaryIO, name: str) -> AudioInfo:
@@ -40,12 +42,11 @@ def decode(file: BinaryIO, name: str, start: int, stop: int | None) -> tuple[Sam
         y = np.empty((info.channels, len(frames)), np.float32)
         if not frames:
             return y, info
-        # The other codecs carry state, so that a seek gives slightly different samples.
-        if frames.start and (info.lossless or sound.subtype == "VORBIS"):
-            sound.seek(frames.start)
-        else:
-            for position in range(0, frames.start, _BLOCK_FRAMES):
-                sound.read(min(_BLOCK_FRAMES, frames.start - position), "float32")
+        landing = min(frames.start, _last_exact_seek(file, sound, info))
+        if landing:
+            sound.seek(landing)
+        for position in range(landing, frames.start, _BLOCK_FRAMES):
+            sound.read(min(_BLOCK_FRAMES, frames.start - position), "float32")
         for position in range(0, len(frames), _BLOCK_FRAMES):
             target = y[:, position : position + _BLOCK_FRAMES]
             block = sound.read(target.shape[1], "float32", always_2d=True)
@@ -53,6 +54,17 @@ def decode(file: BinaryIO, name: str, start: int, stop: int | None) -> tuple[Sam
                 raise cut_short(name)
             target[:] = block.T
         return y, info
+
+
+def _last_exact_seek(file: BinaryIO, sound: soundfile.SoundFile, info: AudioInfo) -> int:
+    """The last frame at which a seek gives the very samples that reading from the start does."""
+    if info.lossless:
+        return info.n_samples
+    if sound.subtype != "VORBIS":
+        return 0  # The other codecs carry state.
+    # libsndfile lands in the wrong place within the last page.
+    before, last = (int.from_bytes(page[6:14], "little", signed=True) for page in _last_pages(file))
+    return max(0, info.n_samples - (last - before) - _VORBIS_LONGEST_BLOCK)
 
 
 @contextmanager
@@ -63,7 +75,7 @@ def _opened(file: BinaryIO, name: str) -> Iterator[tuple[soundfile.SoundFile, Au
     if magic in (b"RIFF", b"RIFX", b"RF64", b"FORM"):
         _check_chunks(file, name, size, "<" if magic in (b"RIFF", b"RF64") else ">")
     elif magic == b"OggS":
-        _check_last_page(file, name, size)
+        _check_last_page(file, name)
     file.seek(0)
     try:
         sound = soundfile.SoundFile(file)
@@ -109,13 +121,21 @@ def _check_chunks(file: BinaryIO, name: str, size: int, byte_order: str) -> None
         position += 8 + length + length % 2
 
 
-def _check_last_page(file: BinaryIO, name: str, size: int) -> None:
+def _last_pages(file: BinaryIO) -> tuple[bytes, bytes]:
+    """The last two pages of an OGG file. Its position stays, because libsndfile relies on it."""
+    position = file.tell()
+    file.seek(max(0, file.seek(0, os.SEEK_END) - 2 * _OGG_LONGEST_PAGE_BYTES))
+    tail = file.read()
+    file.seek(position)
+    last = tail.rfind(_OGG_PAGE_START)
+    return tail[tail.rfind(_OGG_PAGE_START, 0, last) : last], tail[last:]
+
+
+def _check_last_page(file: BinaryIO, name: str) -> None:
     """Refuse an OGG file unless a whole page closes the stream that the file opens with."""
     file.seek(14)
     serial = file.read(4)
-    file.seek(max(0, size - 2 * _OGG_LONGEST_PAGE_BYTES))
-    tail = file.read()
-    page = tail[tail.rfind(b"OggS\0") :]
+    _, page = _last_pages(file)
     if len(page) < _OGG_HEADER_BYTES or not page[5] & _OGG_END_OF_STREAM:
         raise cut_short(name)
     body = _OGG_HEADER_BYTES + page[26]
