@@ -9,7 +9,7 @@ gone through row by row, and jsonschema is asked once for each different way of 
 
 import math
 import reprlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -24,7 +24,12 @@ _NUMBERS = frozenset({int, float})
 _ALWAYS_FINITE = frozenset({str, int, bool, type(None)})
 _REMARKS = frozenset({"title", "description"})
 _BOUNDS = frozenset({"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"})
-_ONLY_TYPE = {"object": {dict}, "string": {str}, "number": _NUMBERS, "array": {list}}
+_ONLY_TYPE: dict[str, Set[type]] = {
+    "object": {dict},
+    "string": {str},
+    "number": _NUMBERS,
+    "array": {list},
+}
 _COMPLAINTS = {
     "type": "is not of type {}",
     "minimum": "is too small (the limit is {})",
