@@ -89,6 +89,7 @@ def _encode_with_ffmpeg(
     file = io.BytesIO()
     with av.open(file, "w", format=container) as output:
         stream = output.add_stream(codec, rate, options, layout=layout, format=samples)
+        assert isinstance(stream, av.AudioStream)
         frame = av.AudioFrame.from_ndarray(pair, "fltp", layout)
         frame.sample_rate, frame.pts = rate, 0
         output.mux(stream.encode(frame) + stream.encode(None))

@@ -7,6 +7,7 @@ The delay looks ahead: it neither shifts nor lengthens the audio. Unlike sox, we
 
 import math
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -131,7 +132,7 @@ def _round_corners(corners: Points, knee_db: float) -> Points:
         return corner + (other - corner) * min(knee_db / math.dist(corner, other), at_most)
 
     pieces = [corners[:1]]
-    for corner, following in zip(corners[1:-1], corners[2:], strict=True):
+    for corner, following in pairwise(corners[1:]):
         start, end = towards(corner, pieces[-1][-1], 1), towards(corner, following, 0.5)
         middle = (start + corner + end) / 3
         x = np.linspace(start[0], end[0], POINTS_PER_KNEE) - start[0]
@@ -190,8 +191,9 @@ def _replace_by_gains(
     sign = 1.0 if attack >= decay else -1.0
     level *= sign
     for i in range(block.size):
-        rise, fall = block[i] * (sign * attack), block[i] * (sign * decay)
+        # Products in float32 leave one fused operation, and `max`, waiting for the last level.
+        rise, fall = block[i] * np.float32(sign * attack), block[i] * np.float32(sign * decay)
         level = max(level * (1 - attack) + rise, level * (1 - decay) + fall)
-        cell = np.float32(abs(level)).view(np.int32) >> DROPPED_BITS
+        cell = int(np.float32(abs(level)).view(np.int32)) >> DROPPED_BITS
         block[i] = gains[np.uint32(min(max(cell, FIRST_CELL), LAST_CELL) - FIRST_CELL)]
     return abs(level)

@@ -25,7 +25,7 @@ def clip_to_share_of_peaks(y: Samples, share: float) -> Samples:
 def clip_loudest(y: Samples, fraction: float) -> Samples:
     """Clip that `fraction` of the samples, not counting digital silence, which are the loudest."""
     magnitudes = np.abs(y).ravel()
-    n_sounding = np.count_nonzero(magnitudes != 0)
+    n_sounding = int(np.count_nonzero(magnitudes != 0))
     rank = magnitudes.size - 1 - min(round(fraction * n_sounding), max(n_sounding - 1, 0))
     magnitudes.partition(rank)
     return np.clip(y, -magnitudes[rank], magnitudes[rank])

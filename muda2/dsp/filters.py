@@ -130,21 +130,22 @@ def _both_ways(y: Samples, sections: Sequence[Section]) -> Samples:
 
 
 def _cascade(y: Samples, passes: Sequence[tuple[Section, bool]]) -> Samples:
-    out = np.array(y, np.float32, order="C")
-    for channel in np.atleast_2d(out):
-        for section, backwards in passes:
-            _biquad_in_place(channel, read_only(section, np.float64), backwards)
+    out = np.empty(y.shape, np.float32)
+    for source, target in zip(np.atleast_2d(y), np.atleast_2d(out), strict=True):
+        for section, backwards in passes or [(UNCHANGED, False)]:
+            _biquad(read_only(source), read_only(section, np.float64), backwards, target)
+            source = target
     return out
 
 
 @kernel(fastmath={"contract"})
-def _biquad_in_place(channel: Samples, section: NDArray[np.float64], backwards: bool) -> None:
+def _biquad(y: Samples, section: NDArray[np.float64], backwards: bool, out: Samples) -> None:
     """Direct form I, ordered so that only its last operation waits for the previous output."""
     b0, b1, b2, a1, a2 = section[0], section[1], section[2], section[3], section[4]
     x1 = x2 = y1 = y2 = 0.0
-    for step in range(channel.size):
-        i = np.uint64(channel.size - 1 - step if backwards else step)
-        x0 = np.float64(channel[i])
+    for step in range(y.size):
+        i = np.uint64(y.size - 1 - step if backwards else step)
+        x0 = np.float64(y[i])
         y0 = DENORMAL_GUARD + b0 * x0 + b1 * x1 + b2 * x2 - a2 * y2 - a1 * y1
-        channel[i] = y0
+        out[i] = y0
         x1, x2, y1, y2 = x0, x1, y0, y1
