@@ -33,6 +33,12 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     return compiled
 
 
+def inlined(function: Callable[..., Any]) -> Any:
+    """Compile a small helper that only kernels call; it is cached as a part of them."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(error_model="numpy", **options)(function)
+
+
 def read_only(array: ArrayLike, dtype: DTypeLike = np.float32) -> NDArray[Any]:
     """A C-contiguous, read-only view of `array`, copied only if its type or layout is another."""
     view = np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"]).view()
