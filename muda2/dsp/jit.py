@@ -3,7 +3,7 @@
 Numba compiles a kernel on its first call, once for each combination of argument types, and a
 read-only array is a type of its own. So pass audio that came from a caller through `read_only`.
 The disk cache notices changes to a kernel's own file only: a kernel calls no kernel, and reads no
-constant, from another file.
+constant, from another file, apart from the fixed vocabulary of `lanes`.
 """
 
 import logging
@@ -26,7 +26,7 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """
     if function is None:
         return partial(kernel, **options)
-    defaults = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    defaults: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled = numba.njit(**defaults | options)(function)
     with suppress(RuntimeError):
         compiled.enable_caching()
@@ -35,7 +35,11 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Compile a small helper that only kernels call; it is cached as a part of them."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    options: dict[str, Any] = {
+        "forceinline": True,
+        "no_cpython_wrapper": True,
+        "no_cfunc_wrapper": True,
+    }
     return numba.njit(error_model="numpy", **options)(function)
 
 

@@ -5,8 +5,9 @@ code reads as if it were scalar, and LLVM maps it to whatever vector registers t
 Every operation rounds as IEEE 754 prescribes, so results do not depend on their width.
 
 Lanes take ``+ - * /`` with each other and with numbers. Complex lanes are 16 real parts followed
-by 16 imaginary parts, and take ``+ -`` with each other and ``*`` with a real number. Nothing here
-checks bounds. Cached kernels do not notice an edit to this file: delete ``__pycache__`` after one.
+by 16 imaginary parts, and take ``+ -`` with each other and ``*`` with a real number. Loads and
+stores check bounds only under ``NUMBA_BOUNDSCHECK=1``. Cached kernels do not notice an edit to this
+file: delete ``__pycache__`` after one.
 """
 
 import math
@@ -16,12 +17,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 LANES = 16
+
+# Untyped, since a call does not pass the first parameter of an intrinsic's definition.
+_intrinsic: Any = extending.intrinsic
 
 Rows = NDArray[np.float32]
 """Lanes in memory: shaped ``(n, LANES)``, or ``(n, 2, LANES)`` if complex."""
@@ -115,8 +119,11 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, kind: _Lan
     array, index = signature.args[:2]
     step = context.get_constant(types.intp, 1 if array.ndim == 1 else kind.width)
     offset = builder.mul(context.cast(builder, values[1], index, types.intp), step)
-    data = context.make_array(array)(context, builder, values[0]).data
-    return builder.bitcast(builder.gep(data, [offset]), kind.vector.as_pointer())
+    memory = context.make_array(array)(context, builder, values[0])
+    if context.enable_boundscheck:
+        for element in offset, builder.add(offset, offset.type(kind.width - 1)):
+            cgutils.do_boundscheck(context, builder, element, memory.nitems)
+    return builder.bitcast(builder.gep(memory.data, [offset]), kind.vector.as_pointer())
 
 
 def _held_by(array: Any) -> _LanesType:
@@ -125,7 +132,7 @@ def _held_by(array: Any) -> _LanesType:
     return _COMPLEX if array.ndim == 3 else _REAL
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     """Row `index` of `Rows`, or ``array[index : index + LANES]`` of a flat array."""
     kind = _held_by(array)
@@ -136,7 +143,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return kind(array, index), generate
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Write lanes, or a number in every lane, where `load` reads."""
     kind = _held_by(array)
@@ -148,7 +155,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return types.void(array, index, value), generate
 
 
-@intrinsic
+@_intrinsic
 def gather(_: Any, array: Any, indices: Any) -> Any:
     """The elements of a flat array at the whole numbers in the lanes `indices`."""
 
@@ -164,7 +171,7 @@ def gather(_: Any, array: Any, indices: Any) -> Any:
     return _held_by(array)(array, indices), generate
 
 
-@intrinsic
+@_intrinsic
 def transpose(_: Any, array: Any, index: Any) -> Any:
     """Transpose, in place, the square of real rows that starts at row `index`."""
 
@@ -186,13 +193,13 @@ def transpose(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, index), generate
 
 
-@intrinsic
+@_intrinsic
 def spread(_: Any, number: Any) -> Any:
     """`number` in every lane."""
     return _REAL(number), _lanewise(lambda builder, lanes: lanes)
 
 
-@intrinsic
+@_intrinsic
 def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """``then if a > b else otherwise``, lane by lane."""
 
@@ -202,26 +209,26 @@ def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _REAL(a, b, then, otherwise), _lanewise(emit)
 
 
-@intrinsic
+@_intrinsic
 def absolute(_: Any, x: Any) -> Any:
     """Each lane without its sign."""
     return _REAL(x), _llvm_function("fabs")
 
 
-@intrinsic
+@_intrinsic
 def nearest(_: Any, x: Any) -> Any:
     """The whole number nearest to each lane."""
     return _REAL(x), _llvm_function("rint")
 
 
-@intrinsic
+@_intrinsic
 def delayed(_: Any, before: Any, x: Any) -> Any:
     """The number `before`, then every lane of `x` but the last."""
     picks = range(LANES - 1, 2 * LANES - 1)
     return _REAL(before, x), _lanewise(lambda builder, a, b: _shuffle(builder, a, b, picks))
 
 
-@intrinsic
+@_intrinsic
 def total(_: Any, x: Any) -> Any:
     """The sum of the lanes."""
 
@@ -235,7 +242,7 @@ def total(_: Any, x: Any) -> Any:
     return types.float32(x), generate
 
 
-@intrinsic
+@_intrinsic
 def join(_: Any, real: Any, imaginary: Any) -> Any:
     """Complex lanes from their parts."""
 
@@ -245,12 +252,13 @@ def join(_: Any, real: Any, imaginary: Any) -> Any:
     return _COMPLEX(real, imaginary), generate
 
 
-@intrinsic
+@_intrinsic
 def parts(_: Any, z: Any) -> Any:
     """The real and the imaginary part of complex lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        halves = [_shuffle(builder, *values, *values, range(at, at + LANES)) for at in (0, LANES)]
+        (both,) = values
+        halves = [_shuffle(builder, both, both, range(at, at + LANES)) for at in (0, LANES)]
         return context.make_tuple(builder, signature.return_type, halves)
 
     return types.UniTuple(_REAL, 2)(z), generate

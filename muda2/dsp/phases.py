@@ -55,7 +55,7 @@ class Rotator:
         """Complex factors for `spectra`, valid until the next call.
 
         Frame `i` starts ``source_hops[i]`` samples (never 0) after the one before it. Its bins
-        whose power has grown ``jumps[i]``-fold since then return to the phase of the source.
+        whose power has grown over ``jumps[i]``-fold since then return to the phase of the source.
         """
         power, strength, source, advance = self._power, self._strength, self._source, self._advance
         _compare_frames(spectra, self._last_frame, power, strength, self._rotations)

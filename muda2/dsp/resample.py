@@ -7,13 +7,15 @@ import soxr
 from numpy.typing import NDArray
 
 from muda2.dsp import Samples
-from muda2.dsp.jit import kernel, read_only
+from muda2.dsp.jit import inlined, kernel, read_only
 from muda2.dsp.lanes import LANES, load, rows, spread, total
 
 TAPS = 64
 """Samples under the interpolator, which is flat up to 0.91 of the Nyquist frequency."""
 _PHASES = 128
 _KAISER_BETA = 9.0
+_TICKS = 1 << 32  # fixed-point positions: steps in one sample
+_TICKS_PER_PHASE = _TICKS // _PHASES
 
 
 def resample(y: Samples, sr_in: float, sr_out: float, n_out: int | None = None) -> Samples:
@@ -39,19 +41,14 @@ def read_at(y: Samples, positions: NDArray[np.float64]) -> Samples:
     positions = read_only(positions, np.float64)
     out = np.empty((*y.shape[:-1], len(positions)), np.float32)
     for channel, target in zip(np.atleast_2d(y), np.atleast_2d(out), strict=True):
-        _interpolate(read_only(channel), positions, _sinc_table(), target)
+        _read_at(read_only(channel), positions, _sinc_table(), target)
     return out
 
 
 def read_evenly(y: Samples, start: float, step: float, out: Samples) -> None:
     """As `read_at`, from `start` in equal steps, into `out`. Both arrays are 2-D."""
-    positions = _ramp(start, step, out.shape[1])
     for channel, target in zip(y, out, strict=True):
-        _interpolate(read_only(channel), positions, _sinc_table(), target)
-
-
-def _ramp(start, step, n):
-    return read_only(start + step * np.arange(n, dtype=float), np.float64)
+        _read_evenly(read_only(channel), start, step, _sinc_table(), target)
 
 
 @cache
@@ -65,24 +62,33 @@ def _sinc_table() -> Samples:
 
 
 @kernel
-def _interpolate(y: Samples, positions: NDArray[np.float64], table: Samples, out: Samples) -> None:
-    for i in range(len(positions)):
-        if not -TAPS < positions[i] < len(y) + TAPS:
-            out[i] = 0
-            continue
-        scaled = (positions[i] + TAPS) * _PHASES
-        whole = np.int64(scaled)
-        blend = np.float32(scaled - whole)
-        row, first = whole % _PHASES * TAPS, whole // _PHASES - TAPS + 1 - TAPS // 2
-        if 0 <= first <= len(y) - TAPS:
-            early, late = spread(-0.0), spread(-0.0)
-            for j in range(0, TAPS, LANES):
-                samples = load(y, first + j)
-                early = early + samples * load(table, row + j)
-                late = late + samples * load(table, row + TAPS + j)
-            out[i] = total(early + (late - early) * blend)
-        else:
-            out[i] = 0
-            for j in range(max(0, -first), min(TAPS, len(y) - first)):
-                tap = table[row + j] + (table[row + TAPS + j] - table[row + j]) * blend
-                out[i] += y[first + j] * tap
+def _read_at(y: Samples, positions: NDArray[np.float64], table: Samples, out: Samples) -> None:
+    for i in range(len(out)):
+        near = -TAPS < positions[i] < len(y) + TAPS
+        out[i] = _value_at(y, np.int64(positions[i] * _TICKS), table) if near else 0
+
+
+@kernel
+def _read_evenly(y: Samples, start: float, step: float, table: Samples, out: Samples) -> None:
+    first_tick, ticks = np.int64(start * _TICKS), np.int64(step * _TICKS + 0.5)
+    for i in range(len(out)):
+        out[i] = _value_at(y, first_tick + i * ticks, table)
+
+
+@inlined
+def _value_at(y: Samples, tick: int, table: Samples) -> np.float32:
+    """The signal at ``tick / _TICKS``, under taps blended from the two nearest phases."""
+    first = tick // _TICKS + 1 - TAPS // 2
+    row = tick % _TICKS // _TICKS_PER_PHASE * TAPS
+    blend = np.float32(tick % _TICKS_PER_PHASE) * np.float32(1 / _TICKS_PER_PHASE)
+    if 0 <= first <= len(y) - TAPS:
+        early, late = spread(-0.0), spread(-0.0)  # adding to -0.0 compiles to nothing
+        for j in range(0, TAPS, LANES):
+            samples = load(y, first + j)
+            early = early + samples * load(table, row + j)
+            late = late + samples * load(table, row + TAPS + j)
+        return total(early + (late - early) * blend)
+    value = np.float32(0)
+    for j in range(max(0, -first), min(TAPS, len(y) - first)):
+        value += y[first + j] * (table[row + j] + (table[row + TAPS + j] - table[row + j]) * blend)
+    return value

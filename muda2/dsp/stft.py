@@ -6,6 +6,7 @@ in frequency. Unlike a library FFT, this leaves spectra in the layout that the p
 
 from functools import lru_cache
 from itertools import count
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,7 @@ def _factors(points: int) -> list[int]:
 def _fast_size(size: float) -> int:
     """The first multiple of 32 from about `size` that the radices divide completely."""
     sizes = count(2 * LANES * max(1, round(size / (2 * LANES))), 2 * LANES)
-    return next(n for n in sizes if np.prod(_factors(n)) == n)
+    return next(n for n in sizes if prod(_factors(n)) == n)
 
 
 @lru_cache
@@ -173,7 +174,7 @@ def _transform(z: Rows, radices: Indices, twiddles: Twiddles) -> None:
         gap, stride = span // radix, len(twiddles) // span
         for first in range(0, len(z), span):
             for j in range(gap):
-                at, turn = first + j, np.uint64(j * stride)
+                at = first + j
                 a, b = load(z, at), load(z, at + gap)
                 if radix == 4:
                     c, d = load(z, at + 2 * gap), load(z, at + 3 * gap)
@@ -204,5 +205,5 @@ def _transform(z: Rows, radices: Indices, twiddles: Twiddles) -> None:
                     store(z, at + 2 * gap, _twiddled(third, twiddles[2 * j * stride]))
                     store(z, at + 3 * gap, _twiddled(fourth, twiddles[3 * j * stride]))
                     store(z, at + 4 * gap, _twiddled(fifth, twiddles[4 * j * stride]))
-                store(z, at + gap, _twiddled(second, twiddles[turn]))
+                store(z, at + gap, _twiddled(second, twiddles[j * stride]))
         span = gap

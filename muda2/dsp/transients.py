@@ -14,11 +14,10 @@ Positions = NDArray[np.float64]
 
 _BLOCK_SECONDS = 0.0015
 _BLOCKS_AFTER, _BLOCKS_BEFORE = 4, 16
-_MIN_RISE = 2.5  # of the mean energy after an attack over that before it
+_MIN_RISE = 3.0  # of the mean energy after an attack over that before it
 _FLOOR = 1e-4  # of the recording's mean energy: a rise below this is no attack
 _MAX_STRAIGHT_SHARE = 0.35  # of the way to the next pin, which leaves room to catch up
-_CATCH_UP = 4.0  # the way back to the true map, in lengths of the straight stretch
-_BY_RATIO = 1
+_CATCH_UP = 3.0  # the way back to the true map, in lengths of the straight stretch
 
 
 def find_attacks(y: Samples, sr: float, min_gap: float) -> Positions:
@@ -53,10 +52,12 @@ def bend(
     detours = np.zeros_like(knots)
     detours[1] = source_pins[:-1] + straight - np.interp(knots[1], output, source)
     detours[4] = source_pins[1:] - straight - np.interp(knots[4], output, source)
-    beyond = at - np.clip(at, 0, output[-1])
-    return (
-        np.interp(at, output, source) + np.interp(at, knots.T.ravel(), detours.T.ravel()) + beyond
-    )
+    positions = np.interp(at, output, source) + np.interp(at, knots.T.ravel(), detours.T.ravel())
+    positions += at - np.clip(at, 0, output[-1])
+    if len(attacks) and max(pins[1], attacks[0]) < 2 * reach:
+        # Frames around 0 hold this attack too, and must agree on where it goes.
+        np.copyto(positions, at - pins[1] + attacks[0], where=at < pins[1])
+    return positions
 
 
 @kernel

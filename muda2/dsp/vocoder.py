@@ -24,7 +24,6 @@ _MAX_SOURCE_HOP = 0.5  # in windows; further apart, two frames no longer tell a 
 _ATTACK_GAP = 0.7  # in windows
 _ATTACK_REACH = 0.25  # in windows, on each side
 _ATTACK_JUMP = 4.0  # the growth in power by which a bin belongs to an attack
-_RESET_FROM, _RESET_TO = -0.25, 0.0
 _ROLL_OFF = 0.06  # the share of the band that fades out ahead of resampling
 _BLOCK_SAMPLES = 1 << 15
 
@@ -111,7 +110,8 @@ def _plan_frames(
 ) -> tuple[NDArray[np.int64], Samples, Samples]:
     """Each frame's start, its distance from the previous start, and the jump that resets a bin."""
     attacks = find_attacks(y, sr, _ATTACK_GAP * size)
-    positions = bend(centres, source, output, attacks, _ATTACK_REACH * size)
+    reach = _ATTACK_REACH * size
+    positions = bend(centres, source, output, attacks, reach)
     starts = np.rint(positions).astype(np.int64) - size // 2
     if not np.diff(starts).all():
         # A frequency is measured between two different frames: make starts even and odd in turn.
@@ -119,10 +119,9 @@ def _plan_frames(
     source_hops = np.diff(starts, prepend=starts[0] - size).astype(np.float32)
 
     mapped = np.interp(attacks, source, output)
-    passed = np.searchsorted(mapped, centres - _RESET_FROM * size, "right")
-    in_attack = passed > np.searchsorted(mapped, centres - _RESET_TO * size, "right")
+    in_attack = np.searchsorted(mapped, centres + reach) > np.searchsorted(mapped, centres - reach)
     jumps = np.where(in_attack, _ATTACK_JUMP, np.inf).astype(np.float32)
-    jumps[0] = 0
+    jumps[0] = 0  # start in phase with the source
     return starts.reshape(-1, LANES), source_hops.reshape(-1, LANES), jumps.reshape(-1, LANES)
 
 
