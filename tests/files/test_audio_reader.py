@@ -111,7 +111,7 @@ def test_joined_mp3s_are_not_read_short(folder, tmp_path):
 
 def test_a_wav_written_to_a_pipe_is_whole(folder, tmp_path, program):
     content = bytearray((folder / "a.wav").read_bytes())
-    command = [program("sox"), *"-t s16 -r 48000 -c 2 - -t wav -".split()]
+    command = [program("sox"), *["-t", "s16", "-r", "48000", "-c", "2", "-", "-t", "wav", "-"]]
     piped = subprocess.run(command, input=content[44:], capture_output=True, check=True).stdout
     struct.pack_into("<I", content, 40, 0xFFFFFFFF)
     for version in (piped, content):

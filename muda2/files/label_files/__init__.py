@@ -1,0 +1,31 @@
+"""Label files as data sets ship them: tables, MIDI and corpus-level tags.
+
+Neither suffix nor shape says what a column means, so the caller names the layout. A tag, key or
+tempo of the whole track has time 0 and duration 0. Unvoiced f0 is 0, or negative, in Hz and 0 in
+MIDI numbers.
+"""
+
+from muda2.files.label_files.exporting import EXPORT_KINDS, export_labels, write_labels
+from muda2.files.label_files.guessing import LABEL_SUFFIXES, guess_layouts
+from muda2.files.label_files.importing import import_labels, read_labels
+from muda2.files.label_files.layout import NAMED_LAYOUTS, Layout, parse_layout
+from muda2.files.label_files.tag_table import TaggedFile, read_tag_table
+from muda2.files.label_files.tags import folder_tags, irmas_tags, tag_annotation
+
+__all__ = [
+    "EXPORT_KINDS",
+    "LABEL_SUFFIXES",
+    "NAMED_LAYOUTS",
+    "Layout",
+    "TaggedFile",
+    "export_labels",
+    "folder_tags",
+    "guess_layouts",
+    "import_labels",
+    "irmas_tags",
+    "parse_layout",
+    "read_labels",
+    "read_tag_table",
+    "tag_annotation",
+    "write_labels",
+]

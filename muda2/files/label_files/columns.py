@@ -1,0 +1,204 @@
+"""Find a layout's columns in a table: the separator, the header and each column's position.
+
+Titles, comments and empty rows are passed over. A header is never trusted to give the layout,
+but one that contradicts it is an error.
+"""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from muda2.errors import InputError
+from muda2.files.label_files.cells import MISSING, Column, has_decimal_commas, is_number
+from muda2.files.label_files.layout import F0_NAMESPACES, TIME_ROLES, Layout
+from muda2.files.label_files.origin import Origin
+from muda2.files.label_files.table import SEPARATORS, parse_table, plain_name, split_line
+
+_SAMPLE_LINES = 200
+# Audacity puts a label's frequency range on a line of its own, behind a backslash.
+_COMMENT_MARKS = ("#", "%", "\\\t")
+_TIME_NAME = r"(?:time)?(?:in)?(?P<unit>s|secs?|seconds|ms|msec|milliseconds|samples|frames)?"
+_ROLE_NAMES = {
+    "time": re.compile(rf"(?:time|timestamp|start|onset|begin|from){_TIME_NAME}"),
+    "end": re.compile(rf"(?:end|offset|stop|to){_TIME_NAME}"),
+    "duration": re.compile(rf"(?:duration|dur|length){_TIME_NAME}"),
+    "confidence": re.compile("confidence"),
+    "bar": re.compile("bar|measure"),
+    "value": re.compile(
+        "value|label|chord|key|tag|text|position|(freq|frequency|f0|pitch)(hz)?|note"
+    ),
+}
+
+
+def find_columns(
+    lines: list[str], layout: Layout, path: Path
+) -> tuple[list[tuple[str, Column]], Origin]:
+    """Each role of the layout with its cells, and how the file is written."""
+    lines = ["" if line.startswith(_COMMENT_MARKS) and not layout.names else line for line in lines]
+    separator = _separator(lines, layout)
+    # A lone quote, as in lyrics, would swallow the lines after it.
+    quotes = not any(line.count('"') % 2 for line in lines)
+    table = parse_table(lines, separator, path, quotes)
+    filled = [at for at in table if (table[at].to_numpy() != "").any()] or [0]
+    header, positions, table = _below_header(table, layout, filled[0], path)
+    roles = list(layout.roles)
+    if layout.more_values:
+        more = range(positions[-1] + 1, filled[-1] + 1)
+        roles, positions = roles + ["value"] * len(more), [*positions, *more]
+    numbers = table.index.tolist()
+
+    def column(at: int) -> Column:
+        return Column(path, numbers, table[at].tolist() if at in table else [""] * len(table))
+
+    columns = list(map(column, positions))
+    if (
+        roles[-1] == "value"
+        and _is_text(layout)
+        and positions[-1] >= max(len(header) - 1, *positions)
+    ):
+        rest = list(map(column, range(positions[-1] + 1, filled[-1] + 1)))
+        columns[-1], shift = _last_text(columns[-1], rest, separator, layout)
+        positions[-1] += shift
+    found = [(role, cells) for role, cells in zip(roles, columns, strict=True) if role != "_"]
+    numeric = [cells for role, cells in found if _is_numeric(role, layout)]
+    last_line = lines[numbers[-1] - 1].rstrip() if numbers else ""
+    is_split = separator in last_line
+    return found, Origin(
+        layout=layout.text,
+        separator=separator,
+        header=header,
+        positions=positions,
+        decimal_comma=has_decimal_commas(numeric, is_split, layout.decimal_comma),
+        quoted=quotes and last_line.endswith('"') and not last_line.startswith('"'),
+    )
+
+
+def _is_text(layout: Layout) -> bool:
+    return not layout.namespace.startswith(("beat", "note_", "tempo", *F0_NAMESPACES))
+
+
+def _is_numeric(role: str, layout: Layout) -> bool:
+    return role != "_" and not (role == "value" and _is_text(layout))
+
+
+def _separator(lines: list[str], layout: Layout) -> str:
+    """The separator that best gives the layout's numbers, and then its count of columns."""
+    sample = [line for line in lines if line.strip()][:_SAMPLE_LINES]
+    wanted = sum(_is_numeric(role, layout) for role in layout.roles)
+
+    def fit(separator: str) -> tuple[int, int]:
+        rows = [split_line(line, separator) for line in sample]
+        return (
+            sum(min(wanted, sum(map(is_number, row))) for row in rows),
+            sum(len(row) >= len(layout.roles) for row in rows),
+        )
+
+    usable = [mark for mark in SEPARATORS if mark != "," or not layout.decimal_comma]
+    return max(usable, key=fit)
+
+
+def _below_header(
+    table: pd.DataFrame, layout: Layout, margin: int, path: Path
+) -> tuple[list[str], list[int], pd.DataFrame]:
+    """The header, if there is one, the positions of the layout's columns, and the data rows."""
+    positions = list(range(margin, margin + len(layout.roles)))
+    header: list[str] = []
+    for count, (line, *cells) in enumerate(table.head(_SAMPLE_LINES).itertuples(name=None), 1):
+        while not cells[-1]:
+            cells.pop()
+        if by_name := _named_positions(cells, layout, f"{path}, line {line}"):
+            _check_header(cells, by_name, layout, f"{path}, line {line}")
+            rows = table.iloc[count:]
+            # In a wide table, a row may be empty in the columns that are read.
+            return cells, by_name, rows[(rows[by_name].to_numpy() != "").any(axis=1)]
+        if layout.names:
+            continue
+        if _is_data(cells, positions, layout):
+            if header:
+                _check_header(header, positions, layout, f"{path}, above line {line}")
+            return header, positions, table.iloc[count - 1 :]
+        if len(cells) >= margin + len(layout.roles) or any(map(_role_of, cells)):
+            header = cells
+    if layout.names:
+        raise InputError(f"{path}: has no header with the columns {', '.join(layout.names)}")
+    if len(table) > 1 or (len(table) and not any(map(_role_of, header))):
+        raise InputError(f"{path}: no line has the columns of {layout.text!r}; check the layout")
+    return header, positions, table.iloc[:0]
+
+
+def _is_data(cells: list[str], positions: list[int], layout: Layout) -> bool:
+    """Whether a row is meant as data, so that a mistyped first row is no title."""
+    numeric = [
+        cells[at] if at < len(cells) else ""
+        for role, at in zip(layout.roles, positions, strict=True)
+        if _is_numeric(role, layout)
+    ]
+    first, *others = numeric
+    if re.match(r"[-+\u2212.]?\d", first) or (layout.hop_s and first.lower() in MISSING):
+        return True
+    return bool(others) and all(map(is_number, others))
+
+
+def _role_of(cell: str) -> str | None:
+    name = plain_name(cell)
+    return next((role for role, names in _ROLE_NAMES.items() if names.fullmatch(name)), None)
+
+
+def _named_positions(cells: list[str], layout: Layout, where: str) -> list[int] | None:
+    """Where the layout's columns are, if this row names every one of them."""
+    if layout.names:
+        wanted, given = list(map(plain_name, layout.names)), list(map(plain_name, cells))
+    elif any(map(is_number, cells)) or layout.more_values:
+        return None
+    else:
+        wanted, given = list(layout.roles), [_role_of(cell) or "" for cell in cells]
+    if not set(wanted) <= set(given):
+        return None
+    if all(given.count(name) == wanted.count(name) == 1 for name in wanted):
+        return [given.index(name) for name in wanted]
+    if layout.names:
+        raise InputError(f"{where}: two columns have the same name; rename one")
+    return None
+
+
+def _check_header(header: list[str], positions: list[int], layout: Layout, where: str) -> None:
+    named = list(map(_role_of, header))
+    for role, at in zip(layout.roles, positions, strict=False):
+        if role == "_" or at >= len(header):
+            continue
+        moved = role in TIME_ROLES and role in named and named[at] != role
+        if not layout.names and (moved or named[at] not in (None, role)):
+            raise InputError(
+                f"{where}: column {at + 1} is headed {header[at]!r:.40}, but is read as "
+                f"{role}; correct the layout, or name the columns, as in {role}=NAME"
+            )
+        match = role in TIME_ROLES and _ROLE_NAMES[role].fullmatch(plain_name(header[at]))
+        unit = (match["unit"] or "") if match else ""
+        if unit.startswith(("m", "sa", "f")) and layout.units_per_second == 1:
+            raise InputError(f"{where}: {header[at]!r} is not in seconds; add :unit= to the layout")
+
+
+def _last_text(
+    column: Column, rest: list[Column], separator: str, layout: Layout
+) -> tuple[Column, int]:
+    """A last column of text, which may run on, and how many empty columns came before it."""
+    if not rest or not column.cells:
+        return column, 0
+    rows = list(zip(column.cells, *(other.cells for other in rest), strict=True))
+    parts = [list(filter(None, row)) for row in rows]
+    if all(len(row) > 1 and "." in row[0] and is_number(row[0]) for row in parts):
+        raise column.error(
+            0, "is a number where the layout has a label; check the layout's columns"
+        )
+    counts = set(map(len, parts))
+    if separator == " " or layout.namespace == "key_mode" or counts <= {0, 1}:
+        shift = next((at for at, cell in enumerate(rows[0]) if cell), 0)
+        return replace(column, cells=list(map(separator.join, parts))), shift
+    if separator != "\t" and len(counts) > 1:
+        longest = max(range(len(parts)), key=lambda row: len(parts[row]))
+        raise column.error(longest, f"runs on after {separator!r}; quote it, or add a column _")
+    if not any(column.cells):
+        return _last_text(rest[0], rest[1:], separator, layout)[0], 1
+    return column, 0

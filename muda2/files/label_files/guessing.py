@@ -1,0 +1,90 @@
+"""Suggest layouts for a label file. A guess is for a message to the user, never for reading."""
+
+from pathlib import Path
+
+import numpy as np
+
+from muda2.errors import InputError
+from muda2.files.label_files.cells import is_number
+from muda2.files.label_files.importing import read_labels
+from muda2.files.label_files.layout import parse_layout
+from muda2.files.label_files.table import SEPARATORS, read_lines, split_line
+
+_MIDI_SUFFIXES = (".mid", ".midi")
+LABEL_SUFFIXES = frozenset(
+    {".lab", ".txt", ".csv", ".tsv", ".beats", ".onsets", ".f0", ".pv", ".key", ".bpm"}
+    | set(_MIDI_SUFFIXES)
+)
+# By the cells of a row: n for a number and t for text. The strictest layout comes first.
+_BY_SHAPE = {
+    "n": ("beats", "onsets", "tempo"),
+    "t": ("key", "tags"),
+    "tt": ("key",),
+    "nn": ("beats", "bar-beats", "f0"),
+    "nt": ("chord:time,value", "boundaries", "onsets"),
+    "nnn": ("notes", "vocadito-notes", "note_midi:start,duration,value", "multi-f0"),
+    "nnt": ("chords", "keys", "notes", "segments", "segments:unit=ms", "rwc-chorus"),
+    "nntt": ("keys", "segments"),
+}
+_PLAIN_TEXT = ("segments", "boundaries", "onsets", "tags")
+_LOWEST_LIKELY_NOTE = 12
+_LONGEST_F0_HOP_S = 0.06
+_LONGEST_TAG_WORDS = 3
+# Whole numbers that go higher are more likely milliseconds or centiseconds.
+_LATEST_WHOLE_SECOND = 500
+
+
+def guess_layouts(path: str | Path) -> list[str]:
+    """The layouts that read this file plausibly, the likeliest first; none if it has no labels."""
+    path = Path(path)
+    try:
+        candidates = _candidates(path)
+    except InputError:
+        return []
+    fitting = [layout for layout in candidates if _is_plausible(path, layout)]
+    if any(layout.startswith(("chord", "key", "note")) for layout in fitting):
+        # Read as plain text, these labels would not follow a pitch shift.
+        fitting = [name for name in fitting if name not in _PLAIN_TEXT]
+    return sorted(fitting, key=lambda layout: layout.rstrip("s") not in path.name.lower())
+
+
+def _candidates(path: Path) -> tuple[str, ...]:
+    suffix = path.suffix.lower()
+    if suffix in _MIDI_SUFFIXES:
+        return ("midi",)
+    if suffix == ".pv":
+        return ("ikala-pitch",)
+    lines = [line for line in read_lines(path) if line.strip()]
+    if not lines or suffix not in LABEL_SUFFIXES:
+        return ()
+    if "metre_auto" in lines[0]:
+        return ("jtd-beats",)
+    rows = [list(filter(None, split_line(lines[-1], mark))) for mark in SEPARATORS]
+    cells = max(rows, key=lambda row: sum(map(is_number, row)))
+    shape = "".join("n" if is_number(cell) else "t" for cell in cells)
+    if "lyric" in path.name.lower():
+        return ("lyrics:start,end,value", "ikala-lyrics") if "n" in shape else ("lyrics-text",)
+    return _BY_SHAPE.get(shape) or _BY_SHAPE.get(shape[:3], ())
+
+
+def _is_plausible(path: Path, name: str) -> bool:
+    layout = parse_layout(name)
+    try:
+        rows = list(read_labels(path, layout)[0])
+    except InputError:
+        return False
+    times = np.array([row.time for row in rows])
+    if layout.hop_s or layout.is_midi:
+        return True
+    if layout.namespace == "tag_open":
+        return all(len(row.value.split()) <= _LONGEST_TAG_WORDS for row in rows)
+    if layout.namespace.startswith("note_"):
+        return all(row.value >= _LOWEST_LIKELY_NOTE for row in rows)
+    ticks = np.round(times * layout.units_per_second, 6)
+    counts_ticks = not (ticks % 1).any() and ticks.max(initial=0) > _LATEST_WHOLE_SECOND
+    if counts_ticks == (layout.units_per_second == 1):
+        return False
+    is_dense = len(rows) > 1 and np.diff(times).mean() < _LONGEST_F0_HOP_S
+    if layout.namespace == "pitch_hz":
+        return bool(is_dense)
+    return not is_dense or not any(isinstance(row.value, int | float | dict) for row in rows)

@@ -1,0 +1,110 @@
+"""Turn a table's value cells into the values of a namespace, and back."""
+
+import re
+from typing import Any
+
+import numpy as np
+import orjson
+
+from muda2.files.label_files import notes
+from muda2.files.label_files.cells import Column, number_text
+from muda2.files.label_files.keys import key_text, parse_key
+from muda2.files.label_files.layout import F0_NAMESPACES
+from muda2.files.spreadsheet import from_text
+
+_BAR_AND_BEAT = re.compile(r"(\d{1,9})[.:,](\d{1,3})")
+_HIGHEST_MIDI = 128
+# Tables do not give the note value of a beat, which the namespace requires.
+_BEAT_UNITS = 4
+
+
+def read_values(
+    namespace: str, column: Column, bars: Column | None, spelling: dict[str, str]
+) -> list:
+    """The values of a column. How they were typed is noted in `spelling`, for `value_text`."""
+    if namespace == "key_mode":
+        return column.parsed(lambda cell: parse_key(cell, spelling))
+    if namespace.startswith("chord"):
+        return column.parsed(lambda cell: cell.replace("♯", "#").replace("♭", "b"))
+    if namespace == "beat":
+        return _beats(column)
+    if namespace == "beat_position":
+        return _beat_positions(column, bars)
+    if namespace == "tempo":
+        return column.numbers("a tempo").tolist()
+    if namespace.startswith(("note_", *F0_NAMESPACES)):
+        return _pitches(namespace, column, spelling)
+    return column.parsed(lambda cell: from_text(cell) or (None if namespace == "onset" else ""))
+
+
+def value_text(namespace: str, value: Any, spelling: dict[str, str]) -> str:
+    """A value as one cell."""
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return key_text(value, spelling) if namespace == "key_mode" else value
+    if isinstance(value, int | float | np.number):
+        if "notes" not in spelling:
+            return number_text(value if isinstance(value, int) else float(value))
+        pitch = float(value)
+        return notes.note_name(notes.hz_to_midi(pitch) if namespace == "note_hz" else pitch)
+    if isinstance(value, dict) and namespace == "pitch_contour" and "frequency" in value:
+        hz = float(value["frequency"] or 0)
+        return number_text(hz if value.get("voiced", True) else -abs(hz))
+    if isinstance(value, dict) and "measure" in value and value.get("position") in range(1000):
+        return f"{value['measure']}.{int(value['position'])}"
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
+def _whole_where_possible(numbers: np.ndarray) -> list:
+    return [None if n != n else int(n) if n.is_integer() else n for n in numbers.tolist()]
+
+
+def _beats(column: Column) -> list:
+    positions = column.numbers("a beat's number in its bar", optional=True)
+    if len(positions) and (positions % 1 > 0).all():
+        raise column.error(0, "is not a whole beat; for bar.beat use the layout 'bar-beats'")
+    return _whole_where_possible(positions)
+
+
+def _bar_and_beat(cell: str) -> tuple[int, int]:
+    match = _BAR_AND_BEAT.fullmatch(cell)
+    if not match:
+        raise ValueError("is not bar.beat, as in 12.3; correct it, or use the layout 'beats'")
+    return int(match[1]), int(match[2])
+
+
+def _beat_positions(column: Column, bars: Column | None) -> list[dict]:
+    if bars:
+        numbers = bars.numbers("a bar number"), column.numbers("a beat's number in its bar")
+        pairs = list(zip(*map(_whole_where_possible, numbers), strict=True))
+    else:
+        pairs = column.parsed(_bar_and_beat)
+    lengths: dict[int, int] = {}
+    for bar, beat in pairs:
+        lengths[bar] = max(lengths.get(bar, 1), int(beat))
+    if len(lengths) > 1:  # The labels may stop within the last bar.
+        before, last = sorted(lengths)[-2:]
+        lengths[last] = max(lengths[last], lengths[before])
+    return [
+        {"position": beat, "measure": bar, "num_beats": lengths[bar], "beat_units": _BEAT_UNITS}
+        for bar, beat in pairs
+    ]
+
+
+def _pitches(namespace: str, column: Column, spelling: dict[str, str]) -> list:
+    is_note = namespace.startswith("note_")
+    if is_note and column.cells and notes.is_note_name(column.cells[0]):
+        spelling["notes"] = "names"
+        numbers = column.parsed(notes.parse_note)
+        return list(map(notes.midi_to_hz, numbers)) if namespace == "note_hz" else numbers
+    pitches = np.nan_to_num(column.numbers("a pitch", optional=not is_note))
+    if namespace.endswith("_midi"):
+        column.refuse(pitches > _HIGHEST_MIDI, "is no MIDI note; for hertz use note_hz or pitch_hz")
+        if is_note:
+            column.refuse(pitches < 0, "is no MIDI note; remove the row")
+            return _whole_where_possible(pitches)
+        return np.maximum(pitches, 0).tolist()  # A negative number would be shifted like a pitch.
+    if namespace == "pitch_contour":
+        return [{"index": 0, "frequency": abs(hz), "voiced": hz > 0} for hz in pitches.tolist()]
+    return pitches.tolist()
