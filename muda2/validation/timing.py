@@ -1,0 +1,91 @@
+"""Evidence of how far onsets, beats and notes lie from the attacks in the audio.
+
+An offset is in seconds, and positive when the labels are late.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from .pitched import Notes
+from .spectra import ATTACK_HOP_S, LOWEST_PITCH, SEMITONES, Spectra
+from .verdict import Evidence, Scale, levelled
+
+_REACH_S = 2.1
+_TOLERANCE_S = 0.04
+_SLIP_S = 0.11  # nearer than this, a rival is the labelled attack itself and not its neighbour
+_JITTER_S = 0.005
+_DENSE_GAP_S = 0.35
+_CLICK_LIKE_SUPPORT = 3.5
+_STEPS = np.arange(-round(_REACH_S / ATTACK_HOP_S), round(_REACH_S / ATTACK_HOP_S) + 1)
+_HARMONIC_SEMITONES = np.rint(12 * np.log2(np.arange(1, 7))).astype(int)
+
+
+def _scale(share_of_a_neighbour: float) -> Scale:
+    offsets_s = _STEPS * ATTACK_HOP_S
+    shares = np.where(np.abs(offsets_s) < _SLIP_S, 0.45, share_of_a_neighbour)
+    return Scale(offsets_s, _TOLERANCE_S, shares, n_independent=100)
+
+
+# Beats, and the onsets of one drum, may rightly be much weaker than what is played between them.
+_SPARSE_EVENTS = _scale(0.2)
+_DENSE_EVENTS = _scale(0.85)
+_NOTES = _scale(0.5)
+
+
+def beat_evidence(spectra: Spectra, times_s: np.ndarray) -> Evidence:
+    """Each beat's onset strength at every offset."""
+    # A part may play nothing but off-beats. The sign of a fault is a sharp attack on nearly all of
+    # them, and nothing at all on the beats.
+    phases = _SPARSE_EVENTS.candidates / _gap_s(times_s, 0.5) % 1
+    is_off_beat = np.abs(phases - 0.5) < 0.2
+    scale = replace(
+        _SPARSE_EVENTS,
+        shares=np.where(is_off_beat, 0, _SPARSE_EVENTS.shares),
+        least_supports=np.where(is_off_beat, _CLICK_LIKE_SUPPORT, 0),
+    )
+    return _event_evidence(spectra, times_s, scale)
+
+
+def onset_evidence(spectra: Spectra, times_s: np.ndarray) -> Evidence:
+    """Each onset's strength at every offset."""
+    is_dense = _gap_s(times_s, 0.75) < _DENSE_GAP_S
+    return _event_evidence(spectra, times_s, _DENSE_EVENTS if is_dense else _SPARSE_EVENTS)
+
+
+def note_onset_evidence(spectra: Spectra, notes: Notes) -> Evidence:
+    """The rise of each note's own harmonics at every offset."""
+    frames, heard = _frames(spectra, notes.onsets_s)
+    rises = np.zeros(frames.shape, np.float32)
+    fundamentals = np.rint(notes.pitches).astype(int) - LOWEST_PITCH
+    for fundamental in np.unique(fundamentals):
+        bands = fundamental + _HARMONIC_SEMITONES
+        rise = spectra.attacks[:, bands[(bands >= 0) & (bands < SEMITONES)]].sum(axis=1)
+        rows = fundamentals == fundamental
+        rises[rows] = rise[frames[rows]]
+    return _evidence(rises, heard, _NOTES)
+
+
+def _gap_s(times_s: np.ndarray, quantile: float) -> float:
+    """A quantile of the gaps between events that are not simultaneous."""
+    gaps_s = np.diff(np.sort(times_s))
+    gaps_s = gaps_s[gaps_s > _TOLERANCE_S]
+    return float(np.quantile(gaps_s, quantile)) if len(gaps_s) else np.inf
+
+
+def _event_evidence(spectra: Spectra, times_s: np.ndarray, scale: Scale) -> Evidence:
+    frames, heard = _frames(spectra, times_s)
+    return _evidence(spectra.onset_strength[frames], heard, scale)
+
+
+def _frames(spectra: Spectra, times_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The frame of each time at each offset, and whether it is in the audio."""
+    last = spectra.n_attack_frames - 1
+    frames = np.rint(times_s / ATTACK_HOP_S).astype(int)[:, None] - _STEPS
+    return frames.clip(0, last), (frames >= 0) & (frames <= last)
+
+
+def _evidence(strength: np.ndarray, heard: np.ndarray, scale: Scale) -> Evidence:
+    smooth = gaussian_filter1d(strength * heard, _JITTER_S / ATTACK_HOP_S, axis=1)
+    return Evidence(levelled(smooth, heard)[heard.any(axis=1)], scale)

@@ -1,0 +1,124 @@
+"""Turn evidence into a measurement: the labels agree, are displaced, or we cannot tell.
+
+Evidence is a table with a row per witness (a note, a beat, a second of a chord) and a column per
+candidate displacement. Rows are levelled to mean 0 and variance about 1, so a loud witness counts
+no more than a soft one, and a column's mean can be read against chance.
+
+Music repeats itself and doubles its notes, so a right label often has a rival that fits as well or
+a little better. Labels are therefore called displaced only if the rival stands clear of chance,
+leads witness by witness, and leaves the labels' own place with a small share of its support.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.special import ndtr
+
+Verdict = Literal["agrees", "displaced", "cannot tell"]
+
+_FEWEST_WITNESSES = 4
+_SURE = 0.995
+_SURE_OF_A_SUSPICION = 0.9
+_AGREEING_SHARE = 0.75
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The labels' position minus the audio's, which is None if we cannot tell.
+
+    ``confidence``, from 0 to 1, is one minus the estimated chance of such evidence by accident.
+    """
+
+    verdict: Verdict
+    value: float | None
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The candidates of a measurement, evenly spaced, and what it takes to prefer one to zero.
+
+    ``shares`` holds, per candidate, the most support that zero may keep, relative to it, and
+    ``least_supports`` what it must have itself.
+    ``n_independent`` is about how many separate chances noise has to make a peak.
+    """
+
+    candidates: np.ndarray
+    tolerance: float
+    shares: np.ndarray
+    n_independent: int
+    least_supports: np.ndarray | float = 0
+
+
+@dataclass(frozen=True)
+class Evidence:
+    table: np.ndarray
+    scale: Scale
+
+    def measure(self, suspected: Iterable[float] = ()) -> Measurement:
+        """Judge the evidence. A displacement that is ``suspected`` already needs less of it."""
+        if len(self.table) < _FEWEST_WITNESSES:
+            return Measurement("cannot tell", None, 0.0)
+        scale, support = self.scale, self.table.mean(axis=0)
+        is_peak, places = _peaks(support, scale.candidates)
+        is_near = np.abs(places) <= scale.tolerance
+        is_core = np.abs(places) <= scale.tolerance / 3
+        home = _best(support, is_core | (is_near & is_peak))
+        is_rival = is_peak & ~is_near
+        outweighs = (
+            is_rival & (support[home] <= scale.shares * support) & (support > scale.least_supports)
+        )
+
+        trials = [(outweighs, scale.n_independent, _SURE)]
+        for value in suspected:
+            is_there = is_rival & (np.abs(places - value) <= scale.tolerance)
+            trials.append((is_there, 1, _SURE_OF_A_SUSPICION))
+        for allowed, n_chances, needed in trials:
+            if allowed.any():
+                rival = _best(support, allowed)
+                lead = self.table[:, rival] - self.table[:, home]
+                confidence = min(self._clarity(rival, n_chances), _certainty(lead, 0.5))
+                if confidence >= needed:
+                    return Measurement("displaced", float(places[rival]), confidence)
+
+        confidence = self._clarity(home, 3)
+        strongest_rival = support[is_rival].max(initial=0)
+        if support[home] < _AGREEING_SHARE * strongest_rival:
+            confidence *= max(float(support[home] / strongest_rival), 0) if strongest_rival else 0
+        if confidence >= _SURE:
+            return Measurement("agrees", float(places[home]), confidence)
+        return Measurement("cannot tell", None, confidence)
+
+    def _clarity(self, column: int, n_chances: int) -> float:
+        return _certainty(self.table[:, column], 1.0) ** n_chances
+
+
+def levelled(table: np.ndarray, heard: np.ndarray | None = None) -> np.ndarray:
+    """Rows at mean 0 and variance near 1. Cells not ``heard`` are 0, and faint rows stay faint."""
+    if not len(table):
+        return table
+    heard = np.ones(table.shape, bool) if heard is None else heard
+    count = np.maximum(heard.sum(axis=1, keepdims=True), 1).astype(np.float32)
+    table = (table - (table * heard).sum(axis=1, keepdims=True) / count) * heard
+    spread = np.sqrt((table**2).sum(axis=1, keepdims=True) / count)
+    return table / (spread + 0.1 * spread.mean() + 1e-9)
+
+
+def _certainty(values: np.ndarray, least_spread: float) -> float:
+    """That the mean is above 0. The floor keeps a few like witnesses from proving anything."""
+    spread = max(values.std(ddof=1), least_spread)
+    return float(ndtr(float(values.mean() / spread) * np.sqrt(len(values))))
+
+
+def _peaks(support: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which candidates are local peaks, and all places, the peaks' refined by a parabola."""
+    left, right = np.roll(support, 1), np.roll(support, -1)
+    is_peak = (support > left) & (support >= right)
+    bend = np.where(is_peak, (left - support) + (right - support), -np.inf)
+    return is_peak, candidates + (candidates[1] - candidates[0]) * (left - right) / (2 * bend)
+
+
+def _best(support: np.ndarray, allowed: np.ndarray) -> int:
+    return int(np.where(allowed, support, -np.inf).argmax())
