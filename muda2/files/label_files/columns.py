@@ -17,8 +17,11 @@ from muda2.files.label_files.origin import Origin
 from muda2.files.label_files.table import SEPARATORS, parse_table, plain_name, split_line
 
 _SAMPLE_LINES = 200
+_SPREADSHEET_ERROR = r"#(?:[A-Z/0]+[!?]|N/A)"
 # Audacity puts a label's frequency range on a line of its own, behind a backslash.
-_COMMENT_MARKS = ("#", "%", "\\\t")
+_COMMENT = re.compile(rf"(?!{_SPREADSHEET_ERROR})#|%|\\\t")
+_MEANT_AS_NUMBER = re.compile(rf"^[-+\u2212.]?\d|(?<![\w.])\d+[.,]\d+$|^inf$|{_SPREADSHEET_ERROR}")
+_OPENING_QUOTE = re.compile(r'(^|[\s,;|])"')
 _TIME_NAME = r"(?:time)?(?:in)?(?P<unit>s|secs?|seconds|ms|msec|milliseconds|samples|frames)?"
 _ROLE_NAMES = {
     "time": re.compile(rf"(?:time|timestamp|start|onset|begin|from){_TIME_NAME}"),
@@ -36,14 +39,19 @@ def find_columns(
     lines: list[str], layout: Layout, path: Path
 ) -> tuple[list[tuple[str, Column]], Origin]:
     """Each role of the layout with its cells, and how the file is written."""
-    lines = ["" if line.startswith(_COMMENT_MARKS) and not layout.names else line for line in lines]
+    lines = ["" if _COMMENT.match(line) and not layout.names else line for line in lines]
     separator = _separator(lines, layout)
     # A lone quote, as in lyrics, would swallow the lines after it.
-    quotes = not any(line.count('"') % 2 for line in lines)
+    quotes = not any(line.count('"') % 2 and _OPENING_QUOTE.search(line) for line in lines)
     table = parse_table(lines, separator, path, quotes)
     filled = [at for at in table if (table[at].to_numpy() != "").any()] or [0]
     header, positions, table = _below_header(table, layout, filled[0], path)
     roles = list(layout.roles)
+    if separator == "\t" and not header and "_" not in roles and len(filled) >= len(roles):
+        positions = filled[: len(roles)]  # Tabs may be doubled to line columns up.
+    for role, at in zip(roles, positions, strict=True):
+        if len(table) and at not in table and layout.needs(role):
+            raise InputError(f"{path}: has no column {at + 1} for the {role}; check the layout")
     if layout.more_values:
         more = range(positions[-1] + 1, filled[-1] + 1)
         roles, positions = roles + ["value"] * len(more), [*positions, *more]
@@ -136,9 +144,11 @@ def _is_data(cells: list[str], positions: list[int], layout: Layout) -> bool:
         if _is_numeric(role, layout)
     ]
     first, *others = numeric
-    if re.match(r"[-+\u2212.]?\d", first) or (layout.hop_s and first.lower() in MISSING):
+    if _MEANT_AS_NUMBER.search(first):
         return True
-    return bool(others) and all(map(is_number, others))
+    decimals = [cell for cell in cells[: positions[-1] + 1] if "." in cell]
+    has_numbers = any(map(is_number, others + decimals))
+    return len(cells) > positions[-1] and (has_numbers or first.lower() in MISSING)
 
 
 def _role_of(cell: str) -> str | None:
@@ -199,6 +209,4 @@ def _last_text(
     if separator != "\t" and len(counts) > 1:
         longest = max(range(len(parts)), key=lambda row: len(parts[row]))
         raise column.error(longest, f"runs on after {separator!r}; quote it, or add a column _")
-    if not any(column.cells):
-        return _last_text(rest[0], rest[1:], separator, layout)[0], 1
     return column, 0

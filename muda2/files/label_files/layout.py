@@ -69,6 +69,10 @@ class Layout:
     decimal_comma: bool = False
     pedal: bool = True
 
+    def needs(self, role: str) -> bool:
+        """Whether a file must have this column, which one that is not read need not."""
+        return role != "_" and not (role == "value" and self.namespace in ("beat", "onset"))
+
     @property
     def is_midi(self) -> bool:
         return not self.roles
@@ -202,7 +206,7 @@ def _check_roles(layout: Layout) -> None:
         raise ValueError("give end or duration, and list the other as _")
     if "bar" in roles and namespace != "beat_position":
         raise ValueError("a bar column is for beat_position")
-    if "value" not in roles and namespace not in ("beat", "onset"):
+    if "value" not in roles and layout.needs("value"):
         raise ValueError(f"{namespace} needs a value column")
     if namespace.startswith("note_") and not layout.has_spans:
         raise ValueError("notes need a start column, and an end or duration column")

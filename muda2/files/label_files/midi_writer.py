@@ -92,8 +92,9 @@ def _messages(
         has_velocity = "midi" in origin.layout.lower() and row.confidence in range(1, 128)
         velocity = int(row.confidence) if has_velocity else _USUAL_VELOCITY
         events += [(start, velocity, _nearest(pitch)), (end, 0, _nearest(pitch))]
+    events.sort(key=lambda event: (event[0], event[1] > 0))  # At one tick, ends come first.
     messages, now = [], 0
-    for tick, velocity, note in sorted(events):  # At one tick, notes end before others start.
+    for tick, velocity, note in events:
         kind = "note_on" if velocity else "note_off"
         messages.append(
             mido.Message(kind, channel=channel, note=note, velocity=velocity, time=tick - now)

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from pathlib import Path
 
 import pandas as pd
@@ -14,7 +15,7 @@ SEPARATORS = ("\t", ";", ",", "|", " ")
 MAX_TEXT_BYTES = 64 * 2**20
 MAX_LINES = 2_000_000
 MAX_COLUMNS = 1000
-MAX_CELLS = 20_000_000
+MAX_CELLS = 10_000_000
 
 
 def read_lines(path: Path) -> list[str]:
@@ -30,7 +31,8 @@ def read_lines(path: Path) -> list[str]:
         raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8")
     if text.count("\n") > MAX_LINES:
         raise InputError(f"{path}: has over {MAX_LINES:,} lines; split it")
-    return text.removesuffix("\x1a").split("\n")
+    # macOS stores an accent apart from its letter, which would make two labels of one.
+    return unicodedata.normalize("NFC", text).removesuffix("\x1a").split("\n")
 
 
 def split_line(line: str, separator: str) -> list[str]:

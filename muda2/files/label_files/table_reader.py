@@ -19,6 +19,8 @@ from muda2.labels.placement import exact_durations
 from muda2.labels.time_map import Times
 
 _ROUNDING_S = 1e-6
+# A recording may truly have none of these.
+_MAY_BE_EMPTY = ("note_", "onset", "lyrics", "tag_")
 _SILENT_LABELS = ("n", "silence", "")
 _WHOLE_TRACK_HEADERS = ("key", "tag", "tags", "label", "labels", "tempo", "bpm", "value")
 _PITCHED_LABEL = re.compile(r"[A-G][#b♯♭]?(:[\w(]|m\d*$|[ -]?(maj|min)(or)?\d*$|dim|sus)")
@@ -29,6 +31,8 @@ def read_table(
 ) -> list[jams.Annotation]:
     """One annotation for each value column."""
     lines = read_lines(path)
+    if not any(map(str.strip, lines)) and not layout.namespace.startswith(_MAY_BE_EMPTY):
+        raise InputError(f"{path}: is empty; export it again, or remove it")
     if layout.is_whole_track:
         return [_whole_track(lines, layout, path, Origin(layout.text, suffix))]
     found, origin = find_columns(lines, layout, path)

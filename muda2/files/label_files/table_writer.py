@@ -48,15 +48,8 @@ def write_table(
     if origin.header[:1] == [""] and 0 not in positions:  # The index that pandas writes.
         placed[0] = list(map(str, range(len(rows))))
     header = origin.header or list(layout.names)
-    last = (
-        max(
-            at
-            for at, role in zip(positions, roles, strict=True)
-            if role in TIME_ROLES or at in placed
-        )
-        if rows
-        else 0
-    )
+    needed = [at for at, role in zip(positions, roles, strict=True) if layout.needs(role)]
+    last = max([0, *needed, *placed])
     empty = ["-" if origin.separator == " " else ""] * len(rows)
     table = zip(*(placed.get(at, empty) for at in range(max(last + 1, len(header)))), strict=True)
     lines = [_line(header, origin)] if header else []

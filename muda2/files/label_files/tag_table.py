@@ -23,7 +23,7 @@ _TITLE_LINES = 50
 
 @dataclass(frozen=True)
 class TaggedFile:
-    """A file as the table names it, with forward slashes; its tags; and its other columns."""
+    """A file as the table names it (in NFC, with forward slashes), its tags and other columns."""
 
     file: str
     tags: list[str]
