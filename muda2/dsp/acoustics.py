@@ -23,7 +23,7 @@ def diffuse_room(
     Each channel has noise of its own. `direct_to_reverb_db` is the ratio of the two energies.
     """
     gap = math.ceil(FIRST_REFLECTION_S * sr)
-    n = math.ceil(rt60_s * sr * TAIL_FLOOR_DB / -60)
+    n = diffuse_tail_length(sr, rt60_s) + 1 - gap
     taps = np.random.default_rng(seed).standard_normal((n_channels, gap + n), np.float32)
     tail = taps[:, gap:]
     tail *= np.exp(np.arange(n, dtype=np.float32) * (-60 / DB_PER_NEPER / (rt60_s * sr)))
@@ -31,6 +31,11 @@ def diffuse_room(
     taps[:, :gap] = 0
     taps[:, 0] = 1
     return Response(taps)
+
+
+def diffuse_tail_length(sr: float, rt60_s: float) -> int:
+    """How many samples a `diffuse_room` rings on after the direct sound."""
+    return math.ceil(sr * (FIRST_REFLECTION_S + rt60_s * TAIL_FLOOR_DB / -60))
 
 
 def air(sr: float, distance_m: float, temperature_c: float, humidity_percent: float) -> Response:

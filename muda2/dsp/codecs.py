@@ -32,11 +32,6 @@ VORBIS_BLOCK = 65536  # libsndfile crashes on much longer writes
 MARGIN_S = 0.1  # of silence at the end, for the decoders that drop a short last frame
 
 
-def nearest_mp3_bitrate(bitrate_kbps: float) -> int:
-    """The nearest bitrate that MP3 has."""
-    return min(MP3_KBPS, key=lambda kbps: abs(kbps - bitrate_kbps))
-
-
 def mp3(y: Samples, sr: float, bitrate_kbps: int) -> Samples:
     """Through LAME at a constant bitrate, one of `MP3_KBPS`.
 

@@ -28,18 +28,25 @@ BLOCK = 2048
 # The bits of a float32 are close to its logarithm, so their top part indexes a table of gains.
 LOWEST_LEVEL = 2.0**-32
 DROPPED_BITS = 12  # leaves steps of at most 0.004 dB
-FIRST_CELL = int(np.float32(LOWEST_LEVEL).view(np.int32)) >> DROPPED_BITS
-LAST_CELL = int(np.float32(1).view(np.int32)) >> DROPPED_BITS
+CELL_BITS = 1 << DROPPED_BITS
+LOWEST_BITS, FULL_SCALE_BITS = np.array([LOWEST_LEVEL, 1], np.float32).view(np.int32).tolist()
 
 Points = NDArray[np.float64]  # rows of (input level, gain), both in dB
 
 
+class GainTable(NamedTuple):
+    """The gain for each cell of input levels, from the level whose bits are `first_bits`."""
+
+    gains: Samples
+    first_bits: int
+
+
 class Compander(NamedTuple):
-    """What an argument string says. `gains` is the curve, tabulated by input level."""
+    """What an argument string says."""
 
     attack_s: float
     decay_s: float
-    gains: Samples
+    table: GainTable
     initial_level: float
     lookahead_s: float
 
@@ -54,7 +61,7 @@ def compand(y: Samples, sr: float, arguments: str) -> Samples:
     channels = read_only(np.atleast_2d(y))
     lookahead = int(min(compander.lookahead_s * sr, y.shape[-1]))
     out = np.empty(channels.shape, np.float32)
-    _compand(channels, attack, decay, compander.initial_level, lookahead, compander.gains, out)
+    _compand(channels, attack, decay, compander.initial_level, lookahead, compander.table, out)
     return out.reshape(y.shape)
 
 
@@ -84,10 +91,18 @@ def _parse(arguments: str) -> Compander:
     gains_db += _number(gain)
     if gains_db.max() > MAX_GAIN_DB:
         raise ValueError(f"it amplifies by more than {MAX_GAIN_DB} dB")
-    cells = np.arange(FIRST_CELL, LAST_CELL + 1, dtype=np.int32)
-    middles = (cells << DROPPED_BITS | 1 << DROPPED_BITS - 1).view(np.float32)
-    table = 10 ** (np.interp(20 * np.log10(middles), levels_db, gains_db) / 20)
-    return Compander(attack_s, decay_s, read_only(table), from_db(_level_db(initial)), lookahead_s)
+    table = _tabulate(levels_db, gains_db)
+    return Compander(attack_s, decay_s, table, from_db(_level_db(initial)), lookahead_s)
+
+
+def _tabulate(levels_db: NDArray[np.float64], gains_db: NDArray[np.float64]) -> GainTable:
+    """A curve may jump, so the cells are laid with an edge on its steepest part."""
+    steepest = np.argmax(np.abs(np.diff(gains_db)) / (np.abs(np.diff(levels_db)) + 1e-6))
+    edge_bits = int(np.float32(from_db(levels_db[steepest])).view(np.int32))
+    first_bits = LOWEST_BITS + edge_bits % CELL_BITS
+    edges = np.arange(first_bits, FULL_SCALE_BITS + CELL_BITS, CELL_BITS, dtype=np.int32)
+    middles_db = 20 * np.log10((edges + CELL_BITS // 2).view(np.float32))
+    return GainTable(read_only(10 ** (np.interp(middles_db, levels_db, gains_db) / 20)), first_bits)
 
 
 def _number(word: str) -> float:
@@ -150,7 +165,7 @@ def _compand(
     decay: float,
     level: float,
     lookahead: int,
-    gains: Samples,
+    table: GainTable,
     out: Samples,
 ) -> None:
     """Apply each sample's gain `lookahead` samples earlier; the last gain holds to the end."""
@@ -161,7 +176,7 @@ def _compand(
         block[:] = LOWEST_LEVEL
         for channel in range(n_channels):
             _raise_to_magnitudes(block, y[channel, start:])
-        level = _replace_by_gains(block, level, attack, decay, gains)
+        level = _replace_by_gains(block, level, attack, decay, table)
         first = max(start - lookahead, 0)
         due = block[first + lookahead - start :]
         for channel in range(n_channels):
@@ -181,19 +196,20 @@ def _raise_to_magnitudes(block: Samples, samples: Samples) -> None:
 
 @kernel(fastmath={"contract", "nnan", "nsz"})
 def _replace_by_gains(
-    block: Samples, level: float, attack: float, decay: float, gains: Samples
+    block: Samples, level: float, attack: float, decay: float, table: GainTable
 ) -> float:
     """Follow the magnitudes in `block` with a one-pole filter, and return its last level.
 
     Of the steps at the attack rate and at the decay rate, the right one is the higher if the
     attack is the faster, and else the lower. `max` on a signed level picks it without a branch.
     """
+    gains, first_bits = table
     sign = 1.0 if attack >= decay else -1.0
     level *= sign
     for i in range(block.size):
         # Products in float32 leave one fused operation, and `max`, waiting for the last level.
         rise, fall = block[i] * np.float32(sign * attack), block[i] * np.float32(sign * decay)
         level = max(level * (1 - attack) + rise, level * (1 - decay) + fall)
-        cell = int(np.float32(abs(level)).view(np.int32)) >> DROPPED_BITS
-        block[i] = gains[np.uint32(min(max(cell, FIRST_CELL), LAST_CELL) - FIRST_CELL)]
+        cell = (int(np.float32(abs(level)).view(np.int32)) - first_bits) >> DROPPED_BITS
+        block[i] = gains[np.uint32(min(max(cell, 0), gains.size - 1))]
     return abs(level)

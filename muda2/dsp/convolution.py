@@ -14,9 +14,10 @@ from scipy import fft
 from muda2.dsp import Samples
 from muda2.dsp.gain import energy, from_db, gain_between
 from muda2.dsp.jit import kernel
+from muda2.dsp.resample import resample
 
 DIRECT_SOUND_DB = -20  # the first arrival that is this near to the peak is the direct sound
-RISE_S = 0.002  # kept before the direct sound, where a band-limited pulse is still rising
+RISE_S = 0.005  # kept before the direct sound, where a band-limited pulse is still rising
 MIN_BLOCK, MAX_BLOCK = 512, 16384
 PARTITIONS = 8  # more of them cost products, and fewer cost longer transforms
 BATCH_SAMPLES = 65536  # stays in the processor's cache
@@ -45,12 +46,20 @@ class Response:
         self.spectra: Spectra = fft.rfft(blocks, 2 * self.block)
 
     @classmethod
-    def from_direct_sound(cls, taps: Samples, sr: float) -> "Response":
-        """The response without its pre-delay, so that the direct sound comes with no delay."""
+    def from_direct_sound(cls, taps: Samples, taps_sr: int, sr: int) -> "Response":
+        """A response recorded at `taps_sr`, for audio at `sr`, with its pre-delay removed."""
         strength = np.abs(np.atleast_2d(taps)).max(axis=0)
         direct = int(np.argmax(strength >= strength.max() * from_db(DIRECT_SOUND_DB)))
-        first = max(direct - round(RISE_S * sr), 0)
-        return cls(taps[..., first:], direct - first)
+        rise = math.ceil(RISE_S * sr)
+        ringing = 0 if taps_sr == sr else math.ceil(RISE_S * taps_sr)
+        # With the direct sound at one second, it falls on a sample at both rates.
+        padded = _excerpt(taps, direct - taps_sr, taps.shape[-1] + ringing)
+        return cls(
+            resample(padded, taps_sr, sr, math.ceil(padded.shape[-1] * sr / taps_sr))[
+                ..., sr - rise :
+            ],
+            rise,
+        )
 
 
 def convolve(y: Samples, response: Response, tail: bool = False) -> Samples:

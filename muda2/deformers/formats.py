@@ -1,0 +1,47 @@
+"""Change the sample rate or the channels."""
+
+from muda2.core.deformer import Deformer
+from muda2.core.parameters import Number
+from muda2.core.signal import Extent
+from muda2.core.step import State
+from muda2.dsp import Samples
+from muda2.dsp.channels import to_mono
+from muda2.dsp.resample import resample
+
+RATE_RANGE = 1000, 768_000
+
+
+class Resample(Deformer):
+    """Convert to another sample rate, which the output then has. Pitch and timing are kept.
+
+    Parameters
+    ----------
+    sr
+        The new rate, in Hz.
+    """
+
+    sr = Number(16000, *RATE_RANGE, integer=True)
+
+    def output_extent(self, extent: Extent, state: State) -> Extent:
+        sr = int(state["sr"])
+        return Extent(sr, extent.shape).with_length(extent.n_samples * sr / extent.sr)
+
+    def render(self, y: Samples, sr: int, state: State) -> Samples:
+        return resample(y, sr, state["sr"])
+
+
+class Downmix(Deformer):
+    """Mix to mono, as the mean of the channels."""
+
+    def output_extent(self, extent: Extent, state: State) -> Extent:
+        return Extent(extent.sr, (extent.n_samples,))
+
+    def render(self, y: Samples, sr: int, state: State) -> Samples:
+        return to_mono(y)
+
+
+class ChannelSwap(Deformer):
+    """Reverse the order of the channels: left and right change places. Mono is unchanged."""
+
+    def render(self, y: Samples, sr: int, state: State) -> Samples:
+        return y[::-1].copy() if y.ndim == 2 else y

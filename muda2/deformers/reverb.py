@@ -1,0 +1,104 @@
+"""Rooms and devices. The direct sound is not delayed, so labels stay where they are."""
+
+import threading
+
+import cachetools
+import numpy as np
+
+from muda2.core import json_schema as js
+from muda2.core.deformer import Deformer
+from muda2.core.distributions import LogUniform, Uniform
+from muda2.core.parameters import Files, Number, switch
+from muda2.core.recording import Recording
+from muda2.core.seeding import new_seed
+from muda2.core.signal import Extent
+from muda2.core.step import State
+from muda2.dsp import Samples
+from muda2.dsp.acoustics import diffuse_room, diffuse_tail_length
+from muda2.dsp.convolution import Response, reverberate
+from muda2.errors import InputError
+from muda2.files.assets import Asset, duration_of, read_asset
+
+MAX_RESPONSE_S = 120
+CACHE_BYTES = 128 * 2**20
+TAIL = switch(False, keyword_only=True)
+
+
+class IRConvolution(Deformer):
+    """Convolve with an impulse response, aligned to its direct sound, at the input's level.
+
+    Parameters
+    ----------
+    ir_files
+        A file or a bundled name such as "hall", or a list of them for one output each. A folder
+        is one pool to draw from. docs/impulse-responses.md lists the names.
+    wet
+        The share of the convolved sound; the rest is the input.
+    tail
+        Append the decay, in place of keeping the input's length.
+    """
+
+    ir_files = Files("classroom", bundled=True)
+    wet = Number(1.0, 0, 1, keyword_only=True)
+    tail = TAIL
+
+    def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
+        path = state["file"][rng.integers(len(state["file"]))]
+        if duration_of(path) > MAX_RESPONSE_S:
+            raise InputError(
+                f"{path}: it lasts over {MAX_RESPONSE_S} s, too long for an impulse response"
+            )
+        return state | {"file": Asset.of(path)}
+
+    def output_extent(self, extent: Extent, state: State) -> Extent:
+        if not state["tail"]:
+            return extent
+        response = _response(state["file"], extent.sr, extent.channels == 1)
+        return extent.with_length(extent.n_samples + response.n_tail)
+
+    def render(self, y: Samples, sr: int, state: State) -> Samples:
+        response = _response(state["file"], sr, y.size == y.shape[-1])
+        return reverberate(y, response, state["wet"], state["tail"])
+
+
+@cachetools.cached(
+    cachetools.LRUCache(CACHE_BYTES, getsizeof=lambda response: response.spectra.nbytes),
+    key=lambda file, sr, mono: (file.path, file["hash"], file["sr"], sr, mono),
+    lock=threading.Lock(),
+)
+def _response(file: Asset, sr: int, mono: bool) -> Response:
+    taps = read_asset(file.path, file["sr"], channels=1 if mono else None)
+    if not taps.any():
+        raise InputError(f"{file.path}: this impulse response is silent; use another")
+    return Response.from_direct_sound(taps, file["sr"], sr)
+
+
+class SyntheticReverb(Deformer):
+    """Add a diffuse room's decay, different in each channel, and return to the input's level.
+
+    Parameters
+    ----------
+    rt60_s
+        The time in which the decay falls by 60 dB.
+    direct_to_reverb_db
+        The ratio of the direct sound's energy to the decay's. Lower sounds further away.
+    tail
+        Append the decay, in place of keeping the input's length.
+    """
+
+    rt60_s = Number(LogUniform(0.2, 2), 0.01, 30)
+    direct_to_reverb_db = Number(Uniform(-3, 9), -20, 60)
+    tail = TAIL
+
+    drawn = {"seed": js.SEED}
+
+    def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
+        return state | {"seed": new_seed(rng)}
+
+    def output_extent(self, extent: Extent, state: State) -> Extent:
+        n_tail = diffuse_tail_length(extent.sr, state["rt60_s"]) if state["tail"] else 0
+        return extent.with_length(extent.n_samples + n_tail)
+
+    def render(self, y: Samples, sr: int, state: State) -> Samples:
+        room = state["rt60_s"], state["direct_to_reverb_db"], int(state["seed"])
+        return reverberate(y, diffuse_room(sr, len(np.atleast_2d(y)), *room), tail=state["tail"])
