@@ -19,6 +19,7 @@ from muda2.labels.bulk import observations
 __all__ = ["JAMS_SUFFIXES", "jams_from_json", "parse_json", "read_jams", "read_json"]
 
 JAMS_SUFFIXES = (".jams", ".jamz")
+MAX_ANNOTATIONS = 50_000
 _FIELDS = jams.Observation._fields
 
 
@@ -41,6 +42,8 @@ def jams_from_json(document: Any, name: str) -> jams.JAMS:
     annotations = fields.pop("annotations", None)
     if not isinstance(annotations, list | None):
         raise InputError(f"{name}: annotations must be a list")
+    if len(annotations or []) > MAX_ANNOTATIONS:
+        raise InputError(f"{name}: has over {MAX_ANNOTATIONS:,} annotations; split it")
     for index, annotation in enumerate(annotations or []):
         jam.annotations.append(_annotation(annotation, f"{name}: annotation {index}"))
     _keep(fields, jam.sandbox)

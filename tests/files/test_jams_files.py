@@ -65,6 +65,7 @@ def test_unusable_published_files_are_refused(data, name, cause):
         (with_data([ROW | {"time": float("inf")}]), "time of observation 0"),
         (with_data([ROW | {"duration": "2"}]), "duration of observation 0"),
         (with_data([{"time": 1, "duration": 2, "label": "C"}]), "label"),
+        ({"annotations": [{"namespace": "beat"}] * 50_001}, "50,000 annotations"),
         ({"steps": []}, "not a JAMS"),
         ({"file_metadata": {"duration": "3:20"}}, "3:20"),
         ({"file_metadata": {}, "note": [{"data": [OLD]}]}, "note annotation"),

@@ -174,6 +174,7 @@ def test_keys_as_people_type_them(read, text, key):
         ("5 1 C", "chords", "line 1.*duration"),
         ("O.0 1 C\n1 2 G", "chords", "line 1.*not a time"),
         ("#REF!\tA\n1\tB\n2\tEnd", "boundaries", "line 1.*not a time"),
+        ("0 9876543 C", "chords", "unit"),
         ("-1 2 C", "chords", "negative"),
         ("start,duration,label\n0,1,C", "chords", "headed 'duration'"),
         ("start_ms,end_ms,label\n0,900,C", "chords", "not in seconds"),

@@ -19,6 +19,7 @@ from muda2.labels.placement import exact_durations
 from muda2.labels.time_map import Times
 
 _ROUNDING_S = 1e-6
+_LATEST_S = 7 * 24 * 3600
 # A recording may truly have none of these.
 _MAY_BE_EMPTY = ("note_", "onset", "lyrics", "tag_")
 _SILENT_LABELS = ("n", "silence", "")
@@ -71,6 +72,7 @@ def _spans(columns: dict[str, Column], layout: Layout, origin: Origin) -> tuple[
         numbers = columns[role].numbers("a time", clock=layout.units_per_second == 1)
         seconds[role] = numbers / layout.units_per_second
         columns[role].refuse(seconds[role] < -_ROUNDING_S, "is a negative time; correct it")
+        columns[role].refuse(seconds[role] > _LATEST_S, "is over a week; check the layout's unit")
     is_whole = all(map(str.isdigit, columns["time"].cells))
     origin.whole_times = is_whole and layout.units_per_second != 1
     starts = np.maximum(seconds["time"], 0)
