@@ -15,7 +15,7 @@ from .pitched import CONTOUR_NAMESPACES, NOTE_NAMESPACES, Notes, notes_of, spans
 from .spectra import Spectra
 from .timing import beat_evidence, note_onset_evidence, onset_evidence
 from .transposition import chord_evidence, note_pitch_evidence, places
-from .verdict import Evidence, Measurement
+from .verdict import CANNOT_TELL, Evidence, Measurement
 
 _EVENTS = {"beat": beat_evidence, "beat_position": beat_evidence, "onset": onset_evidence}
 _CHORD_NAMESPACES = frozenset({"chord", "chord_harte"})
@@ -31,7 +31,9 @@ class Audit:
     semitones: Measurement | None
 
 
-def audit(annotations: Sequence[jams.Annotation], spectra: Spectra) -> list[Audit]:
+def audit(
+    annotations: Sequence[jams.Annotation], spectra: Spectra, *, timed: bool = True
+) -> list[Audit]:
     """Measure each annotation against a recording.
 
     Parameters
@@ -40,6 +42,8 @@ def audit(annotations: Sequence[jams.Annotation], spectra: Spectra) -> list[Audi
         All the annotations of the recording. Malformed rows are passed over.
     spectra : Spectra
         ``Spectra(y, sr)`` of the recording.
+    timed : bool
+        False for reversed audio, whose notes have no attacks to be timed by.
 
     Returns
     -------
@@ -65,7 +69,12 @@ def audit(annotations: Sequence[jams.Annotation], spectra: Spectra) -> list[Audi
     for i, own in notes.items():
         timing[i] = note_onset_evidence(spectra, own)
         pitch[i] = note_pitch_evidence(spectra, own, company[names[i]])
-    offsets, shifts = _measured_together(timing, names), _measured_together(pitch, names)
+    shifts = _measured_together(pitch, names)
+    if not timed:
+        return [
+            Audit(CANNOT_TELL if i in timing else None, shifts.get(i)) for i in range(len(names))
+        ]
+    offsets = _measured_together(timing, names)
     for i, own in notes.items():
         offsets[i], shifts[i] = _disentangled(spectra, own, offsets[i], shifts[i])
     return [Audit(offsets.get(i), shifts.get(i)) for i in range(len(annotations))]

@@ -31,7 +31,9 @@ def _scale(share_of_a_neighbour: float) -> Scale:
 # Beats, and the onsets of one drum, may rightly be much weaker than what is played between them.
 _SPARSE_EVENTS = _scale(0.2)
 _DENSE_EVENTS = _scale(0.85)
-_NOTES = _scale(0.5)
+# A bowed or blown note takes a while to sound, so only sharp attacks prove notes a little early.
+_IS_SLOW_ATTACK = (_STEPS < 0) & (_STEPS * ATTACK_HOP_S > -_SLIP_S)
+_NOTES = replace(_scale(0.5), least_supports=np.where(_IS_SLOW_ATTACK, 1.8, 0))
 
 
 def beat_evidence(spectra: Spectra, times_s: np.ndarray) -> Evidence:

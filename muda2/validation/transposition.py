@@ -22,7 +22,13 @@ _NOTE_SHIFTS = _NOTE_STEPS / BINS_PER_SEMITONE
 # The pitches of which a label is the 2nd, 3rd or 4th harmonic lend it much of their own support.
 _UNDERTONES = {below: np.abs(_NOTE_SHIFTS - below) <= 1 for below in (12, 19, 24)}
 _OCTAVES = np.abs(np.abs(_NOTE_SHIFTS) - 12) <= 1
-_NOTES = Scale(_NOTE_SHIFTS, _TOLERANCE_SEMITONES, np.where(_OCTAVES, 0.75, 0.5), n_independent=50)
+_NOTES = Scale(
+    _NOTE_SHIFTS,
+    _TOLERANCE_SEMITONES,
+    np.where(_OCTAVES, 0.75, 0.5),
+    n_independent=50,
+    least_supports=1.5,
+)
 # Weights by multiple of the fundamental. What lies between the harmonics speaks for a lower pitch.
 _COMB = {1: 1.0, 2: 0.7, 3: 0.6, 4: 0.3, 5: 0.3, 7: 0.2}
 _GAPS = {1 / 2: -0.5, 3 / 2: -0.5, 5 / 2: -0.3, 2 / 3: -0.2, 4 / 3: -0.2, 5 / 3: -0.2}
@@ -33,7 +39,11 @@ _HELD_OVER = 0.7  # this much of what sounded before a note is taken to belong t
 
 _CHORD_STEPS = np.arange(-_OCTAVE // 2, _OCTAVE // 2)
 _CHORDS = Scale(
-    _CHORD_STEPS / BINS_PER_SEMITONE, _TOLERANCE_SEMITONES, np.full(_OCTAVE, 0.7), n_independent=12
+    _CHORD_STEPS / BINS_PER_SEMITONE,
+    _TOLERANCE_SEMITONES,
+    np.full(_OCTAVE, 0.7),
+    n_independent=12,
+    least_supports=1.5,
 )
 _CHORD_WITNESS_S = 1.0
 _WITNESSES_PER_CHORD = 4  # seconds of one chord repeat each other, and a wrong chord is no shift

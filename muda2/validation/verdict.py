@@ -36,6 +36,9 @@ class Measurement:
     confidence: float
 
 
+CANNOT_TELL = Measurement("cannot tell", None, 0.0)
+
+
 @dataclass(frozen=True)
 class Scale:
     """The candidates of a measurement, evenly spaced, and what it takes to prefer one to zero.
@@ -60,7 +63,7 @@ class Evidence:
     def measure(self, suspected: Iterable[float] = ()) -> Measurement:
         """Judge the evidence. A displacement that is ``suspected`` already needs less of it."""
         if len(self.table) < _FEWEST_WITNESSES:
-            return Measurement("cannot tell", None, 0.0)
+            return CANNOT_TELL
         scale, support = self.scale, self.table.mean(axis=0)
         is_peak, places = _peaks(support, scale.candidates)
         is_near = np.abs(places) <= scale.tolerance
