@@ -2,7 +2,8 @@
 
 The result has the length, rate, channels and timing of the input. Audio at a rate that the codec
 lacks is resampled there and back. Channels are coded in pairs, and a bitrate is that of one pair,
-or of a lone channel.
+or of a lone channel. Audio past full scale, or very quiet, is coded at a usual level and scaled
+back.
 """
 
 import io
@@ -13,6 +14,7 @@ import numpy as np
 import soundfile
 
 from muda2.dsp import Samples
+from muda2.dsp.gain import gain_between, peak
 from muda2.dsp.resample import resample
 
 _MPEG1_KBPS = (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
@@ -29,6 +31,7 @@ OPUS_EFFORT = 5  # of 0 to 10 (slowest)
 OPUS_MAX_KBPS_PER_CHANNEL = 256
 VORBIS_RATES = (8000, 11025, 16000, 22050, 24000, 32000, 44100, 48000)
 VORBIS_BLOCK = 65536  # libsndfile crashes on much longer writes
+QUIETEST_PEAK = 0.03  # a codec would drop much quieter audio as inaudible
 MARGIN_S = 0.1  # of silence at the end, for the decoders that drop a short last frame
 
 
@@ -95,11 +98,14 @@ def _round_trip(
     y: Samples, sr: float, rates: Sequence[int], encode: Callable[[Samples, int], bytes]
 ) -> Samples:
     rate = next((rate for rate in rates if rate >= sr), rates[-1])
-    channels = np.atleast_2d(y)
+    level = peak(y)
+    gain = gain_between(level, min(max(level, QUIETEST_PEAK), 1))
+    channels = np.atleast_2d(y) * gain
     out = np.empty(channels.shape, np.float32)
     for first in range(0, len(channels), 2):
         pair = np.pad(channels[first : first + 2], ((0, 0), (0, round(MARGIN_S * sr))))
         coded = io.BytesIO(encode(resample(pair, sr, rate), rate))
         decoded, _ = soundfile.read(coded, dtype="float32", always_2d=True)
         out[first : first + 2] = resample(np.ascontiguousarray(decoded.T), rate, sr, y.shape[-1])
+    out /= gain
     return out.reshape(y.shape)

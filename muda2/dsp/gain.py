@@ -10,6 +10,8 @@ import numpy as np
 from muda2.dsp import Samples
 from muda2.dsp.jit import kernel, read_only
 
+RAMP_BLOCK = 256
+
 
 def from_db(decibels: float) -> float:
     """The amplitude ratio of so many decibels."""
@@ -49,11 +51,23 @@ def ramp(y: Samples, first: int, last: int, start_db: float, end_db: float) -> S
     out = np.empty(y.shape, np.float32)
     np.multiply(y[..., :first], np.float32(from_db(start_db)), out=out[..., :first])
     np.multiply(y[..., last:], np.float32(from_db(end_db)), out=out[..., last:])
-    gains = np.arange(out[..., first:last].shape[-1], dtype=np.float32)
-    gains *= math.log(from_db(end_db - start_db)) / max(last - first, 1)
-    gains += math.log(from_db(start_db))
-    np.multiply(y[..., first:last], np.exp(gains, out=gains), out=out[..., first:last])
+    growth = from_db((end_db - start_db) / max(last - first, 1))
+    for source, target in zip(np.atleast_2d(y), np.atleast_2d(out), strict=True):
+        _grow(read_only(source[first:last]), from_db(start_db), growth, target[first:last])
     return out
+
+
+@kernel
+def _grow(y: Samples, gain: float, growth: float, out: Samples) -> None:
+    """Multiply by a geometric series, a block at a time so that the loop vectorizes."""
+    powers = np.empty(RAMP_BLOCK)
+    for i in range(RAMP_BLOCK):
+        powers[i] = growth**i
+    for start in range(0, y.size, RAMP_BLOCK):
+        source, target = y[start : start + RAMP_BLOCK], out[start:]
+        for i in range(source.size):
+            target[i] = source[i] * gain * powers[i]
+        gain *= powers[-1] * growth
 
 
 def fade(y: Samples, n_in: int, n_out: int) -> Samples:

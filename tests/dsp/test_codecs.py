@@ -47,9 +47,10 @@ def test_opus_has_about_the_bitrate_asked_for(kbps):
 @pytest.mark.parametrize(
     ("codec", "low", "high"), [(codecs.mp3, 32, 256), (codecs.opus, 16, 192), (codecs.vorbis, 0, 9)]
 )
-def test_a_higher_setting_is_more_faithful_and_nothing_clips(codec, low, high):
+@pytest.mark.parametrize("peak", [1e-6, 1.5, 1e9])
+def test_a_higher_setting_is_more_faithful_at_any_level(codec, low, high, peak):
     y = music_like(2, 44100)
-    y *= 1.5 / np.abs(y).max()
+    y *= peak / np.abs(y).max()
     assert error_db(codec(y, 44100, high), y) < min(error_db(codec(y, 44100, low), y) - 6, -20)
-    assert np.abs(codec(y, 44100, high)).max() > 1.3
+    assert np.abs(codec(y, 44100, high)).max() > 0.87 * peak
     assert codec(y[0, :1], 44100, low).shape == (1,)

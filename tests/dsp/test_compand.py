@@ -42,6 +42,13 @@ def test_audio_as_short_as_the_lookahead_matches_sox(program, n):
     assert error_db(compand(y, SR, CURVES[1]), truth) < -50
 
 
+def test_a_level_that_hovers_at_a_jump_in_the_curve_matches_sox(program):
+    y = noise(8 * SR, level=0.00194)
+    truth = through_sox(program("sox"), y, SR, f"compand {CURVES[3]}")
+    assert 0.1 < np.mean((truth / y)[4 * SR :] > 1) < 0.9  # it is on both sides of the jump
+    assert error_db(compand(y, SR, CURVES[3]), truth) < -50
+
+
 def test_never_clips_and_holds_its_gain_past_full_scale():
     y = sine(440, level=4)
     assert level_db(compand(y, SR, "0.01,0.1 -20,-20,0,-10 16")[SR // 2 :]) == pytest.approx(

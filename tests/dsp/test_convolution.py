@@ -3,7 +3,7 @@ import pytest
 import scipy.signal
 from hypothesis import given
 from hypothesis import strategies as st
-from measuring import SR, error_db, impulse, level_db, noise
+from measuring import SR, error_db, impulse, level_db, noise, response_db
 
 from muda2.dsp.convolution import Response, convolve, reverberate
 
@@ -25,8 +25,17 @@ def test_channels_take_the_responses_in_turn(n_responses):
 def test_the_direct_sound_is_the_first_strong_arrival_and_not_the_peak():
     taps = np.zeros(SR, np.float32)
     taps[[1000, 3000, 5000]] = 0.05, 0.2, 1
-    out = convolve(impulse(at=4000), Response.from_direct_sound(taps, SR))
+    out = convolve(impulse(at=4000), Response.from_direct_sound(taps, SR, SR))
     assert np.flatnonzero(np.abs(out) > 0.01).tolist() == [4000, 6000]
+
+
+@pytest.mark.parametrize("taps_sr", [8000, 16000, 48000])
+def test_resampling_keeps_the_timing_and_the_spectrum_of_a_response_that_starts_at_once(taps_sr):
+    taps = np.float32([1, -0.9])
+    out = convolve(impulse(), Response.from_direct_sound(taps, taps_sr, SR))
+    assert abs(np.argmax(out) - SR // 2) <= 1
+    change_db = response_db(out, [50, 500, 3000]) - response_db(taps, [50, 500, 3000], taps_sr)
+    assert np.ptp(change_db) < 0.2
 
 
 @pytest.mark.parametrize("wet", [0, 0.3, 1])
