@@ -7,6 +7,7 @@ back.
 """
 
 import io
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -30,7 +31,7 @@ OPUS_RATE = 48000
 OPUS_EFFORT = 5  # of 0 to 10 (slowest)
 OPUS_MAX_KBPS_PER_CHANNEL = 256
 VORBIS_RATES = (8000, 11025, 16000, 22050, 24000, 32000, 44100, 48000)
-VORBIS_BLOCK = 65536  # libsndfile crashes on much longer writes
+BLOCK = 65536  # samples in one write; libsndfile crashes on much longer ones
 QUIETEST_PEAK = 0.03  # a codec would drop much quieter audio as inaudible
 MARGIN_S = 0.1  # of silence at the end, for the decoders that drop a short last frame
 
@@ -73,8 +74,8 @@ def encode_vorbis(pair: Samples, rate: int, quality: float) -> bytes:
     with soundfile.SoundFile(
         file, "w", rate, len(pair), "VORBIS", format="OGG", compression_level=1 - quality / 10
     ) as sound:
-        for start in range(0, pair.shape[1], VORBIS_BLOCK):
-            sound.write(pair[:, start : start + VORBIS_BLOCK].T)
+        for start in range(0, pair.shape[1], BLOCK):
+            sound.write(pair[:, start : start + BLOCK].T)
     return file.getvalue()
 
 
@@ -88,9 +89,11 @@ def _encode_with_ffmpeg(
     with av.open(file, "w", format=container) as output:
         stream = output.add_stream(codec, rate, options, layout=layout, format=samples)
         assert isinstance(stream, av.AudioStream)
-        frame = av.AudioFrame.from_ndarray(pair, "fltp", layout)
-        frame.sample_rate, frame.pts = rate, 0
-        output.mux(stream.encode(frame) + stream.encode(None))
+        for start in range(0, pair.shape[1], BLOCK):
+            frame = av.AudioFrame.from_ndarray(pair[:, start : start + BLOCK], "fltp", layout)
+            frame.sample_rate, frame.pts = rate, start
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode(None))
     return file.getvalue()
 
 
@@ -100,12 +103,12 @@ def _round_trip(
     rate = next((rate for rate in rates if rate >= sr), rates[-1])
     level = peak(y)
     gain = gain_between(level, min(max(level, QUIETEST_PEAK), 1))
-    channels = np.atleast_2d(y) * gain
+    n_coded = math.ceil((y.shape[-1] / sr + MARGIN_S) * rate)
+    channels = np.atleast_2d(y)
     out = np.empty(channels.shape, np.float32)
     for first in range(0, len(channels), 2):
-        pair = np.pad(channels[first : first + 2], ((0, 0), (0, round(MARGIN_S * sr))))
-        coded = io.BytesIO(encode(resample(pair, sr, rate), rate))
-        decoded, _ = soundfile.read(coded, dtype="float32", always_2d=True)
-        out[first : first + 2] = resample(np.ascontiguousarray(decoded.T), rate, sr, y.shape[-1])
-    out /= gain
+        coded = encode(resample(channels[first : first + 2] * gain, sr, rate, n_coded), rate)
+        decoded, _ = soundfile.read(io.BytesIO(coded), dtype="float32", always_2d=True)
+        for channel, target in zip(decoded.T, out[first:], strict=False):
+            np.divide(resample(channel, rate, sr, y.shape[-1]), gain, out=target)
     return out.reshape(y.shape)

@@ -49,7 +49,7 @@ def test_opus_has_about_the_bitrate_asked_for(kbps):
 )
 @pytest.mark.parametrize("peak", [1e-6, 1.5, 1e9])
 def test_a_higher_setting_is_more_faithful_at_any_level(codec, low, high, peak):
-    y = music_like(2, 44100)
+    y = music_like(2, 44100, seconds=1.6)  # more than one block
     y *= peak / np.abs(y).max()
     assert error_db(codec(y, 44100, high), y) < min(error_db(codec(y, 44100, low), y) - 6, -20)
     assert np.abs(codec(y, 44100, high)).max() > 0.87 * peak
