@@ -1,0 +1,91 @@
+"""Pitch and time changes that wait to be rendered, so that adjacent ones run as one pass."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from muda2.core.signal import Extent, Signal
+from muda2.dsp import Samples, rubberband, vocoder
+from muda2.labels import Effect, TimeMap
+from muda2.labels.time_map import Times
+
+ENGINES: dict[str, Any] = {
+    "vocoder": vocoder.warp,
+    "rubberband": partial(rubberband.warp, fine=True),
+    "rubberband-r2": partial(rubberband.warp, fine=False),
+}
+MAX_RATE = 16
+MAX_SEMITONES = 48
+_SAME_SAMPLE = 1e-6
+_SAME_PITCH = 1e-9
+
+
+class Warp(Signal):
+    """A `base` signal under a shift and a map, from `source` to `output` anchors in samples."""
+
+    def __init__(
+        self,
+        extent: Extent,
+        base: Signal,
+        source: Times,
+        output: Times,
+        semitones: float,
+        engine: str,
+    ) -> None:
+        super().__init__(extent)
+        self.base, self.source, self.output = base, source, output
+        self.semitones, self.engine = semitones, engine
+        # No reference to self, so that a dropped output's memory is freed at once.
+        self.follow(base, partial(_render, extent, source, output, semitones, engine))
+
+    @property
+    def is_in_range(self) -> bool:
+        slopes = np.diff(self.output) / np.diff(self.source)
+        steepest = max(slopes.max(), 1 / slopes.min())
+        return abs(self.semitones) <= MAX_SEMITONES and steepest <= MAX_RATE
+
+
+def warped(signal: Signal, extent: Extent, effect: Effect, engine: str, fuse: bool) -> Signal:
+    """The signal under an effect's constant shift and uncut map; `signal` itself if nothing moves.
+
+    With `fuse`, the result starts again from the base of a `Warp`, rendered or not.
+    """
+    semitones = float(effect.semitones)  # type: ignore[arg-type]
+    whole = np.array([0.0, signal.extent.n_samples])
+    source, output = _composed(whole, whole, effect.time_map, extent.sr)
+    if _changes_nothing(source, output, semitones):
+        return signal
+    if fuse and isinstance(signal, Warp) and signal.engine == engine:
+        anchors = _composed(signal.source, signal.output, effect.time_map, extent.sr)
+        fused = Warp(extent, signal.base, *anchors, signal.semitones + semitones, engine)
+        if fused.is_in_range:
+            return fused
+    return Warp(extent, signal, source, output, semitones, engine)
+
+
+def _composed(
+    source: Times, middle: Times, time_map: TimeMap | None, sr: int
+) -> tuple[Times, Times]:
+    """The anchors of one map followed by another."""
+    if time_map is None:
+        return source, middle
+    run = time_map.runs[0]
+    knots = run.source[1:-1] * sr
+    if len(knots):
+        knots = np.union1d(middle, knots[knots < middle[-1] - _SAME_SAMPLE])
+        knots = knots[np.diff(knots, prepend=-1.0) > _SAME_SAMPLE]
+        source, middle = np.interp(knots, middle, source), knots
+    return source, run(middle / sr) * sr
+
+
+def _changes_nothing(source: Times, output: Times, semitones: float) -> bool:
+    return abs(semitones) < _SAME_PITCH and np.abs(source - output).max() < _SAME_SAMPLE
+
+
+def _render(
+    extent: Extent, source: Times, output: Times, semitones: float, engine: str, y: Samples
+) -> Samples:
+    if y.shape == extent.shape and _changes_nothing(source, output, semitones):
+        return y
+    return ENGINES[engine](y, extent.sr, source, output, extent.n_samples, semitones)

@@ -1,0 +1,70 @@
+"""Pick an audible excerpt from a pool of recordings."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from muda2.core.signal import Extent
+from muda2.dsp import Samples
+from muda2.errors import InputError
+from muda2.files.assets import Asset, duration_of, read_asset
+
+# A stretch under this level is silence.
+AUDIBLE_RMS = 10 ** (-66 / 20)
+_TRIES = 8
+_CELLS = 8
+
+
+def pick_excerpt(
+    pool: Sequence[Path], extent: Extent, rng: np.random.Generator
+) -> tuple[Asset, float]:
+    """A file, and the second at which an excerpt as long as `extent` starts in it.
+
+    At least half of the excerpt is audible, if any excerpt of that file is; otherwise it is the
+    best one there. A file that is all zeros is passed over.
+    """
+    first = int(rng.integers(len(pool)))
+    for turn in range(len(pool)):
+        path = pool[(first + turn) % len(pool)]
+        best, best_score = 0, (0, 0.0)
+        for start in _starts(path, extent, rng):
+            score = _audibility(read_excerpt(path, extent, start / extent.sr))
+            if score > best_score:
+                best, best_score = start, score
+            if 2 * score[0] >= _CELLS:
+                break
+        if best_score[1] > 0:
+            start_s = best / extent.sr
+            loops = duration_of(path) < extent.duration
+            return Asset.of(path, 0 if loops else start_s, start_s + extent.duration), start_s
+    raise InputError(f"{pool[0] if len(pool) == 1 else pool[0].parent}: it holds only silence")
+
+
+def read_excerpt(path: Path, extent: Extent, start_s: float) -> Samples:
+    """As many samples as `extent` has, with its channels or in mono; a short file loops."""
+    start = round(start_s * extent.sr)
+    return read_asset(path, extent.sr, start, extent.n_samples, channels=extent.channels)
+
+
+def _starts(path: Path, extent: Extent, rng: np.random.Generator) -> Iterator[int]:
+    """Random starts, then all of the file from a random place on."""
+    length = max(1, int(duration_of(path) * extent.sr))
+    if length < extent.n_samples:  # It loops, so every excerpt holds the same sound.
+        yield int(rng.integers(length))
+        return
+    room = length - extent.n_samples + 1
+    yield from rng.integers(room, size=_TRIES).tolist()
+    starts = [*range(0, room, max(extent.n_samples // 2, extent.sr // 20)), room - 1]
+    yield from np.roll(starts, rng.integers(len(starts))).tolist()
+
+
+def _audibility(excerpt: Samples) -> tuple[int, float]:
+    """How many of the excerpt's cells are audible, then its power."""
+    channels = np.atleast_2d(excerpt)
+    if channels.shape[1] < _CELLS:
+        channels = np.repeat(channels, _CELLS, axis=1)
+    length = channels.shape[1] // _CELLS
+    cells = channels[:, : length * _CELLS].reshape(len(channels), _CELLS, length)
+    powers = np.einsum("csn,csn->s", cells, cells) / (length * len(channels))
+    return int((powers > AUDIBLE_RMS**2).sum()), float(powers.sum())

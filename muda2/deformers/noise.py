@@ -1,0 +1,113 @@
+"""Add noise, recorded or synthetic."""
+
+import numpy as np
+
+from muda2.core import json_schema as js
+from muda2.core.deformer import Deformer
+from muda2.core.parameters import Files, Name, Number, Seed, sample_count, setting
+from muda2.core.recording import Recording
+from muda2.core.seeding import new_seed
+from muda2.core.signal import Extent
+from muda2.core.step import State
+from muda2.deformers.excerpts import pick_excerpt, read_excerpt
+from muda2.deformers.tagging import TAG, added_tags
+from muda2.dsp import Samples
+from muda2.dsp.noise import COLORS, colored_noise, mix_by_snr, mix_by_weight
+from muda2.labels import Effect
+
+
+class Noise(Deformer, abstract=True):
+    """Mixed in by a weight between `weight_min` and `weight_max`, or else by `snr_db`."""
+
+    weight_min = setting(0.1, 0, 1)
+    weight_max = setting(0.5, 0, 1)
+    snr_db = Number(None, -60, 120, keyword_only=True)
+
+    drawn = {"weight": {"anyOf": [js.number(0, 1), {"type": "null"}]}}
+
+    def check(self) -> None:
+        self.require_order("weight_min", "weight_max")
+
+    def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
+        by_weight = state["snr_db"] is None
+        return state | {
+            "weight": rng.uniform(self.weight_min, self.weight_max) if by_weight else None
+        }
+
+    def mix(self, y: Samples, noise: Samples, state: State) -> Samples:
+        if state["snr_db"] is None:
+            return mix_by_weight(y, noise, state["weight"] or 0.0)
+        return mix_by_snr(y, noise, state["snr_db"])
+
+
+class BackgroundNoise(Noise):
+    """Mix in an excerpt of a noise recording. Short noise loops, and silence is never picked.
+
+    Parameters
+    ----------
+    n_samples
+        The outputs for each of `files`.
+    files
+        A file, a list of files, or a folder, which counts as one pool to draw from.
+    weight_min, weight_max
+        The range of ``w`` in ``(1 - w) * signal + w * noise``, both at unit peak. The mix is then
+        scaled back by the input's peak.
+    snr_db
+        In place of a weight, the ratio of the signal's RMS to the noise's.
+    tag
+        Text to add as a ``tag_open`` label over the whole output, or True for the file's stem.
+    """
+
+    n_samples = sample_count(1)
+    files = Files(None)
+    weight_min = Noise.weight_min
+    weight_max = Noise.weight_max
+    rng = Seed()
+    tag = TAG
+
+    drawn = Noise.drawn | {"start": js.SECONDS}
+    needs_extent = True
+
+    def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
+        state["file"], state["start"] = pick_excerpt(state["file"], recording.extent, rng)
+        return super().draw(recording, state, rng)
+
+    def render(self, y: Samples, sr: int, state: State) -> Samples:
+        noise = read_excerpt(state["file"].path, Extent(sr, y.shape), state["start"])
+        if state["tag"] and not y.any():  # Tagged noise must be heard, also over silence.
+            return y + noise
+        return self.mix(y, noise, state)
+
+    def effect(self, state: State) -> Effect:
+        duration = state["input_samples"] / state["input_sr"]
+        return Effect(added=added_tags(state["tag"], [(0.0, duration, state["file"]["asset"])]))
+
+
+class ColoredNoise(Noise):
+    """Mix in synthetic noise, the same in every channel.
+
+    Parameters
+    ----------
+    n_samples
+        The outputs for each `color`.
+    color
+        "white", "pink" or "brownian", or a list of them. The last two are flat below 20 Hz.
+    weight_min, weight_max, snr_db
+        As for `BackgroundNoise`.
+    """
+
+    n_samples = sample_count(1)
+    color = Name("white", tuple(COLORS))
+    weight_min = Noise.weight_min
+    weight_max = Noise.weight_max
+    rng = Seed()
+
+    drawn = Noise.drawn | {"seed": js.SEED}
+
+    def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
+        return super().draw(recording, state, rng) | {"seed": new_seed(rng)}
+
+    def render(self, y: Samples, sr: int, state: State) -> Samples:
+        return self.mix(
+            y, colored_noise(y.shape[-1], sr, state["color"], int(state["seed"])), state
+        )

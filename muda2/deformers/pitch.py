@@ -1,0 +1,70 @@
+"""Change pitch and keep time."""
+
+from functools import cached_property
+
+import numpy as np
+
+from muda2.core.distributions import Normal
+from muda2.core.parameters import Number, Seed, sample_count, setting
+from muda2.core.step import State
+from muda2.core.warp import MAX_SEMITONES
+from muda2.deformers.engine import EngineDeformer
+from muda2.labels import Effect
+
+
+class PitchShift(EngineDeformer):
+    """Shift the pitch. Notes, contours, chords and keys follow.
+
+    Parameters
+    ----------
+    n_semitones
+        The interval; it need not be whole. 0 leaves the samples untouched.
+    engine
+        "vocoder" is our own. "rubberband" (R3) and "rubberband-r2" need the Rubber Band program.
+    """
+
+    n_semitones = Number(1, -MAX_SEMITONES, MAX_SEMITONES)
+
+    def effect(self, state: State) -> Effect:
+        return Effect(semitones=state["n_semitones"])
+
+
+class RandomPitchShift(PitchShift):
+    """`PitchShift` by intervals drawn from a normal distribution.
+
+    Parameters
+    ----------
+    mean, sigma
+        Of the interval, in semitones.
+    """
+
+    n_samples = sample_count(3)
+    mean = setting(0, -MAX_SEMITONES, MAX_SEMITONES)
+    sigma = setting(1, 0, MAX_SEMITONES)
+    rng = Seed()
+
+    @cached_property
+    def n_semitones(self) -> Normal:
+        return Normal(self.mean, self.sigma)
+
+
+class LinearPitchShift(PitchShift):
+    """`PitchShift` by `n_samples` evenly spaced intervals.
+
+    Parameters
+    ----------
+    lower, upper
+        The first and last interval, in semitones.
+    """
+
+    n_samples = sample_count(3)
+    lower = setting(-1, -MAX_SEMITONES, MAX_SEMITONES)
+    upper = setting(1, -MAX_SEMITONES, MAX_SEMITONES)
+    repeats = 1
+
+    @cached_property
+    def n_semitones(self) -> np.ndarray:
+        return np.linspace(self.lower, self.upper, self.n_samples)
+
+    def check(self) -> None:
+        self.require_order("lower", "upper")

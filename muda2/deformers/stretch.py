@@ -1,0 +1,71 @@
+"""Change tempo and keep pitch."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from muda2.core.distributions import LogNormal
+from muda2.core.parameters import Number, Seed, sample_count, setting
+from muda2.core.step import State
+from muda2.core.warp import MAX_RATE
+from muda2.deformers.engine import EngineDeformer
+from muda2.labels import Effect, TimeMap
+
+
+class TimeStretch(EngineDeformer):
+    """Change the tempo. Every time, duration and tempo label follows.
+
+    Parameters
+    ----------
+    rate
+        Over 1 is faster. The output has ``round(n / rate)`` samples; 1 leaves them untouched.
+    engine
+        As for `PitchShift`.
+    """
+
+    rate = Number(1.2, 1 / MAX_RATE, MAX_RATE)
+
+    def effect(self, state: State) -> Effect:
+        return Effect(None if state["rate"] == 1 else TimeMap.stretch(state["rate"]))
+
+
+class RandomTimeStretch(TimeStretch):
+    """`TimeStretch` by rates drawn from a lognormal distribution.
+
+    Parameters
+    ----------
+    location, scale
+        The mean and standard deviation of the rate's natural logarithm.
+    """
+
+    n_samples = sample_count(3)
+    location = setting(0, -math.log(MAX_RATE), math.log(MAX_RATE))
+    scale = setting(0.1, 0, math.log(MAX_RATE))
+    rng = Seed()
+
+    @cached_property
+    def rate(self) -> LogNormal:
+        return LogNormal(self.location, self.scale)
+
+
+class LogspaceTimeStretch(TimeStretch):
+    """`TimeStretch` by `n_samples` rates, evenly spaced in the logarithm.
+
+    Parameters
+    ----------
+    lower, upper
+        The rates run from ``2 ** lower`` to ``2 ** upper``.
+    """
+
+    n_samples = sample_count(3)
+    lower = setting(-0.3, -math.log2(MAX_RATE), math.log2(MAX_RATE))
+    upper = setting(0.3, -math.log2(MAX_RATE), math.log2(MAX_RATE))
+    repeats = 1
+
+    @cached_property
+    def rate(self) -> np.ndarray:
+        return np.logspace(self.lower, self.upper, self.n_samples, base=2)
+
+    def check(self) -> None:
+        self.require_order("lower", "upper")

@@ -1,0 +1,53 @@
+"""Make coloured noise, and mix any sound in by weight or by level."""
+
+from functools import lru_cache
+
+import numpy as np
+import scipy.fft
+
+from muda2.dsp import Samples
+from muda2.dsp.channels import fitted_to
+from muda2.dsp.gain import from_db, gain_between, peak, rms
+
+# The power of each colour falls as the frequency to this exponent.
+COLORS = {"white": 0, "pink": 1, "brownian": 2}
+# Spectra are flat below hearing, or rumble that nobody hears would take most of the level.
+_FLAT_BELOW_HZ = 20.0
+_SHORTEST_FFT = 16
+
+
+def colored_noise(n: int, sr: float, color: str, seed: int) -> Samples:
+    """Gaussian noise of a colour, at no particular level."""
+    generator = np.random.Generator(np.random.SFC64(seed))
+    if not COLORS[color]:
+        return generator.standard_normal(n, np.float32)
+    size = 2 * scipy.fft.next_fast_len(max(_SHORTEST_FFT, (n + 1) // 2), real=True)
+    # Uniform draws are quicker, and a sum of so many is Gaussian all the same.
+    parts = generator.random(size + 2, np.float32)
+    parts -= 0.5
+    spectrum = parts.view(np.complex64)
+    spectrum *= _slope(size, sr, COLORS[color])
+    return scipy.fft.irfft(spectrum, size, norm="forward", overwrite_x=True)[:n]
+
+
+@lru_cache(maxsize=1)
+def _slope(size: int, sr: float, exponent: int) -> Samples:
+    hz = np.arange(size // 2 + 1, dtype=np.float32) * np.float32(sr / size)
+    gains = np.maximum(hz, _FLAT_BELOW_HZ) ** np.float32(-exponent / 2)
+    gains[0] = 0
+    return gains
+
+
+def mix_by_weight(y: Samples, other: Samples, weight: float) -> Samples:
+    """``(1 - weight) * y + weight * other``, both at unit peak, then scaled back by `y`'s peak."""
+    other = fitted_to(other, y)
+    mix = y * np.float32(1 - weight)
+    mix += other * (gain_between(peak(other), peak(y)) * np.float32(weight))
+    return mix
+
+
+def mix_by_snr(y: Samples, other: Samples, snr_db: float) -> Samples:
+    """Add `other` with its RMS `snr_db` under that of `y`."""
+    other = fitted_to(other, y)
+    scaled = other * gain_between(rms(other), rms(y) * from_db(-snr_db))
+    return np.add(y, scaled, out=scaled if scaled.shape == y.shape else None)

@@ -1,0 +1,108 @@
+"""Where the rows of a track land under a time map and around silence.
+
+Windows are half-open in the direction of the output, so an instant on a cut belongs to one side.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from muda2.labels.kinds import Kind
+from muda2.labels.time_map import SAME_TIME_S, Run, Span, TimeMap, Times
+
+
+class Placement(NamedTuple):
+    """For each row of the output: the source's row that it comes from, and where it now lies."""
+
+    rows: NDArray[np.intp]
+    starts: Times
+    ends: Times
+    skipped: Times  # output seconds lost from the row's beginning
+
+    @classmethod
+    def unmoved(cls, starts: Times, ends: Times) -> "Placement":
+        return cls(np.arange(len(starts)), starts, ends, np.zeros(len(starts)))
+
+    def take(self, chosen: NDArray) -> "Placement":
+        return Placement(*(column[chosen] for column in self))
+
+
+def joined(parts: Sequence[Placement]) -> Placement:
+    if len(parts) == 1:
+        return parts[0]
+    return Placement(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
+
+
+def clipped(placed: Placement, window: Span, instant_below_s: float = 0.0) -> Placement:
+    """The parts of the rows that lie inside the window."""
+    low, high = window
+    if low == -np.inf and high == np.inf:
+        return placed
+    starts, ends = placed.starts, placed.ends
+    inside = starts >= low - SAME_TIME_S
+    if instant_below_s < np.inf:
+        inside |= (ends > low + SAME_TIME_S) & (ends - starts >= instant_below_s)
+    kept = placed.take(np.flatnonzero(inside & (starts < high - SAME_TIME_S)))
+    starts = np.maximum(kept.starts, low)
+    ends = np.clip(kept.ends, starts, high)
+    return Placement(kept.rows, starts, ends, kept.skipped + starts - kept.starts)
+
+
+def mapped(placed: Placement, time_map: TimeMap, duration: float, kind: Kind) -> list[Placement]:
+    """The rows in each run of the map, at their times in the output."""
+    return [
+        _through(placed, run, window, kind)
+        for run, window in zip(time_map.runs, time_map.windows(duration), strict=True)
+    ]
+
+
+def _through(placed: Placement, run: Run, window: Span, kind: Kind) -> Placement:
+    low, high = window
+    if run.is_reversed:
+        # Negated, time runs as it will be heard, which closes the window at its other end.
+        heard = placed._replace(starts=-placed.ends, ends=-placed.starts)
+        rows, starts, ends, skipped = clipped(heard, (-high, -low), kind.instant_below_s)
+        return Placement(rows, np.maximum(run(-starts), 0), np.maximum(run(-ends), 0), skipped)
+    rows, starts, ends, skipped = clipped(placed, window, kind.instant_below_s)
+    new_starts = run(starts)
+    if skipped.any():
+        skipped = new_starts - run(starts - skipped)
+    return Placement(rows, new_starts, new_starts if ends is starts else run(ends), skipped)
+
+
+def merged(spans: Sequence[Span]) -> list[Span]:
+    """The same time, as sorted spans that do not touch."""
+    union: list[Span] = []
+    for start, end in sorted(spans):
+        if union and start <= union[-1][1] + SAME_TIME_S:
+            union[-1] = (union[-1][0], max(end, union[-1][1]))
+        elif end > start:
+            union.append((start, end))
+    return union
+
+
+def within(times: Times, spans: Sequence[Span]) -> NDArray[np.bool_]:
+    """Which times lie in one of the sorted, disjoint spans."""
+    return np.searchsorted(np.ravel(spans), times + SAME_TIME_S, "right") % 2 == 1
+
+
+def audible(placed: Placement, silence: Sequence[Span], instant_below_s: float) -> Placement:
+    """The parts of the rows that lie outside the silence."""
+    edges = [-np.inf, *np.ravel(silence), np.inf]
+    windows = zip(edges[::2], edges[1::2], strict=True)
+    return joined([clipped(placed, window, instant_below_s) for window in windows])
+
+
+def exact_durations(starts: Times, ends: Times) -> tuple[Times, Times]:
+    """Starts and durations whose sums are exactly the ends, so that touching rows still touch.
+
+    ``start + (end - start)`` can miss `end` by one bit, and mir_eval rejects such an overlap. It
+    only misses an end whose last bit is set, so there we clear that bit in every time.
+    """
+    durations = ends - starts
+    if (starts + durations == ends).all():
+        return starts, durations
+    starts, ends = ((times.view(np.int64) & ~1).view(np.float64) for times in (starts, ends))
+    return starts, ends - starts

@@ -1,0 +1,155 @@
+"""Move one track in time: through a time map, then around silence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import jams
+import numpy as np
+
+from muda2.labels import silence as fills
+from muda2.labels.bulk import replaced
+from muda2.labels.kinds import KINDS, Kind
+from muda2.labels.placement import Placement, audible, exact_durations, joined, mapped, within
+from muda2.labels.time_map import SAME_TIME_S, Span, TimeMap, Times
+from muda2.labels.track import Track
+
+# A tag that misses no more than this of either end of the recording describes all of it.
+WHOLE_TRACK_SLACK_S = 0.05
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """One step's change of time, shared by all the tracks that it moves."""
+
+    time_map: TimeMap | None
+    silence: Sequence[Span]  # masks and padding, sorted and disjoint
+    source_duration: float
+    duration: float
+
+    @cached_property
+    def cuts(self) -> bool:
+        if self.time_map is None:
+            return False
+        return self.time_map.windows(self.source_duration) != [(-np.inf, np.inf)]
+
+    @cached_property
+    def mean_stretch(self) -> float:
+        """Output seconds per source second, over all that is heard."""
+        if self.time_map is None:
+            return 1.0
+        runs = self.time_map.runs
+        if self.time_map.extend and len(runs) == 1:
+            return float(runs[0].stretch(runs[0].source[:1], np.array([self.source_duration]))[0])
+        return sum(np.ptp(run.output) for run in runs) / sum(np.ptp(run.source) for run in runs)
+
+    def stretch(self, starts: Times, ends: Times) -> Times:
+        """Output seconds per source second over these spans of the output."""
+        stretch = np.ones(len(starts))
+        for run in self.time_map.runs if self.time_map else ():
+            here = starts >= run.output.min() - SAME_TIME_S
+            stretch[here] = 1 / run.inverse.stretch(starts[here], ends[here])
+        return stretch
+
+
+@dataclass(frozen=True)
+class Moved:
+    """A track's rows at their new times, and what a rule needs to update their values."""
+
+    track: Track
+    placed: Placement
+    timeline: Timeline
+    whole_track: np.ndarray
+
+    @property
+    def stretch(self) -> Times:
+        local = self.timeline.stretch(self.placed.starts, self.placed.ends)
+        return np.where(self.whole_track, self.timeline.mean_stretch, local)
+
+
+def move(track: Track, kind: Kind, timeline: Timeline) -> Moved:
+    """Place the rows of a track. Their values are unchanged, and silence is not yet filled."""
+    times, ends = track.times, track.ends
+    marks_changes = kind.holds and ends is times and len(track) and times[-1] > 0
+    if marks_changes:
+        last_end = max(timeline.source_duration, times[-1])
+        ends = np.append(times, last_end)[np.searchsorted(times, times, "right")]
+    placed = Placement.unmoved(times, ends)
+    parts, whole = [], np.zeros(len(track), bool)
+    if kind.whole_track and (whole := (times == 0) & (ends == 0)).any():
+        parts.append(placed.take(whole))
+        placed = placed.take(~whole)
+    if timeline.time_map:
+        placed = joined(mapped(placed, timeline.time_map, timeline.source_duration, kind))
+    if timeline.silence and kind.in_silence != "stay":
+        stays = _stays_in_silence(track, placed, kind, timeline)
+        parts.append(placed.take(stays))
+        placed = audible(placed.take(~stays), timeline.silence, kind.instant_below_s)
+    placed = joined([*parts, placed])
+    same_rows = not (timeline.cuts or timeline.silence or parts)
+    if not same_rows:
+        placed = placed.take(np.lexsort((placed.rows, placed.starts)))
+    if marks_changes or placed.ends is placed.starts:
+        starts, durations = placed.starts, np.zeros(len(placed.rows))
+    else:
+        starts, durations = exact_durations(placed.starts, placed.ends)
+    rows = placed.rows
+
+    def column(items: Sequence[Any]) -> Sequence[Any]:
+        return items if same_rows else [items[row] for row in rows.tolist()]
+
+    no_attack = track.no_attack[rows]
+    if kind.has_attack:
+        no_attack |= placed.skipped > SAME_TIME_S
+    header = _moved_header(track.header, timeline, has_rows=len(rows) > 0)
+    moved = Track(
+        header, starts, durations, column(track.values), column(track.confidences), no_attack
+    )
+    return Moved(moved, placed, timeline, whole[rows])
+
+
+def fill_silence(track: Track, kind: Kind, timeline: Timeline) -> Track:
+    """Say that nothing sounds in the silence, in the kinds of label that can."""
+    if timeline.silence and kind.silent_value is not None:
+        return fills.with_spans(track, timeline.silence, kind.silent_value)
+    if timeline.silence and kind.in_silence == "unvoice":
+        return fills.with_unvoiced_points(track, timeline.silence)
+    return track
+
+
+def _stays_in_silence(
+    track: Track, placed: Placement, kind: Kind, timeline: Timeline
+) -> np.ndarray:
+    if kind.in_silence == "unvoice":
+        is_point = placed.ends - placed.starts < kind.instant_below_s
+        return is_point & within(placed.starts, timeline.silence)
+    if kind.whole_track:
+        starts, ends = track.times[placed.rows], track.ends[placed.rows]
+        slack = min(WHOLE_TRACK_SLACK_S, timeline.source_duration / 20)
+        return (starts <= slack) & (ends >= timeline.source_duration - slack)
+    return np.zeros(len(placed.rows), bool)
+
+
+def _moved_header(header: jams.Annotation, timeline: Timeline, has_rows: bool) -> jams.Annotation:
+    """Map the span that the annotation claims to cover."""
+    if timeline.time_map is None:
+        return header
+    start = header.time or 0.0
+    end = (
+        max(start, timeline.source_duration) if header.duration is None else start + header.duration
+    )
+    if not timeline.cuts:
+        start, end = timeline.time_map.runs[0](np.array([start, end], float)).tolist()
+    else:
+        span = Placement.unmoved(np.array([start], float), np.array([end], float))
+        span = joined(mapped(span, timeline.time_map, timeline.source_duration, KINDS["spans"]))
+        if start >= timeline.source_duration or (has_rows and not len(span.rows)):
+            start, end = 0.0, timeline.duration
+        elif len(span.rows):
+            start, end = float(span.starts.min()), float(span.ends.max())
+        else:
+            start = end = 0.0
+    if header.time is None:
+        return replaced(header, duration=None if header.duration is None else end)
+    return replaced(header, time=start, duration=None if header.duration is None else end - start)

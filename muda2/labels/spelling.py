@@ -1,0 +1,117 @@
+"""Spell transposed notes, keys and chords.
+
+A note is a place on the line of fifths (F -1, C 0, G 1, ... F# 6), and an interval is a number of
+fifths: D up to E and Gb up to Ab are both 2. Twelve fifths apart lie the spellings of one sound.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from muda2.errors import LabelError
+
+_LETTERS = "FCGDAEB"
+_ACCIDENTALS = {"#": 7, "♯": 7, "b": -7, "♭": -7}
+# Where a mode's key signature lies, in fifths from that of the major key on its tonic.
+_MODES = {"lydian": 1, "mixolydian": -1, "dorian": -2, "minor": -3, "aeolian": -3}
+_MODES |= {"phrygian": -4, "locrian": -5}
+_NOTE = r"[A-G][#b♯♭]*"
+# Harte's syntax, and the lead-sheet forms that break it but leave no doubt: Cmaj7, F#m, C/E.
+_SYMBOL = re.compile(
+    rf"(?P<root>{_NOTE})(?P<rest>$|[:/(\s+\d].*?|(?:maj|min|dim|aug|sus|add|[mM](?![a-z])).*?)"
+    rf"(?:(?<=/)(?P<bass>{_NOTE}))?"
+)
+_NAMES_A_PITCH = re.compile(
+    r"(?<![A-Za-z])(?:[A-H]|^[a-h])(?:[#b♯♭]|is|es)*(?:m|maj|min)?(?![A-Za-z])|major|minor"
+)
+# Roots are spelled within this many fifths of the key's own major tonic: bV to #II.
+_IN_KEY = range(-6, 10)
+
+
+class Interval(NamedTuple):
+    fifths: int
+    signature: int | None = None  # of the key that it leads to, in sharps
+
+
+def _place(note: str) -> int:
+    return _LETTERS.index(note[0]) - 1 + sum(_ACCIDENTALS[sign] for sign in note[1:])
+
+
+def _sharps(place: int) -> int:
+    return (place + 1) // 7
+
+
+def _name(place: int) -> str:
+    while abs(_sharps(place)) > 1:
+        place += -12 if place > 0 else 12
+    return _LETTERS[(place + 1) % 7] + {-1: "b", 0: "", 1: "#"}[_sharps(place)]
+
+
+@lru_cache(maxsize=4096)
+def _parsed(symbol: str) -> tuple[int, int] | None:
+    """A chord's or key's root, and the signature of the key that it suggests."""
+    match = _SYMBOL.fullmatch(symbol)
+    if not match:
+        return None
+    root, quality = _place(match["root"]), match["rest"].lstrip(": \t")
+    is_minor = re.match(r"min|dim|hdim|m(?!aj)", quality)
+    return root, root + _MODES.get(quality.lower(), _MODES["minor"] if is_minor else 0)
+
+
+def _spellings(steps: int) -> range:
+    """The intervals, in fifths, that all sound as this many semitones."""
+    return range(7 * steps % 12 - 24, 24, 12)
+
+
+def interval_for_key(key: Any, steps: int) -> Interval | None:
+    """The interval to the key with the fewest accidentals (flats in a tie); None for no key."""
+    parsed = _parsed(key) if isinstance(key, str) else None
+    if parsed is None:
+        return None
+    root, signature = parsed
+    fifths = min(
+        _spellings(steps),
+        key=lambda fifths: (abs(_sharps(root + fifths)) > 1, abs(signature + fifths)),
+    )
+    return Interval(fifths, signature + fifths)
+
+
+def interval_for_chords(chords: Iterable[Any], steps: int) -> Interval:
+    """The interval that leaves these chords with the fewest accidentals."""
+    counts = Counter(_parsed(chord) for chord in chords if isinstance(chord, str))
+    weighted = [(*parsed, count) for parsed, count in counts.items() if parsed]
+
+    def accidentals(fifths: int) -> tuple[int, ...]:
+        written = sum(count * len(_name(root + fifths)) for root, _, count in weighted)
+        implied = sum(count * abs(signature + fifths) for _, signature, count in weighted)
+        return written, implied, abs(fifths)
+
+    return Interval(min(_spellings(steps), key=accidentals))
+
+
+def diatonic_steps(fifths: int, steps: int) -> int:
+    """How many lines and spaces of the staff an interval of `steps` semitones spans."""
+    return 4 * fifths + 7 * (steps - 7 * fifths) // 12
+
+
+@lru_cache(maxsize=4096)
+def transposed(symbol: str, interval: Interval) -> str:
+    """A note, key or chord moved by an interval. `N`, `X` and other words stay as they are."""
+
+    def moved(note: str) -> str:
+        place = _place(note) + interval.fifths
+        # A source may spell against its own key: GuitarSet has D#:maj in Eb:major.
+        while interval.signature is not None and place - interval.signature not in _IN_KEY:
+            place += -12 if place > interval.signature else 12
+        return _name(place)
+
+    match = _SYMBOL.fullmatch(symbol)
+    if match:
+        return (
+            moved(match["root"]) + match["rest"] + (moved(match["bass"]) if match["bass"] else "")
+        )
+    if _NAMES_A_PITCH.search(symbol):
+        raise LabelError(f"the label {symbol!r} names a pitch in a form that cannot be transposed")
+    return symbol

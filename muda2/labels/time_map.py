@@ -1,0 +1,144 @@
+"""Where each moment of a source lands in an output. Times are seconds."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from muda2.errors import ParameterError
+
+Times = NDArray[np.float64]
+Span = tuple[float, float]
+
+# Two times this close differ by rounding alone.
+SAME_TIME_S = 1e-9
+
+
+@dataclass(frozen=True)
+class Run:
+    """Pieces that follow each other with no jump: a monotone piecewise-linear map."""
+
+    source: Times  # increasing
+    output: Times  # decreasing where the run is played backwards
+
+    @property
+    def is_reversed(self) -> bool:
+        return bool(self.output[0] > self.output[-1])
+
+    @property
+    def inverse(self) -> "Run":
+        order = slice(None, None, -1 if self.is_reversed else 1)
+        return Run(self.output[order], self.source[order])
+
+    def __call__(self, times: Times) -> Times:
+        """Map times, extending the end pieces."""
+        piece = 0 if len(self.source) == 2 else np.searchsorted(self.source[1:-1], times, "right")
+        source, output = self.source[piece], self.output[piece]
+        length = self.output[piece + 1] - output
+        return output + (times - source) * length / (self.source[piece + 1] - source)
+
+    def stretch(self, starts: Times, ends: Times) -> Times:
+        """Output seconds per source second over each span, or at each instant."""
+        slopes = np.abs(np.diff(self.output) / np.diff(self.source))
+        first = np.searchsorted(self.source[1:-1], starts, "right")
+        crosses = np.searchsorted(self.source[1:-1], ends, "left") > first
+        stretch = slopes[first]
+        starts, ends = starts[crosses], ends[crosses]
+        stretch[crosses] = np.abs(self(ends) - self(starts)) / (ends - starts)
+        return stretch
+
+
+class TimeMap:
+    """A list of pieces, each taking a span of the source to a span of the output.
+
+    Source that no piece takes is cut, and output that no piece fills is silence.
+
+    Parameters
+    ----------
+    pieces
+        ``(source_start, source_end, output_start, output_end)`` in the order of the output. A
+        piece whose source runs backwards is reversed.
+    duration
+        The output's length; by default it ends with the last piece.
+    extend
+        The last piece runs on to the end of the source, however long that is.
+
+    Examples
+    --------
+    >>> TimeMap([(0, 2, 0, 2), (0, 2, 2, 4)]).duration  # two seconds, played twice
+    4.0
+    """
+
+    def __init__(
+        self,
+        pieces: ArrayLike,
+        duration: float | None = None,
+        *,
+        extend: bool = False,
+    ) -> None:
+        self.pieces = np.array(pieces, dtype=float)
+        if self.pieces.ndim != 2 or self.pieces.shape[1] != 4 or not np.isfinite(self.pieces).all():
+            raise ParameterError(
+                "a TimeMap needs pieces of four finite numbers: "
+                "(source_start, source_end, output_start, output_end)"
+            )
+        source_start, source_end, start, end = self.pieces.T
+        self.duration = float(end[-1] if duration is None else duration)
+        self.extend = extend
+        gaps = np.append(start, self.duration) - np.append(0.0, end)
+        if (source_start == source_end).any() or (end <= start).any() or gaps.min() < -SAME_TIME_S:
+            raise ParameterError(
+                "a TimeMap's pieces must have a length and lie in order within the output"
+            )
+        self.padding: list[Span] = [
+            (float(end[i - 1]) if i else 0.0, float(start[i]) if i < len(start) else self.duration)
+            for i in np.flatnonzero(gaps > SAME_TIME_S)
+        ]
+        forward = source_end > source_start
+        jumps = np.abs(source_start[1:] - source_end[:-1]) + gaps[1:-1] > SAME_TIME_S
+        breaks = np.flatnonzero(jumps | (forward[1:] != forward[:-1])) + 1
+        self.runs = [_run(self.pieces[a:b]) for a, b in pairwise([0, *breaks, len(start)])]
+
+    @classmethod
+    def stretch(cls, rate: float) -> "TimeMap":
+        """Play everything `rate` times as fast."""
+        return cls([(0, rate, 0, 1)], extend=True)
+
+    @classmethod
+    def warp(cls, source_times: ArrayLike, output_times: ArrayLike) -> "TimeMap":
+        """Take each source time to its output time, in straight lines."""
+        source, output = np.asarray(source_times), np.asarray(output_times)
+        return cls(np.stack([source[:-1], source[1:], output[:-1], output[1:]], 1), extend=True)
+
+    @classmethod
+    def window(cls, start: float, end: float) -> "TimeMap":
+        """Keep only the source from `start` to `end`."""
+        return cls([(start, end, 0, end - start)])
+
+    def output_length(self, source_length: float, sr: float = 1) -> float:
+        """The output's length in units of ``1 / sr``, given the source's in the same units."""
+        if not self.extend:
+            return self.duration * sr
+        source_start, source_end, start, end = self.pieces[-1].tolist()
+        rest = source_length - source_start * sr
+        return start * sr + rest * (end - start) / (source_end - source_start)
+
+    def windows(self, source_duration: float) -> list[Span]:
+        """The span of the source that each run keeps; infinite at an end that is no cut."""
+        windows = [
+            (-np.inf if run.source[0] <= 0 else run.source[0], run.source[-1]) for run in self.runs
+        ]
+        start, end = windows[-1]
+        takes_everything = start < 0 and end >= source_duration - SAME_TIME_S
+        if (self.extend or takes_everything) and not self.runs[-1].is_reversed:
+            windows[-1] = (start, np.inf)
+        return windows
+
+    def __repr__(self) -> str:
+        return f"TimeMap({self.pieces.tolist()}, {self.duration}, extend={self.extend})"
+
+
+def _run(pieces: Times) -> Run:
+    source, output = np.append(pieces[:, 0], pieces[-1, 1]), np.append(pieces[:, 2], pieces[-1, 3])
+    return Run(source, output) if source[0] < source[-1] else Run(source[::-1], output[::-1])

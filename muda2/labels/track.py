@@ -1,0 +1,103 @@
+"""One annotation as columns. A track never changes, so steps and outputs can share it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import jams
+import numpy as np
+from numpy.typing import NDArray
+
+from muda2.labels.bulk import column_copier, copied, observations, replaced
+from muda2.labels.time_map import SAME_TIME_S, Times
+
+NO_ATTACK = "no_attack"
+
+
+def marks(annotation: jams.Annotation) -> dict[str, Any]:
+    """What we have noted on an annotation, at ``annotation.sandbox.muda``."""
+    noted = getattr(annotation.sandbox, "muda", None)
+    return noted if isinstance(noted, dict) else {}
+
+
+def marked(annotation: jams.Annotation, **changes: Any) -> jams.Annotation:
+    """A shallow copy with some marks changed; an empty list removes its mark."""
+    noted = {key: mark for key, mark in (marks(annotation) | changes).items() if mark != []}
+    if noted == marks(annotation):
+        return annotation
+    sandbox = replaced(annotation.sandbox, muda=noted)
+    if not noted:
+        del sandbox.muda
+    return replaced(annotation, sandbox=sandbox)
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """The rows of an annotation in time order, and its `header`: the annotation without rows."""
+
+    header: jams.Annotation
+    times: Times
+    durations: Times
+    values: Sequence[Any]
+    confidences: Sequence[Any]
+    no_attack: NDArray[np.bool_]  # rows whose beginning was cut or masked
+
+    @classmethod
+    def of(cls, annotation: jams.Annotation) -> "Track":
+        count = len(annotation.data)
+        times, durations, values, confidences = (
+            zip(*annotation.data, strict=True) if count else [()] * 4
+        )
+        no_attack = np.zeros(count, bool)
+        if noted := marks(annotation).get(NO_ATTACK):
+            no_attack = np.isin(np.arange(count), noted)
+        return cls(
+            replaced(annotation, data=None),
+            np.fromiter(times, float, count),
+            np.fromiter(durations, float, count),
+            values,
+            confidences,
+            no_attack,
+        )
+
+    @property
+    def namespace(self) -> str:
+        return self.header.namespace
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @cached_property
+    def ends(self) -> Times:
+        """Each row's end; one that meets a start within rounding is exactly that start."""
+        if not self.durations.any():
+            return self.times
+        ends = self.times + self.durations
+        nearest = self.times[
+            np.minimum(np.searchsorted(self.times, ends - SAME_TIME_S), len(self) - 1)
+        ]
+        return np.where(
+            (np.abs(nearest - ends) <= SAME_TIME_S) & (nearest > self.times), nearest, ends
+        )
+
+    @cached_property
+    def _copiers(self) -> list[Callable[[Sequence[Any]], Iterable[Any]]]:
+        return [column_copier(self.values), column_copier(self.confidences)]
+
+    def to_annotation(self) -> jams.Annotation:
+        """A new annotation that shares nothing mutable with this track."""
+        annotation = copied(
+            marked(self.header, **{NO_ATTACK: self.no_attack.nonzero()[0].tolist()})
+        )
+        copy_values, copy_confidences = self._copiers
+        vars(annotation)["data"] = observations(
+            zip(
+                self.times.tolist(),
+                self.durations.tolist(),
+                copy_values(self.values),
+                copy_confidences(self.confidences),
+                strict=True,
+            )
+        )
+        return annotation

@@ -1,0 +1,77 @@
+"""Parse YAML or JSON as plain data, within limits that no real recipe comes near."""
+
+import re
+from typing import Any
+
+import yaml
+
+from muda2.errors import ParameterError
+
+MAX_BYTES = 2**22
+MAX_DEPTH = 100
+MAX_NODES = 200_000  # with every alias written out
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        """YAML keeps the last of two equal keys, which would silently drop a step."""
+        seen = set()
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
+            if isinstance(key, yaml.ScalarNode) and key.value in seen:
+                problem = f"{key.value!r:.60} stands twice; write repeated steps as a list"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value if isinstance(key, yaml.ScalarNode) else None)
+        return super().construct_mapping(node, deep)
+
+
+# YAML 1.1 takes 1e-3 for text; JSON and people mean a number.
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
+)
+
+
+def parse_yaml(content: str | bytes) -> Any:
+    if len(content) > MAX_BYTES:
+        raise ParameterError(f"it is larger than the limit of {MAX_BYTES // 2**20} MB for a recipe")
+    try:
+        _check_limits(content)
+        return yaml.load(content, _Loader)
+    except ParameterError:
+        raise
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise ParameterError(f"{line}not valid YAML or JSON: {error.problem}") from None
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
+        # PyYAML lets the last three out of its constructors for mistyped dates and tagged values.
+        raise ParameterError(f"not valid YAML or JSON: {str(error).splitlines()[0]}") from None
+
+
+def _check_limits(content: str | bytes) -> None:
+    """Measure the document from its events, before anything is built."""
+    anchors: dict[str, tuple[int, int]] = {}  # size and height
+    open_nodes: list[list[Any]] = [[None, 0, 0]]  # anchor, size, height
+    total = 0
+    for event in yaml.parse(content, _Loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            open_nodes.append([event.anchor, 1, 0])
+            anchors.pop(event.anchor or "", None)
+            size, height, total = 0, 0, total + 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, size, height = open_nodes.pop()
+            anchors[anchor] = size, (height := height + 1)
+        elif isinstance(event, yaml.ScalarEvent):
+            size, height = anchors[event.anchor or ""] = 1, 0
+            total += 1
+        elif isinstance(event, yaml.AliasEvent):
+            if event.anchor not in anchors:
+                raise ParameterError(f"the alias *{event.anchor} names nothing that ends before it")
+            size, height = anchors[event.anchor]
+            total += size
+        else:
+            continue
+        open_nodes[-1][1] += size
+        open_nodes[-1][2] = max(open_nodes[-1][2], height)
+        if len(open_nodes) + height > MAX_DEPTH:
+            raise ParameterError(f"it is nested deeper than the limit of {MAX_DEPTH} levels")
+        if total > MAX_NODES:
+            raise ParameterError(f"it expands to more than the limit of {MAX_NODES:,} values")

@@ -1,0 +1,16 @@
+"""Rebuild an output from its history and its source."""
+
+from muda2.replaying.finding import AssetFinder, SourceFinder
+from muda2.replaying.published import Published
+from muda2.replaying.rebuilding import locate_source, rebuild, replay
+from muda2.replaying.starting import load_source
+
+__all__ = [
+    "AssetFinder",
+    "Published",
+    "SourceFinder",
+    "load_source",
+    "locate_source",
+    "rebuild",
+    "replay",
+]

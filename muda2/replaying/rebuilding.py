@@ -1,0 +1,210 @@
+"""Run a history again, and check the result against what was recorded."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import jams
+
+from muda2.core.loading import LoadOptions, get_audio, with_decoded
+from muda2.core.recipe import BUILT_IN, CUSTOM
+from muda2.core.record import Record, builds, stored_record
+from muda2.core.recording import Recording
+from muda2.core.step import step
+from muda2.core.transformer import BaseTransformer
+from muda2.dsp.identity import TOLERANCE_DB, fingerprint, fingerprints_match, sample_hash
+from muda2.errors import MudaError, ReplayError
+from muda2.files.audio_writer import encode_audio
+from muda2.files.pairing import Pairing
+from muda2.from_muda import translated_entry
+from muda2.labels.bulk import copied
+from muda2.replaying.finding import AssetFinder, Places, SourceFinder
+from muda2.replaying.published import Published
+from muda2.replaying.starting import load_source, start_of
+
+
+def replay(
+    history: jams.JAMS | str | PathLike[str],
+    source: jams.JAMS | str | PathLike[str],
+    *,
+    assets: Places | None = None,
+    verify: bool = True,
+    approximate: bool = False,
+) -> jams.JAMS:
+    """Rebuild an output, audio and labels, from its history and its source.
+
+    Parameters
+    ----------
+    history
+        An output's JAMS or its path; muda2 or muda may have written it.
+    source
+        The loaded source, its audio file, or a folder in which to find it. The recorded load
+        options are applied.
+    assets
+        The folders that now hold the noise and other files that the history used.
+    verify
+        False applies the history to other audio on purpose.
+    approximate
+        Draw afresh what a history by muda failed to record, and record that.
+
+    Returns
+    -------
+    jams.JAMS
+        Its ``sandbox.muda.verified`` says which check held: "hash", "fingerprint" (on other builds)
+        or None, where there was nothing to check against.
+    """
+    published = Published.read(history)
+    if isinstance(source, str | PathLike):
+        path, record = locate_source(SourceFinder(source), published, verify)
+        given = load_source(path, Pairing.beside(path).find(path), record)
+    else:
+        given = Recording.of(source)
+    return rebuild(published, given, AssetFinder(assets), verify=verify, approximate=approximate)
+
+
+def locate_source(
+    finder: SourceFinder, published: Published, verify: bool
+) -> tuple[Path, Record | None]:
+    """The file to replay on, and the record that says how to load it."""
+    try:
+        return finder.find(published)
+    except ReplayError:
+        if verify or not published.sources:
+            raise
+    converted = {
+        key: value for key, value in published.sources[0]["load"].items() if key in ("sr", "mono")
+    }
+    return finder.named_for(published), {"load": converted}
+
+
+def rebuild(
+    published: Published,
+    given: Recording,
+    assets: AssetFinder,
+    *,
+    verify: bool = True,
+    approximate: bool = False,
+) -> jams.JAMS:
+    """`replay`, for a caller who has read the history and loaded the source."""
+    recording, first, source_index = start_of(published, given, verify)
+    is_own_source = source_index is not None
+    later = [] if source_index is None else published.sources[source_index + 1 :]
+    # Labels without audio were moved as if in tune; other audio has a tuning of its own.
+    keeps_tuning = is_own_source or (verify and not published.is_by_muda)
+    try:
+        for index in range(first, len(published.history) + 1):
+            for source in (source for source in later if source["step"] == index):
+                recording = _saved_and_loaded(recording, source)
+            for entry in published.history[index : index + 1]:
+                recording = _repeated(recording, entry, assets, keeps_tuning, approximate)
+        verified = _verified(published, recording) if verify and is_own_source else None
+    except MudaError as error:
+        raise type(error)(f"{published.name}: {error}") from None
+    if is_own_source:
+        recording = _with_published_labels(recording, published, has_own=bool(given.tracks))
+    jam = replace(recording, record=recording.record | {"version": builds()}).to_jams()
+    jam.sandbox.muda.verified = verified
+    return jam
+
+
+def _repeated(
+    recording: Recording,
+    entry: dict[str, Any],
+    assets: AssetFinder,
+    keeps_tuning: bool,
+    approximate: bool,
+) -> Recording:
+    deformer: BaseTransformer
+    if "by" in entry:
+        deformer, state, entry = translated_entry(entry, recording.extent, assets.find, approximate)
+    else:
+        deformer = _deformer(entry["transformer"], assets)
+        state = deformer._refitted(
+            assets.resolved(entry["state"], deformer._takes_paths_as_text), recording.extent
+        )
+        if not keeps_tuning and "pitch" in entry:
+            state.pop("tuning", None)
+    after = step(
+        recording, deformer, state, entry.get("on_unknown"), fuse=entry.get("fused", False)
+    )
+    made = after.history[-1]
+    kept = ("transformer", "state", "by", "approximate") if "by" in entry else ("transformer",)
+    made |= {key: copied(entry[key]) for key in kept if key in entry}
+    return after
+
+
+def _deformer(described: dict[str, Any], assets: AssetFinder) -> BaseTransformer:
+    name, params = described["__class__"], described["params"]
+    cls = (CUSTOM if "custom" in described else BUILT_IN).get(name)
+    if cls is None or not issubclass(cls, BaseTransformer):
+        raise ReplayError(
+            f"it uses the custom deformer {name!r:.60}; import the module that defines it first (--plugin)"
+        )
+    try:
+        return cls._for_replay(assets.resolved(params, as_text=True))
+    except TypeError as error:
+        raise ReplayError(f"{name} does not take the recorded parameters: {error}") from None
+
+
+def _saved_and_loaded(recording: Recording, source: Record) -> Recording:
+    """Pass through the file in which the history was once saved, as its later steps did."""
+    if "saved_as" not in source:
+        raise ReplayError(
+            f"its audio was replaced after step {source['step']}; replay it from that audio"
+        )
+    saved, sr = source["saved_as"], recording.extent.sr
+    y = encode_audio(recording.signal.y, sr, saved["format"], saved["subtype"]).samples
+    options = LoadOptions(**source["load"])
+    window = y[..., slice(*map(int, options.window(sr, y.shape[-1], source.get("name"))))].copy()
+    is_the_file = (sr, y.shape[-1]) == (source["sr"], source["n_samples"])
+    if not is_the_file or (
+        saved["version"] == builds()
+        and saved.get("hash", "") == sample_hash(y)
+        and sample_hash(window) != source["hash"]
+    ):
+        raise ReplayError(
+            f"{source.get('name')} was edited after muda2 wrote it; replay from that file"
+        )
+    loaded = with_decoded(recording, window, source, options)
+    return replace(
+        loaded, record=loaded.record | {"sources": [*recording.record["sources"], source]}
+    )
+
+
+def _verified(published: Published, recording: Recording) -> str | None:
+    output = published.record.get("output", {})
+    if "hash" in output:
+        if output["n_samples"] != recording.extent.n_samples:
+            raise ReplayError(
+                f"its steps give {recording.extent.n_samples} samples, and it records {output['n_samples']}"
+            )
+        y = encode_audio(
+            recording.signal.y, recording.extent.sr, output["format"], output["subtype"]
+        ).samples
+    elif stored_record(published.jam).get("_audio"):
+        original, y = get_audio(published.jam)[0], recording.signal.y
+        output = {"hash": sample_hash(original), "fingerprint": fingerprint(original)}
+    else:
+        return None
+    if sample_hash(y) == output["hash"]:
+        return "hash"
+    if published.has_our_builds:
+        raise ReplayError(
+            "the result does not match its hash, on the same builds: the history or the audio was edited"
+        )
+    if not fingerprints_match(fingerprint(y), output["fingerprint"]):
+        raise ReplayError(
+            f"the result matches neither its hash nor, within {TOLERANCE_DB:g} dB, its fingerprint"
+        )
+    return "fingerprint"
+
+
+def _with_published_labels(recording: Recording, published: Published, has_own: bool) -> Recording:
+    """The audio is the same, so the published labels stand in for any that the source lacks."""
+    theirs = Recording.of_labels(published.jam)
+    if not has_own:
+        return replace(recording, shell=theirs.shell, tracks=theirs.tracks)
+    present = {track.namespace for track in recording.tracks}
+    lacking = [track for track in theirs.tracks if track.namespace not in present]
+    return replace(recording, tracks=[*recording.tracks, *lacking])
