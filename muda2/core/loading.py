@@ -63,6 +63,11 @@ class LoadOptions:
         length = math.inf if self.duration is None else max(1, round(self.duration * sr))
         return start, int(min(start + length, n_samples))
 
+    def cut(self, y: Samples, sr: int, name: object) -> Samples:
+        """A copy of the window of a whole recording."""
+        start, stop = self.window(sr, y.shape[-1], name)
+        return y[..., start:stop].copy()
+
     def in_effect(self, y: Samples, sr: int, n_samples: int) -> Record:
         """The options that made a difference to `y`, a window of `n_samples`, for the record."""
         cuts = y.shape[-1] < n_samples

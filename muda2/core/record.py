@@ -54,7 +54,7 @@ def adopted(stored: Record, name: str) -> Record:
     version, history = stored.get("format"), stored.get("history", [])
     if version not in (None, FORMAT):
         raise InputError(
-            f"{name}: its history has format {version!r:.20}, and this muda2 reads {FORMAT}; upgrade"
+            f"{name}: its history has format {version!r:.20}; upgrade muda2, which reads {FORMAT}"
         )
     if not isinstance(history, list) or not all(isinstance(entry, dict) for entry in history):
         raise InputError(f"{name}: sandbox.muda.history is not a list of steps")

@@ -90,10 +90,10 @@ class RandomCrop(DrawnCrop):
 
     def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
         n, sr = recording.extent.n_samples, recording.extent.sr
-        limits = (
+        shortest, longest = (
             min(n, max(1, round(s * sr))) for s in (self.min_duration, self.max_duration or MAX_S)
         )
-        length = int(rng.integers(*limits, endpoint=True))
+        length = int(rng.integers(shortest, longest, endpoint=True))
         return state | {"start": int(rng.integers(n - length + 1)) / sr, "duration": length / sr}
 
 

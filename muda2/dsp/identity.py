@@ -40,7 +40,7 @@ def probes_match(first: list[int], second: list[int]) -> bool:
 
 
 def fingerprint(y: Samples) -> str:
-    """The level in 32 equal spans of time, then in 32 bands, in half decibels, as 128 hex digits."""
+    """The level in 32 equal spans of time, then in 32 bands, in half decibels, as hex."""
     channels = np.atleast_2d(y)
     shortfall = max(0, _FRAME - channels.shape[1])
     if shortfall:

@@ -10,7 +10,7 @@ _FRAME_S = 0.01
 
 
 def splice(y: Samples, pieces: Iterable[Sequence[int]], n_out: int) -> Samples:
-    """Lay (source_start, source_end, output_start) spans into silence; a falling one is reversed."""
+    """Lay (source_start, source_end, output_start) spans into silence; falling ones reverse."""
     out = np.zeros((*y.shape[:-1], n_out), np.float32)
     for start, end, place in pieces:
         piece = y[..., start:end] if start <= end else y[..., end:start][..., ::-1]

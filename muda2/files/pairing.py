@@ -50,7 +50,7 @@ class Pairing:
         return cls(_listing(audio.parent, is_jams_file))
 
     def find(self, audio: Path) -> Path | None:
-        """The file of this recording's stem; of several, the one whose folders are named as its are."""
+        """The file of this recording's stem; of several, the one whose folders match best."""
         found = next((self.by_stem[s] for s in stems_for(audio) if s in self.by_stem), [])
         if len(found) > 1:
             scores = [_shared_folders(audio, path) for path in found]

@@ -11,6 +11,7 @@ from muda2.core.deformer import Deformer
 from muda2.core.seeding import new_seed
 from muda2.core.signal import Extent
 from muda2.core.step import State
+from muda2.core.transformer import BaseTransformer
 from muda2.deformers import PRESETS, Clipping, DynamicRangeCompression, PitchShift, TimeStretch
 from muda2.dsp.noise import COLORS
 from muda2.errors import ReplayError
@@ -43,7 +44,7 @@ _UNRECORDED = {"seed": "the noise's seed", "start": "the noise's offset"}
 
 def translated_entry(
     entry: Entry, extent: Extent, find: Callable[[dict[str, Any]], Asset], approximate: bool
-) -> tuple[Deformer, State, Entry]:
+) -> tuple[BaseTransformer, State, Entry]:
     """The deformer and state that repeat an entry, and the entry with anything drawn afresh."""
     name = entry["transformer"]["__class__"]
     cls, needed = _step(entry)

@@ -135,7 +135,7 @@ def patterns(values: Values, change: PitchChange) -> Values:
 
 
 def _scaper_times(values: Values, moved: Moved) -> Values:
-    """In scaper, an event takes `event_duration` of its file and lasts `time_stretch` times that."""
+    """An event takes `event_duration` of its file, and lasts `time_stretch` times that."""
 
     def event(value: Any, time: float, duration: float, stretch: float, skipped: float) -> Any:
         if not isinstance(value, dict):

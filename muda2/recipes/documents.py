@@ -38,7 +38,8 @@ def serialize(recipe: Recipe, **json_options: Any) -> str:
     """A deformer or a combination as JSON, which is also a recipe file."""
     if not isinstance(recipe, Recipe):
         raise ParameterError(f"{recipe!r:.60} is not a deformer or a combination of them")
-    return json.dumps(to_document(recipe), **{"ensure_ascii": False} | json_options)
+    json_options.setdefault("ensure_ascii", False)  # YAML readers refuse surrogate pairs.
+    return json.dumps(to_document(recipe), **json_options)
 
 
 def to_document(recipe: Recipe, path_text: Callable[[Path], str] = str) -> dict[str, Any]:

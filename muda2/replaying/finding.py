@@ -1,4 +1,4 @@
-"""Find a history's sources and assets wherever they now lie: by hash, or by name where it has none."""
+"""Find a history's sources and assets wherever they now lie: by hash, or else by name."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -15,6 +15,8 @@ from muda2.files.audio_reader import audio_info, is_audio_file, read_audio
 from muda2.replaying.published import Published
 
 Places = str | PathLike[str] | Iterable[str | PathLike[str]]
+
+ON_PURPOSE = "verify=False (--no-verify) applies the history to other audio on purpose"
 
 
 class _Finder:
@@ -163,8 +165,8 @@ def is_same_source(recorded: Record, found: Record) -> bool:
 def wrong_source(published: Published, given: object) -> str:
     names = " or ".join(source.get("name", "audio that was packed") for source in published.sources)
     return (
-        f"{published.name}: {given} is not its source; it was made from other samples ({names:.300}). "
-        "verify=False (--no-verify) applies the history to other audio on purpose"
+        f"{published.name}: {given} is not its source; it was made from other samples "
+        f"({names:.300}). {ON_PURPOSE}"
     )
 
 

@@ -139,7 +139,7 @@ def _deformer(described: dict[str, Any], assets: AssetFinder) -> BaseTransformer
     cls = (CUSTOM if "custom" in described else BUILT_IN).get(name)
     if cls is None or not issubclass(cls, BaseTransformer):
         raise ReplayError(
-            f"it uses the custom deformer {name!r:.60}; import the module that defines it first (--plugin)"
+            f"it uses the custom deformer {name!r:.60}; first import its module (--plugin)"
         )
     try:
         return cls._for_replay(assets.resolved(params, as_text=True))
@@ -156,7 +156,7 @@ def _saved_and_loaded(recording: Recording, source: Record) -> Recording:
     saved, sr = source["saved_as"], recording.extent.sr
     y = encode_audio(recording.signal.y, sr, saved["format"], saved["subtype"]).samples
     options = LoadOptions(**source["load"])
-    window = y[..., slice(*map(int, options.window(sr, y.shape[-1], source.get("name"))))].copy()
+    window = options.cut(y, sr, source.get("name"))
     is_the_file = (sr, y.shape[-1]) == (source["sr"], source["n_samples"])
     if not is_the_file or (
         saved["version"] == builds()
@@ -177,7 +177,7 @@ def _verified(published: Published, recording: Recording) -> str | None:
     if "hash" in output:
         if output["n_samples"] != recording.extent.n_samples:
             raise ReplayError(
-                f"its steps give {recording.extent.n_samples} samples, and it records {output['n_samples']}"
+                f"it gives {recording.extent.n_samples} samples, not {output['n_samples']}"
             )
         y = encode_audio(
             recording.signal.y, recording.extent.sr, output["format"], output["subtype"]
@@ -191,7 +191,7 @@ def _verified(published: Published, recording: Recording) -> str | None:
         return "hash"
     if published.has_our_builds:
         raise ReplayError(
-            "the result does not match its hash, on the same builds: the history or the audio was edited"
+            "the result does not match its hash on the same builds: the history was edited"
         )
     if not fingerprints_match(fingerprint(y), output["fingerprint"]):
         raise ReplayError(

@@ -17,7 +17,7 @@ from muda2.core.recording import Recording
 from muda2.dsp.identity import probe
 from muda2.errors import ReplayError
 from muda2.from_muda import stated_duration
-from muda2.replaying.finding import is_same_source, wrong_source
+from muda2.replaying.finding import ON_PURPOSE, is_same_source, wrong_source
 from muda2.replaying.published import Published
 
 
@@ -64,7 +64,8 @@ def start_of(published: Published, given: Recording, verify: bool) -> Start:
         ):
             if any(entry.get("fused") for entry in published.history[done : done + 1]):
                 raise ReplayError(
-                    f"{published.name}: its next step ran in one pass with the last; replay it from the first source"
+                    f"{published.name}: its next step ran in one pass with the last; "
+                    "replay it from the first source"
                 )
             return Start(given, done, index)
     if verify and published.sources and given.signal.has_samples:
@@ -82,15 +83,13 @@ def _loaded_as(source: Record, given: Recording, ours: Record) -> Recording | No
         return None
     if ours["load"]:
         if is_same_source(source, ours) or source.get("name") == ours.get("name"):
-            options = ", ".join(f"{key}={value!r}" for key, value in source["load"].items())
+            wanted = ", ".join(f"{key}={value!r}" for key, value in source["load"].items())
             raise ReplayError(
-                f"load {ours.get('name')} as it was loaded then ({options or 'as it is'}), or give its path"
+                f"load {ours.get('name')} with {wanted or 'no options'}, or give its path"
             )
         return None
     options = LoadOptions(**source["load"])
-    y = given.signal.y[
-        ..., slice(*map(int, options.window(ours["sr"], ours["n_samples"], ours.get("name"))))
-    ].copy()
+    y = options.cut(given.signal.y, ours["sr"], ours.get("name"))
     found = source_record(y, ours["sr"]) | {"n_samples": ours["n_samples"], "probe": probe(y)}
     return with_decoded(given, y, source, options) if is_same_source(source, found) else None
 
@@ -101,6 +100,6 @@ def _check_muda_duration(published: Published, given: Recording) -> None:
     expected = stated_duration(published.history, given.extent.duration)
     if is_number(stated) and lengths_differ(stated, expected):
         raise ReplayError(
-            f"{published.name}: it lasts {stated:.1f} s, and this source would give {expected:.1f} s; "
-            "verify=False (--no-verify) applies the history to other audio on purpose"
+            f"{published.name}: it lasts {stated:.1f} s, and this source would give "
+            f"{expected:.1f} s. {ON_PURPOSE}"
         )
