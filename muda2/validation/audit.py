@@ -13,7 +13,7 @@ import numpy as np
 
 from .pitched import CONTOUR_NAMESPACES, NOTE_NAMESPACES, Notes, notes_of, spans_of
 from .spectra import Spectra
-from .timing import beat_evidence, note_onset_evidence, onset_evidence
+from .timing import SLIP_S, beat_evidence, note_onset_evidence, onset_evidence, slips_only
 from .transposition import chord_evidence, note_pitch_evidence, places
 from .verdict import CANNOT_TELL, Evidence, Measurement
 
@@ -21,6 +21,8 @@ _EVENTS = {"beat": beat_evidence, "beat_position": beat_evidence, "onset": onset
 _CHORD_NAMESPACES = frozenset({"chord", "chord_harte"})
 # A note whose first two harmonics are both under the recording's band cannot be judged.
 _HEARD_FROM_SEMITONES = 13
+_SOME_ATTACK = 0.25
+_AS_WELL = 0.85
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ def audit(
             company[name] |= places(own)
             notes[i] = own.only(own.pitches > spectra.lowest_pitch - _HEARD_FROM_SEMITONES)
     for i, own in notes.items():
-        timing[i] = note_onset_evidence(spectra, own)
+        timing[i] = _note_timing(spectra, own)
         pitch[i] = note_pitch_evidence(spectra, own, company[names[i]])
     shifts = _measured_together(pitch, names)
     if not timed:
@@ -78,6 +80,22 @@ def audit(
     for i, own in notes.items():
         offsets[i], shifts[i] = _disentangled(spectra, own, offsets[i], shifts[i])
     return [Audit(offsets.get(i), shifts.get(i)) for i in range(len(annotations))]
+
+
+def _note_timing(spectra: Spectra, notes: Notes) -> Evidence:
+    """Soft attacks are outdone by others nearby, so a far offset must suit the pitches too."""
+    evidence = note_onset_evidence(spectra, notes)
+    seconds = _displacement(evidence.measure())
+    if not seconds or abs(seconds) < SLIP_S:
+        return evidence
+    if evidence.best_support(SLIP_S) > _SOME_ATTACK * evidence.best_support():
+        here, there = (
+            note_pitch_evidence(spectra, placed, set()).best_support(0.5)
+            for placed in (notes, notes.moved(seconds=-seconds))
+        )
+        if here > _AS_WELL * there:
+            return slips_only(evidence)
+    return evidence
 
 
 def _measured_together(evidence: dict[int, Evidence], names: list[str]) -> dict[int, Measurement]:
@@ -106,7 +124,7 @@ def _disentangled(
         if shift_in_time.verdict == "agrees" or not _displacement(shift):
             return offset, shift_in_time
     if semitones := _displacement(shift):
-        return note_onset_evidence(spectra, notes.moved(semitones=-semitones)).measure(), shift
+        return _note_timing(spectra, notes.moved(semitones=-semitones)).measure(), shift
     return offset, shift
 
 

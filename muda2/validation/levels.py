@@ -26,9 +26,9 @@ from .audit import audit
 from .findings import Finding, Findings
 from .measured import measured_findings
 from .provenance import (
+    count_steps,
     duration_findings,
     history_findings,
-    is_reversed,
     packed_hash_findings,
     saved_hash_findings,
 )
@@ -117,8 +117,9 @@ def _findings(
     for index, annotation in annotations.items():
         yield from _grouped(_annotation_findings(index, annotation, duration_s))
     if against_audio and audio is not None:
-        audits = audit(list(annotations.values()), Spectra(*audio), timed=not is_reversed(record))
-        yield from measured_findings(annotations, audits)
+        is_reversed = count_steps(record, "Reverse") % 2 == 1
+        audits = audit(list(annotations.values()), Spectra(*audio), timed=not is_reversed)
+        yield from measured_findings(annotations, audits, is_mix=count_steps(record, "Mix") > 0)
 
 
 def _audio(given: AnyPath | Audio | None, packed: Any, path: Path | None) -> Audio | None:

@@ -10,18 +10,26 @@ from .verdict import Measurement
 
 
 def measured_findings(
-    annotations: dict[int, jams.Annotation], audits: list[Audit]
+    annotations: dict[int, jams.Annotation], audits: list[Audit], *, is_mix: bool
 ) -> Iterator[Finding]:
-    """A finding per measurement: an error where labels are displaced, and otherwise a note."""
+    """A finding per measurement: an error where labels are displaced, and otherwise a note.
+
+    In a mix of two recordings the labels of one may fit the other better, so there it only warns.
+    """
+    if_displaced: Severity = "warning" if is_mix else "error"
     for (index, annotation), found in zip(annotations.items(), audits, strict=True):
         if found.offset_s:
-            yield _finding(index, annotation.namespace, "offset", found.offset_s)
+            yield _finding(index, annotation.namespace, "offset", found.offset_s, if_displaced)
         if found.semitones:
-            yield _finding(index, annotation.namespace, "transposition", found.semitones)
+            yield _finding(
+                index, annotation.namespace, "transposition", found.semitones, if_displaced
+            )
 
 
-def _finding(index: int, namespace: str, check: Check, found: Measurement) -> Finding:
-    severity: Severity = "error" if found.verdict == "displaced" else "note"
+def _finding(
+    index: int, namespace: str, check: Check, found: Measurement, if_displaced: Severity
+) -> Finding:
+    severity: Severity = if_displaced if found.verdict == "displaced" else "note"
     message = f"{namespace}: {_words(check, found)}"
     return Finding(None, index, None, severity, message, 1, check, found.value, found.confidence)
 

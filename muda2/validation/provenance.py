@@ -61,7 +61,7 @@ def packed_hash_findings(record: Record) -> Iterator[Finding]:
             yield Finding(None, None, None, "error", _NOT_THE_SAVED_AUDIO)
 
 
-def is_reversed(record: Record) -> bool:
-    """Whether the history leaves the audio playing backwards."""
+def count_steps(record: Record, deformer: str) -> int:
+    """How often our history has applied the deformer of this name."""
     steps = record["history"] if "format" in record else ()
-    return sum(step["transformer"]["__class__"] == "Reverse" for step in steps) % 2 == 1
+    return sum(step["transformer"]["__class__"] == deformer for step in steps)

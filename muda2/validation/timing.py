@@ -14,7 +14,7 @@ from .verdict import Evidence, Scale, levelled
 
 _REACH_S = 2.1
 _TOLERANCE_S = 0.04
-_SLIP_S = 0.11  # nearer than this, a rival is the labelled attack itself and not its neighbour
+SLIP_S = 0.11  # nearer than this, a rival is the labelled attack itself and not its neighbour
 _JITTER_S = 0.005
 _DENSE_GAP_S = 0.35
 _CLICK_LIKE_SUPPORT = 3.5
@@ -22,25 +22,28 @@ _STEPS = np.arange(-round(_REACH_S / ATTACK_HOP_S), round(_REACH_S / ATTACK_HOP_
 _HARMONIC_SEMITONES = np.rint(12 * np.log2(np.arange(1, 7))).astype(int)
 
 
+_OFFSETS_S = _STEPS * ATTACK_HOP_S
+_IS_SLIP = np.abs(_OFFSETS_S) < SLIP_S
+# A bowed or blown note takes a while to sound, so only sharp attacks prove labels a little early.
+_IS_SLOW_ATTACK = _IS_SLIP & (_OFFSETS_S < 0)
+
+
 def _scale(share_of_a_neighbour: float) -> Scale:
-    offsets_s = _STEPS * ATTACK_HOP_S
-    shares = np.where(np.abs(offsets_s) < _SLIP_S, 0.45, share_of_a_neighbour)
-    return Scale(offsets_s, _TOLERANCE_S, shares, n_independent=100)
+    shares = np.where(_IS_SLIP, 0.45, share_of_a_neighbour)
+    return Scale(_OFFSETS_S, _TOLERANCE_S, shares, 100, must_be_sharp=_IS_SLOW_ATTACK)
 
 
 # Beats, and the onsets of one drum, may rightly be much weaker than what is played between them.
 _SPARSE_EVENTS = _scale(0.2)
 _DENSE_EVENTS = _scale(0.85)
-# A bowed or blown note takes a while to sound, so only sharp attacks prove notes a little early.
-_IS_SLOW_ATTACK = (_STEPS < 0) & (_STEPS * ATTACK_HOP_S > -_SLIP_S)
-_NOTES = replace(_scale(0.5), least_supports=np.where(_IS_SLOW_ATTACK, 1.8, 0))
+_NOTES = replace(_scale(0.5), least_supports=np.where(_IS_SLOW_ATTACK, 2.3, 0))
 
 
 def beat_evidence(spectra: Spectra, times_s: np.ndarray) -> Evidence:
     """Each beat's onset strength at every offset."""
     # A part may play nothing but off-beats. The sign of a fault is a sharp attack on nearly all of
     # them, and nothing at all on the beats.
-    phases = _SPARSE_EVENTS.candidates / _gap_s(times_s, 0.5) % 1
+    phases = _OFFSETS_S / _gap_s(times_s, 0.5) % 1
     is_off_beat = np.abs(phases - 0.5) < 0.2
     scale = replace(
         _SPARSE_EVENTS,
@@ -67,6 +70,11 @@ def note_onset_evidence(spectra: Spectra, notes: Notes) -> Evidence:
         rows = fundamentals == fundamental
         rises[rows] = rise[frames[rows]]
     return _evidence(rises, heard, _NOTES)
+
+
+def slips_only(evidence: Evidence) -> Evidence:
+    """The evidence without the offsets that reach to other attacks."""
+    return replace(evidence, table=evidence.table * _IS_SLIP)
 
 
 def _gap_s(times_s: np.ndarray, quantile: float) -> float:

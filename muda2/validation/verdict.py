@@ -44,7 +44,8 @@ class Scale:
     """The candidates of a measurement, evenly spaced, and what it takes to prefer one to zero.
 
     ``shares`` holds, per candidate, the most support that zero may keep, relative to it, and
-    ``least_supports`` what it must have itself.
+    ``least_supports`` what it must have itself. Where it ``must_be_sharp``, its peak must be
+    narrower than its distance from zero.
     ``n_independent`` is about how many separate chances noise has to make a peak.
     """
 
@@ -53,6 +54,7 @@ class Scale:
     shares: np.ndarray
     n_independent: int
     least_supports: np.ndarray | float = 0
+    must_be_sharp: np.ndarray | bool = False
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,9 @@ class Evidence:
             is_rival & (support[home] <= scale.shares * support) & (support > scale.least_supports)
         )
 
+        for peak in np.flatnonzero(outweighs & scale.must_be_sharp).tolist():
+            outweighs[peak] = _width(support, scale.candidates, peak) < abs(places[peak])
+
         trials = [(outweighs, scale.n_independent, _SURE)]
         for value in suspected:
             is_there = is_rival & (np.abs(places - value) <= scale.tolerance)
@@ -93,6 +98,11 @@ class Evidence:
         if confidence >= _SURE:
             return Measurement("agrees", float(places[home]), confidence)
         return Measurement("cannot tell", None, confidence)
+
+    def best_support(self, reach: float = np.inf) -> float:
+        """The best mean support within this reach of zero."""
+        near = self.table[:, np.abs(self.scale.candidates) <= reach]
+        return float(near.mean(axis=0).max()) if len(near) else 0.0
 
     def _clarity(self, column: int, n_chances: int) -> float:
         return _certainty(self.table[:, column], 1.0) ** n_chances
@@ -121,6 +131,13 @@ def _peaks(support: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, np.
     is_peak = (support > left) & (support >= right)
     bend = np.where(is_peak, (left - support) + (right - support), -np.inf)
     return is_peak, candidates + (candidates[1] - candidates[0]) * (left - right) / (2 * bend)
+
+
+def _width(support: np.ndarray, candidates: np.ndarray, peak: int) -> float:
+    """A peak's width at half its height."""
+    low = np.flatnonzero(support < support[peak] / 2)
+    before, after = low[low < peak].max(initial=0), low[low > peak].min(initial=len(support) - 1)
+    return candidates[after] - candidates[before]
 
 
 def _best(support: np.ndarray, allowed: np.ndarray) -> int:

@@ -19,9 +19,13 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from audit_pieces import annotation, moved
 
 import muda2
-from muda2.deformers import BackgroundNoise, PitchShift, TimeStretch
-from muda2.deformers.dynamics import DynamicRangeCompression
-from muda2.deformers.reverb import IRConvolution
+from muda2.deformers import (
+    BackgroundNoise,
+    DynamicRangeCompression,
+    IRConvolution,
+    PitchShift,
+    TimeStretch,
+)
 from muda2.validation.audit import audit
 from muda2.validation.spectra import Spectra
 

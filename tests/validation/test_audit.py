@@ -118,3 +118,12 @@ def test_a_wrong_annotation_does_not_taint_a_right_one():
 
 def test_other_namespaces_are_not_measured():
     assert verdicts([annotation("tag_open", [(0.0, 1.0, "loud")])], SPECTRA) == set()
+
+
+@pytest.mark.parametrize("attack_s", [0.08, 0.15, 0.3])
+def test_slow_attacks_do_not_make_notes_early(attack_s):
+    notes = [row[:3] for row in LABELS["note_midi"].data]
+    time_in_beat_s = (np.arange(len(Y)) / SR - 0.3) % 0.56
+    swelling = render(notes, 19) * np.sin(np.pi / 2 * np.minimum(time_in_beat_s / attack_s, 1)) ** 2
+    y = swelling + 0.02 * np.random.default_rng(0).standard_normal(len(Y))
+    assert "displaced" not in verdicts([LABELS["note_midi"]], Spectra(y, SR))

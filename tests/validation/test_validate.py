@@ -239,3 +239,13 @@ def test_guitarset_agrees_with_its_recording(data):
     found = muda2.validate(next((data / "annotated/guitarset").glob("*.jams")), against_audio=True)
     assert {finding.severity for finding in found} == {"note"}
     assert sum(finding.measured is not None for finding in found) >= 20
+
+
+def test_labels_that_fit_the_other_half_of_a_mix_only_warn(tmp_path):
+    soundfile.write(tmp_path / "other.wav", piece(detune=3)[0], SR)
+    jams.JAMS(file_metadata={"duration": 19.0}).save(str(tmp_path / "other.jams"))
+    out = muda2.deformers.Mix(tmp_path / "other.wav", snr_db=-30).sample(
+        packed(LABELS["note_midi"])
+    )
+    found = muda2.validate(out, against_audio=True)
+    assert found.ok and [f.check for f in found if f.severity == "warning"] == ["transposition"]
