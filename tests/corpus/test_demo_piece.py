@@ -36,6 +36,7 @@ def test_the_notes_under_each_chord_spell_it():
 def test_the_beats_are_heard():
     jam = demo_piece()
     y, sr = muda2.get_audio(jam)
-    heard = librosa.onset.onset_detect(y=y, sr=sr, hop_length=128, n_fft=512, units="time")
+    treble = np.abs(np.diff(y, 4))
     for time, _, _ in rows(jam, "beat")[1:]:
-        assert np.abs(heard - time).min() < 0.02
+        near = treble[round((time - 0.2) * sr) : round((time + 0.2) * sr)]
+        assert abs(near.argmax() / sr - 0.2) < 0.005
