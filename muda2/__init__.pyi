@@ -1,4 +1,6 @@
 from . import deformers as deformers
+from . import training as training
+from .core.by_label import ByLabel as ByLabel
 from .core.combinators import Bypass as Bypass
 from .core.combinators import Maybe as Maybe
 from .core.combinators import OneOf as OneOf
@@ -29,4 +31,5 @@ from .recipes import deserialize as deserialize
 from .recipes import load_recipe as load_recipe
 from .recipes import serialize as serialize
 from .replaying import replay as replay
+from .training import to_frames as to_frames
 from .validation import validate as validate

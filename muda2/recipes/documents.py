@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from muda2.core import by_label  # noqa: F401  (defining a class is what registers it)
 from muda2.core.combinators import Group
 from muda2.core.deformer import Deformer
 from muda2.core.distributions import Distribution
@@ -54,7 +55,7 @@ def _node(recipe: Recipe, path_text: Callable[[Path], str]) -> dict[str, Any]:
         if isinstance(recipe, Group) and name == "steps":
             return [{"name": name} | _node(step, path_text) for name, step in value]
         if isinstance(value, dict) and name in MAPPING_ARGUMENTS and is_built_in(type(recipe)):
-            return {key: _node(item, path_text) for key, item in value.items()}
+            return {key: item and _node(item, path_text) for key, item in value.items()}
         if isinstance(recipe, Deformer) and isinstance(files := recipe.parameters.get(name), Files):
             return _each_path(value, files, lambda path: path_text(path.absolute()))
         return plain(value)
@@ -116,7 +117,7 @@ class Builder:
         if is_built_in(cls) and name in NODE_ARGUMENTS and value is not None:
             return self._built(value)
         if is_built_in(cls) and name in MAPPING_ARGUMENTS and isinstance(value, dict):
-            return {key: self._built(node) for key, node in value.items()}
+            return {key: node if node is None else self._built(node) for key, node in value.items()}
         return _with_distributions(value)
 
     def _step(self, node: Any) -> Any:
