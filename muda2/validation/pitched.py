@@ -87,7 +87,9 @@ def notes_of(annotation: jams.Annotation) -> Notes:
 
 
 def _number(value: Any) -> float:
-    return value if type(value) is float else float(value) if isinstance(value, Real) else np.nan
+    if type(value) is float:
+        return value
+    return float(value) if isinstance(value, Real) and abs(value) < 2**63 else np.nan
 
 
 def _pitch_and_voice(value: Any) -> tuple[float, float]:

@@ -97,9 +97,9 @@ def _contour_point(value: dict[str, Any]) -> Complaint:
         return "error", "has no number as its 'frequency'"
     if type(voiced) is not bool and not isinstance(voiced, np.bool_):
         return "error", "has neither true nor false as its 'voiced'"
-    if voiced and float(frequency) <= 0:
+    if voiced and value["frequency"] <= 0:
         return "note", "is voiced but has no positive frequency"
-    return _hertz(float(frequency))
+    return _hertz(value["frequency"])
 
 
 def _hertz(value: float) -> Complaint:

@@ -70,7 +70,7 @@ def test_silence_and_noise_tell_nothing(n_samples, level):
 
 @pytest.mark.parametrize("namespace", LABELS)
 def test_empty_sparse_and_malformed_labels_tell_nothing(namespace):
-    junk = [None, "H:odd", [1], {"frequency": "high"}, math.nan, math.inf, -3, 1e300]
+    junk = [None, "H:odd", [1], {"frequency": "high"}, math.nan, math.inf, -3, 1e300, 10**400]
     tables = [[], [(1.0, 0.5, LABELS[namespace].data[0].value)]]
     tables.append([(time, 1e12, value) for time in (math.nan, 1e300, 500.0) for value in junk])
     tables += [[(1.0, 1.0, value)] for value in junk]
