@@ -31,7 +31,11 @@ class TaggedFile:
 
 
 def read_tag_table(
-    path: str | Path, *, file_column: str | None = None, tag_columns: Sequence[str] | None = None
+    path: str | Path,
+    *,
+    file_column: str | None = None,
+    tag_columns: Sequence[str] | None = None,
+    need_tags: bool = True,
 ) -> list[TaggedFile]:
     """Read a CSV of files and tags. Several rows for one file add up.
 
@@ -40,11 +44,13 @@ def read_tag_table(
     file_column, tag_columns
         The columns' names, where they are not usual ones such as "file" and "tags".
         A cell may list tags with commas, semicolons or bars between them.
+    need_tags
+        False accepts a table with no column of tags, such as a list of files and splits.
     """
     path = Path(path)
     header, rows = _header_and_rows(path, file_column)
     file_at = _file_position(header, file_column, path)
-    tags_at = _tag_positions(header, tag_columns, path)
+    tags_at = _tag_positions(header, tag_columns, path, need_tags)
     others = [
         at
         for at, name in enumerate(header)
@@ -119,12 +125,16 @@ def _file_position(header: list[str], file_column: str | None, path: Path) -> in
     return found[0]
 
 
-def _tag_positions(header: list[str], tag_columns: Sequence[str] | None, path: Path) -> list[int]:
+def _tag_positions(
+    header: list[str], tag_columns: Sequence[str] | None, path: Path, needed: bool
+) -> list[int]:
     names = list(map(plain_name, header))
     if tag_columns is None:
         for pattern in _TAG_NAMES:
             if found := [at for at, name in enumerate(names) if pattern.fullmatch(name)]:
                 return found
+        if not needed:
+            return []
     elif all(plain_name(name) in names for name in tag_columns):
         return [names.index(plain_name(name)) for name in tag_columns]
     wanted = ", ".join(tag_columns or ["tags"])
