@@ -1,0 +1,113 @@
+"""How commands speak: results on standard output; errors, notes and progress on standard error.
+
+Text is printed as it is, never as markup. The exit status is 0 when all is well, 1 when an input
+failed or is invalid, 2 for a wrong call and 130 after Ctrl-C.
+"""
+
+import functools
+import logging
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+
+from muda2.errors import MudaError, ParameterError
+
+FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
+
+# Control characters in a file's name would drive the terminal; surrogates cannot be printed.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def say(text: object = "") -> None:
+    print(_printable(text))
+
+
+def note(text: object) -> None:
+    print(_printable(text), file=sys.stderr)
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as "1 file" or "1,200 files"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
+    """A command that shows the library's messages, and a user's mistake as one line."""
+
+    @functools.wraps(command)
+    def run(*args: Any, **kwargs: Any) -> None:
+        try:
+            with _messages_shown():
+                command(*args, **kwargs)
+        except BrokenPipeError:
+            raise  # The reader has gone, which typer handles quietly.
+        except (MudaError, OSError) as error:
+            note(f"error: {error}")
+            raise typer.Exit(WRONG_CALL if isinstance(error, ParameterError) else FAILED) from None
+        except MemoryError:
+            note("error: out of memory; try shorter audio, or fewer workers")
+            raise typer.Exit(FAILED) from None
+        except KeyboardInterrupt:
+            note("interrupted")
+            raise typer.Exit(INTERRUPTED) from None
+
+    return run
+
+
+@contextmanager
+def progress_bar(description: str, unit: str = "tracks") -> Iterator[Callable[[int, int], None]]:
+    """Yield ``update(done, total)``, for a bar with the rate and time left on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TextColumn("{task.fields[rate]}", markup=False),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True, soft_wrap=True, markup=False, highlight=False, emoji=False),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        speed_estimate_period=120,
+    )
+    task = bar.add_task(description, total=None, rate="")
+
+    def update(done: int, total: int) -> None:
+        speed = bar.tasks[0].speed
+        bar.update(task, completed=done, total=total, rate=f"{speed:.3g} {unit}/s" if speed else "")
+
+    with bar:
+        yield update
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(f"{'error' if record.levelno >= logging.ERROR else 'note'}: {record.getMessage()}")
+
+
+@contextmanager
+def _messages_shown() -> Iterator[None]:
+    log, handler = logging.getLogger("muda2"), _Notes()
+    level = log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: log.warning("%s", message)
+            yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+def _printable(text: object) -> str:
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))

@@ -1,0 +1,93 @@
+"""Find a corpus's recordings and their labels, without reading any of them."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from muda2.core.loading import AnyPath
+from muda2.corpus.attaching import with_jams, with_label_files, with_tags
+from muda2.corpus.listing import list_sources
+from muda2.corpus.source import Source
+from muda2.errors import InputError, ParameterError
+
+__all__ = ["Source", "find_sources", "listed"]
+
+_VALUES_SHOWN = 8
+
+
+def find_sources(
+    inputs: AnyPath | Iterable[AnyPath],
+    *,
+    annotations: AnyPath | None = None,
+    labels: str | Iterable[str] = (),
+    tags: AnyPath | None = None,
+    only: str | Iterable[str] = (),
+    exclude: Iterable[AnyPath] = (),
+) -> list[Source]:
+    """The recordings of a corpus, sorted by name.
+
+    Parameters
+    ----------
+    inputs
+        Audio files, folders, CSVs of files, or manifests (or their folders), whose outputs become
+        the sources. Our own output folders below an input folder are passed over.
+    annotations
+        A JAMS, or a folder of JAMS and label files. By default they lie beside the audio.
+    labels
+        Label files to read, each as ``SUFFIX=LAYOUT``.
+    tags
+        "folders", "irmas", or a CSV of files and tags.
+    only
+        Conditions ``COLUMN=VALUE``. A source must meet one for each column that they name.
+    exclude
+        Folders to pass over.
+    """
+    paths = [Path(path) for path in listed(inputs)]
+    excluded = [Path(path) for path in exclude]
+    folder = None if annotations is None else Path(annotations)
+    sources = sorted(list_sources(paths, excluded), key=lambda source: source.name)
+    if not sources:
+        raise InputError(f"{', '.join(map(str, paths)) or 'the input'}: no recordings to read")
+    sources = with_jams(sources, folder, excluded)
+    for request in dict.fromkeys(listed(labels)):
+        sources = with_label_files(sources, request, folder, excluded)
+    if tags is not None:
+        sources = with_tags(sources, Path(tags))
+    return _selected(sources, listed(only))
+
+
+def listed(one_or_many: Any) -> list[Any]:
+    return [one_or_many] if isinstance(one_or_many, str | PathLike) else list(one_or_many)
+
+
+def _selected(sources: list[Source], conditions: list[str]) -> list[Source]:
+    def plain(text: str) -> str:
+        return text.strip().casefold()
+
+    wanted: dict[str, set[str]] = {}
+    for condition in conditions:
+        column, equals, value = condition.partition("=")
+        if not equals:
+            raise ParameterError(
+                f"--only takes COLUMN=VALUE, such as split=train, not {condition!r}"
+            )
+        wanted.setdefault(plain(column), set()).add(plain(value))
+    for column, values in wanted.items():
+        cells = [
+            next((plain(cell) for name, cell in s.columns.items() if plain(name) == column), None)
+            for s in sources
+        ]
+        present = sorted({cell for cell in cells if cell is not None})
+        if not present:
+            raise ParameterError(
+                f"--only: no recording has a column {column!r}; give a CSV with it, as the input "
+                "or with --tags"
+            )
+        if missing := sorted(values - set(present)):
+            raise ParameterError(
+                f"--only: no recording has {column}={missing[0]}; "
+                f"there are {', '.join(present[:_VALUES_SHOWN])}"
+            )
+        sources = [source for source, cell in zip(sources, cells, strict=True) if cell in values]
+    return sources

@@ -1,0 +1,127 @@
+"""Turn the paths that a user gives into recordings, each with a name within its corpus."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from muda2.corpus.manifest import FIXED_COLUMNS, MANIFEST, RUN_FILE, is_manifest, read_manifest
+from muda2.corpus.source import Source
+from muda2.errors import InputError
+from muda2.files.audio_reader import AUDIO_SUFFIXES, audio_files, is_audio_file
+from muda2.files.label_files import read_tag_table
+
+_TABLE_SUFFIXES = (".csv", ".tsv")
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    """The path without "..", and with its links as they are."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def list_sources(inputs: Sequence[Path], exclude: Sequence[Path]) -> list[Source]:
+    """The recordings of all inputs, once each."""
+    found: list[tuple[Path, list[Source]]] = []
+    for path in inputs:
+        if path.is_dir() and (path / RUN_FILE).is_file() and (path / MANIFEST).is_file():
+            found.append((path, _of_manifest(path / MANIFEST)))
+        elif path.is_dir():
+            files = without_outputs(audio_files(path), path, exclude)
+            if not files:
+                raise InputError(f"{path}: holds no audio files ({_formats()}); check the path")
+            found.append((path, [_named(file, file.relative_to(path)) for file in files]))
+        elif not path.exists():
+            raise InputError(f"{path}: no such file or folder; check the path")
+        elif path.suffix.lower() in _TABLE_SUFFIXES:
+            found.append(
+                (path.parent, _of_manifest(path)) if is_manifest(path) else _of_table(path)
+            )
+        elif path.suffix.lower() not in AUDIO_SUFFIXES:
+            raise InputError(
+                f"{path}: not an audio file ({_formats()}), a folder or a CSV of files"
+            )
+        elif is_audio_file(path):
+            found.append((path.parent, [_named(path, Path(path.name))]))
+    prefixes = folder_names([folder for folder, _ in found])
+    sources: dict[Path, Source] = {}
+    for (_, members), prefix in zip(found, prefixes, strict=True):
+        for source in members:
+            name = f"{prefix.as_posix()}/{source.name}" if prefix.parts else source.name
+            named = replace(source, name=name, group=source.group or name)
+            sources.setdefault(absolute(source.audio), named)
+    return list(sources.values())
+
+
+def folder_names(folders: Sequence[Path]) -> list[Path]:
+    """A relative name for each folder: its path below the folder that holds them all.
+
+    Where that would spell out a whole path or a home folder, it is the fewest last parts that
+    tell the folders apart.
+    """
+    whole = [absolute(folder) for folder in folders]
+    distinct = set(whole)
+    if len(distinct) < 2:
+        return [Path() for _ in whole]
+    common = Path(os.path.commonpath(whole))
+    if common != common.parent and common not in Path.home().parents:
+        return [folder.relative_to(common) for folder in whole]
+    n_parts = 1
+    while len({folder.parts[1:][-n_parts:] for folder in distinct}) < len(distinct):
+        n_parts += 1
+    return [Path(*folder.parts[1:][-n_parts:]) for folder in whole]
+
+
+def without_outputs(files: Iterable[Path], root: Path, exclude: Sequence[Path] = ()) -> list[Path]:
+    """The files under `root` that lie in no folder of our outputs, nor in one of `exclude`."""
+    excluded = {path.resolve() for path in exclude}
+
+    @cache
+    def is_left_out(folder: Path) -> bool:
+        if folder == root:
+            return False
+        is_ours = (folder / RUN_FILE).is_file() or folder.resolve() in excluded
+        return is_ours or is_left_out(folder.parent)
+
+    return [file for file in files if not is_left_out(file.parent)]
+
+
+def user_columns(columns: dict[str, str]) -> dict[str, str]:
+    """A table's columns, renamed where the manifest has one of that name."""
+    return {f"user.{k}" if k in FIXED_COLUMNS else k: value for k, value in columns.items()}
+
+
+def _named(audio: Path, name: Path) -> Source:
+    return Source(audio, name.as_posix(), group="")
+
+
+def _of_manifest(path: Path) -> list[Source]:
+    return [
+        Source(
+            path.parent / row["audio"],
+            name=row["audio"],
+            group=row["source"],
+            jams=path.parent / row["jams"],
+            columns={key: value for key, value in row.items() if key not in FIXED_COLUMNS},
+        )
+        for row in read_manifest(path)
+    ]
+
+
+def _of_table(path: Path) -> tuple[Path, list[Source]]:
+    rows = read_tag_table(path, need_tags=False)
+    files = [path.parent / row.file for row in rows]
+    root = absolute(path.parent)
+    if all(absolute(file).is_relative_to(root) for file in files):
+        names = [absolute(file).relative_to(root) for file in files]
+    else:
+        folders = folder_names([file.parent for file in files])
+        names = [folder / file.name for folder, file in zip(folders, files, strict=True)]
+    return path.parent, [
+        replace(_named(file, name), tags=tuple(row.tags), columns=user_columns(row.columns))
+        for row, file, name in zip(rows, files, names, strict=True)
+    ]
+
+
+def _formats() -> str:
+    return ", ".join(sorted(suffix[1:] for suffix in AUDIO_SUFFIXES))

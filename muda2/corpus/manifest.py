@@ -1,0 +1,101 @@
+"""The manifest: a CSV with a row for each output.
+
+Its columns are ``source``, ``audio`` and ``jams``, then the user's own, then the drawn parameters.
+Paths have forward slashes; those of outputs are relative to the manifest's folder.
+"""
+
+import csv
+import io
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+from muda2.errors import InputError
+from muda2.files.atomic import write_bytes
+from muda2.files.opening import open_input
+from muda2.files.spreadsheet import as_text, from_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MANIFEST = "manifest.csv"
+# It holds the settings of a run, and marks a folder as our output.
+RUN_FILE = "muda2-run.json"
+FIXED_COLUMNS = ("source", "audio", "jams")
+
+Row = dict[str, Any]
+
+
+def manifest_schema() -> dict[str, Any]:
+    """The JSON Schema of one row, read as an object of strings."""
+    inside = {"type": "string", "minLength": 1, "not": {"pattern": r"^/|(^|/)\.\.(/|$)"}}
+    meanings = (
+        "The first recording that this output comes from, as a path within its corpus.",
+        "The output's audio, relative to the manifest; absent from disk after --no-audio.",
+        "The output's JAMS, relative to the manifest.",
+    )
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "A row of a muda2 manifest, version 1",
+        "type": "object",
+        "required": list(FIXED_COLUMNS),
+        "properties": {
+            name: {"description": meaning} | inside
+            for name, meaning in zip(FIXED_COLUMNS, meanings, strict=True)
+        },
+        "additionalProperties": {
+            "description": "A column of the user's, or STEP.PARAMETER; empty if it has no value.",
+            "type": "string",
+        },
+    }
+
+
+def is_manifest(path: Path) -> bool:
+    """Whether a CSV has a manifest's header."""
+    with open_input(path) as file:
+        first = file.readline(1 << 16).decode("utf-8-sig", "replace")
+    return set(FIXED_COLUMNS) <= set(next(csv.reader(first.splitlines()), []))
+
+
+def read_manifest(path: Path) -> list[dict[str, str]]:
+    """The rows of a manifest, as text."""
+    with open_input(path) as file:
+        text = io.TextIOWrapper(file, "utf-8-sig", "surrogateescape", newline="")
+        try:
+            header, *lines = [list(map(from_text, c)) for c in csv.reader(text) if any(c)] or [[]]
+        except csv.Error as error:
+            raise InputError(f"{path}: cannot be read as a CSV: {error}") from None
+    if not set(FIXED_COLUMNS) <= set(header):
+        raise InputError(f"{path}: not a manifest, whose columns include source, audio and jams")
+    rows = [dict.fromkeys(header, "") | dict(zip(header, cells, strict=False)) for cells in lines]
+    for number, row in enumerate(rows, 1):
+        for column in FIXED_COLUMNS:
+            name = PurePosixPath(row[column])
+            if not name.parts or name.is_absolute() or ".." in name.parts:
+                raise InputError(
+                    f"{path}, row {number}: {column} must be a path inside its folder, "
+                    f"not {row[column]!r:.80}"
+                )
+    return rows
+
+
+def columns_of(rows: Sequence[Row]) -> list[str]:
+    return list(dict.fromkeys([*FIXED_COLUMNS, *(column for row in rows for column in row)]))
+
+
+def write_manifest(path: Path, rows: Sequence[Row]) -> None:
+    columns, text = columns_of(rows), io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(as_text, columns))
+    writer.writerows([_cell(row.get(column, "")) for column in columns] for row in rows)
+    write_bytes(path, text.getvalue().encode("utf-8", "surrogateescape"))
+
+
+def as_frame(rows: Sequence[Row]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(list(rows), columns=columns_of(rows))
+
+
+def _cell(value: Any) -> Any:
+    return as_text(value) if isinstance(value, str) else value

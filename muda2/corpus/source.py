@@ -1,0 +1,84 @@
+"""One recording of a corpus and where its labels are. Nothing is read until it is asked for."""
+
+import warnings
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from muda2.core.loading import (
+    LoadOptions,
+    length_mismatch,
+    lengths_differ,
+    read_labels,
+    with_audio_file,
+)
+from muda2.core.recording import Recording
+from muda2.errors import InputError
+from muda2.files import label_files
+from muda2.files.audio_reader import audio_info
+from muda2.labels.track import Track
+
+
+@dataclass(frozen=True)
+class LabelFile:
+    path: Path
+    layout: str
+    suffix: str  # what follows the audio's stem when the file is written back
+
+
+@dataclass(frozen=True)
+class Source:
+    """A recording with its labels' files; small, and safe to send to another process."""
+
+    audio: Path
+    name: str  # its path within the corpus, with forward slashes and its suffix
+    group: str  # the name of the first recording that it comes from; a split must not divide one
+    jams: Path | None = None
+    label_files: tuple[LabelFile, ...] = ()
+    tags: tuple[str, ...] = ()
+    columns: dict[str, str] = field(default_factory=dict)  # the user's own, such as split
+    problem: str | None = None  # why it cannot be loaded, where that is known beforehand
+
+    @property
+    def paths(self) -> list[Path]:
+        """Every file that loading reads."""
+        found = [self.audio, self.jams, *(file.path for file in self.label_files)]
+        return [path for path in found if path]
+
+    @property
+    def has_labels(self) -> bool:
+        return bool(self.jams or self.label_files or self.tags)
+
+    def labels(self) -> Recording:
+        """Its JAMS, then its label files, then its tags, with no audio."""
+        if self.problem:
+            raise InputError(self.problem)
+        recording = read_labels(self.jams)
+        tracks = [track for file in self.label_files for track in self._tracks(file)]
+        if self.tags:
+            tracks.append(Track.of(label_files.tag_annotation(self.tags)))
+        return replace(recording, tracks=[*recording.tracks, *tracks])
+
+    def load(self, options: LoadOptions = LoadOptions()) -> Recording:  # noqa: B008 (it is frozen)
+        """Its labels and audio. A JAMS of a clearly different length is refused."""
+        labels = self.labels()
+        recording = with_audio_file(labels, self.audio, options)
+        mismatch = length_mismatch(labels, recording)
+        if mismatch and not getattr(labels.shell.sandbox, "duration_from_labels", False):
+            raise InputError(f"{self.audio}: {mismatch}; check {self.jams}")
+        return recording
+
+    def _tracks(self, file: LabelFile) -> list[Track]:
+        info = audio_info(self.audio)
+        duration = info.n_samples / info.sr
+        annotations = label_files.read_labels(
+            file.path, file.layout, suffix=file.suffix, duration=duration
+        )
+        tracks = [Track.of(annotation) for annotation in annotations]
+        end = max((track.ends.max() for track in tracks if len(track)), default=0.0)
+        if end > duration and lengths_differ(end, duration):
+            warnings.warn(
+                f"{file.path}: its labels run to {end:.1f} s but {self.audio.name} lasts "
+                f"{duration:.1f} s; check the pairing and the layout's unit",
+                stacklevel=2,
+            )
+        return tracks
