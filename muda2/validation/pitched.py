@@ -89,7 +89,8 @@ def notes_of(annotation: jams.Annotation) -> Notes:
 def _number(value: Any) -> float:
     if type(value) is float:
         return value
-    return float(value) if isinstance(value, Real) and abs(value) < 2**63 else np.nan
+    is_real = isinstance(value, Real)
+    return float(value) if is_real and abs(value) < 2**63 else np.nan
 
 
 def _pitch_and_voice(value: Any) -> tuple[float, float]:
