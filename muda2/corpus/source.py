@@ -58,9 +58,13 @@ class Source:
             tracks.append(Track.of(label_files.tag_annotation(self.tags)))
         return replace(recording, tracks=[*recording.tracks, *tracks])
 
-    def load(self, options: LoadOptions = LoadOptions()) -> Recording:  # noqa: B008 (it is frozen)
-        """Its labels and audio. A JAMS of a clearly different length is refused."""
-        labels = self.labels()
+    def load(
+        self,
+        options: LoadOptions = LoadOptions(),  # noqa: B008 (it is frozen)
+        labels: Recording | None = None,
+    ) -> Recording:
+        """Its audio, and `labels` if already read. A JAMS of a clearly other length is refused."""
+        labels = labels or self.labels()
         recording = with_audio_file(labels, self.audio, options)
         mismatch = length_mismatch(labels, recording)
         if mismatch and not getattr(labels.shell.sandbox, "duration_from_labels", False):
