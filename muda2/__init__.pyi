@@ -31,5 +31,8 @@ from .recipes import deserialize as deserialize
 from .recipes import load_recipe as load_recipe
 from .recipes import serialize as serialize
 from .replaying import replay as replay
-from .training import to_frames as to_frames
+from .report.viewing import plot as plot
+from .report.viewing import show as show
+from .training.arrays import augment as augment
+from .training.frames import to_frames as to_frames
 from .validation import validate as validate

@@ -1,5 +1,7 @@
 """Augmentation inside a training loop. Nothing here imports torch."""
 
+from muda2.training.batches import collate
+from muda2.training.dataset import AugmentedDataset
 from muda2.training.frames import to_frames
 
-__all__ = ["to_frames"]
+__all__ = ["AugmentedDataset", "collate", "to_frames"]

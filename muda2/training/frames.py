@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from numbers import Integral
 from typing import Any
 
 import jams
@@ -98,7 +97,7 @@ def _selected(jam: jams.JAMS, namespace: str, select: Selection) -> list[jams.An
         return chosen
     places: Any = list(select) if isinstance(select, Sequence | np.ndarray) else [select]
     if not places or not all(
-        isinstance(p, Integral) and -len(found) <= p < len(found) for p in places
+        isinstance(p, int | np.integer) and -len(found) <= p < len(found) for p in places
     ):
         raise ParameterError(
             f"select must be a function or positions from 0 to {len(found) - 1} among the "
@@ -118,7 +117,7 @@ def _grid(jam: jams.JAMS, frame_rate: Any, n_frames: Any) -> Grid:
                 "the JAMS has no duration; set file_metadata.duration, or give n_frames"
             )
         n_frames = int(frames_before(np.array(duration), frame_rate))
-    if not isinstance(n_frames, Integral) or not 0 <= int(n_frames) <= MAX_FRAMES:
+    if not isinstance(n_frames, int | np.integer) or not 0 <= n_frames <= MAX_FRAMES:
         raise ParameterError(
             f"{n_frames!r:.60} frames: n_frames, or the duration times frame_rate, must be a whole "
             f"number from 0 to {MAX_FRAMES:,}"
