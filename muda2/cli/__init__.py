@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from muda2.cli.output import reporting_errors, say
+from muda2.cli.report import report
 
 app = typer.Typer(
     add_completion=False,
@@ -20,6 +21,7 @@ app = typer.Typer(
 
 COMMANDS: dict = {
     # "name": function, in the order that --help lists them.
+    "report": report,
 }
 for name, command in COMMANDS.items():
     app.command(name)(reporting_errors(command))

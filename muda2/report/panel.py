@@ -1,0 +1,64 @@
+"""One excerpt as a page holds it: a picture, its sound, and its sound with the labels mixed in.
+
+The mix is made here and not in the browser, so that no player's delay can pass for a label's.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from muda2.dsp import Samples
+from muda2.dsp.channels import to_mono
+from muda2.dsp.codecs import encode_mp3
+from muda2.dsp.resample import resample
+from muda2.report import sound
+from muda2.report.excerpt import Excerpt
+from muda2.report.page import data_uri, figure_uri
+from muda2.report.picture import picture
+
+_MP3_SR = 44100
+_KBPS_BY_CHANNELS = {1: 96, 2: 128}
+_PEAK = 0.95
+
+
+@dataclass(frozen=True)
+class Panel:
+    start: float
+    end: float
+    whole_s: float
+    axis_s: float
+    picture: str
+    plain: str  # empty without audio
+    with_labels: str  # empty where no label has a sound
+
+    @classmethod
+    def of(cls, excerpt: Excerpt, axis_s: float | None = None) -> "Panel":
+        n_samples = max(1, round(excerpt.duration * _MP3_SR))
+        plain = mixed = None
+        if excerpt.audio:
+            y, sr = excerpt.audio
+            y = y if y.ndim == 2 and len(y) == 2 else to_mono(y)
+            plain = resample(y, sr, _MP3_SR, n_samples)
+        if (labels := sound.label_sound(excerpt)) is not None:
+            labels = resample(labels, sound.SR, _MP3_SR, n_samples)
+            level = (0 if plain is None else _rms(plain)) or 0.1
+            mixed = labels * (0.8 * min(level / _rms(labels), 1)) + (0 if plain is None else plain)
+        image = figure_uri(picture(excerpt, axis_s), "webp")
+        window = excerpt.start, excerpt.end, excerpt.whole_s, axis_s or excerpt.duration
+        return cls(*window, image, _mp3_uri(plain), _mp3_uri(mixed))
+
+    @property
+    def n_bytes(self) -> int:
+        return len(self.picture) + len(self.plain) + len(self.with_labels)
+
+
+def _rms(y: Samples) -> float:
+    return float(np.sqrt(np.mean(y**2)))
+
+
+def _mp3_uri(y: Samples | None) -> str:
+    """Levels are kept, so that a change of gain is heard, unless they would clip."""
+    if y is None:
+        return ""
+    y = np.ascontiguousarray(np.atleast_2d(y) * (_PEAK / max(_PEAK, np.abs(y).max())), np.float32)
+    return data_uri(encode_mp3(y, _MP3_SR, _KBPS_BY_CHANNELS[len(y)]), "audio/mpeg")

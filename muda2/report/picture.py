@@ -1,0 +1,157 @@
+"""Draw a spectrogram on a pitch axis, with the labels over it and in lanes above it.
+
+Figures are made without pyplot, so drawing needs no display and leaves no global state.
+"""
+
+import numpy as np
+import scipy.fft
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from muda2.dsp import Samples
+from muda2.dsp.channels import to_mono
+from muda2.report.excerpt import LANES, Excerpt, Span
+
+# Where the time axis starts and ends, as shares of the width; the page's cursor runs between.
+LEFT, RIGHT = 0.085, 0.99
+
+_WIDTH_IN, _SPECTRUM_IN, _LANE_IN, _FOOT_IN = 7.0, 2.5, 0.22, 0.42
+_DPI = 180
+_FONT_PT = 8
+_LETTER_IN = 0.58 * _FONT_PT / 72
+_LOWEST, _HIGHEST = 33, 117  # A1 and A8, widened for labels that lie outside
+_WINDOW_S = 0.093
+_N_COLUMNS, _ROWS_PER_SEMITONE = 1200, 5
+_RANGE_DB = 70
+_NOTE, _F0, _BEAT, _ONSET, _INK = "#22e0ff", "#8dff6b", "#ffffff", "#ffd43b", "#1c2230"
+_LANE_SHADES = {
+    "tags": ("#e9ecf1", "#dde1e8"),
+    "segments": ("#d3f2dc", "#b5e4c4"),
+    "key": ("#ffefc4", "#ffe29a"),
+    "chords": ("#dce4ff", "#c0ceff"),
+}
+
+
+def picture(excerpt: Excerpt, axis_s: float | None = None) -> Figure:
+    """A figure of one excerpt. Those with the same `axis_s` have the same time scale."""
+    lanes = {name: spans for name in reversed(LANES) if (spans := excerpt.lane(name))}
+    height = _FOOT_IN + _SPECTRUM_IN + _LANE_IN * len(lanes) + 0.06
+    figure = Figure(figsize=(_WIDTH_IN, height), dpi=_DPI)
+
+    def axes_at(bottom_in: float, height_in: float) -> Axes:
+        axes = figure.add_axes((LEFT, bottom_in / height, RIGHT - LEFT, height_in / height))
+        axes.set_xlim(excerpt.start, excerpt.start + (axis_s or excerpt.duration))
+        axes.spines[:].set_visible(False)
+        axes.tick_params(labelsize=_FONT_PT, colors=_INK, length=2, pad=2)
+        return axes
+
+    _draw_pitches(axes_at(_FOOT_IN, _SPECTRUM_IN), excerpt)
+    for index, (name, spans) in enumerate(lanes.items()):
+        axes = axes_at(_FOOT_IN + _SPECTRUM_IN + 0.03 + index * _LANE_IN, _LANE_IN - 0.03)
+        _draw_lane(axes, name, spans, excerpt)
+    return figure
+
+
+def _draw_pitches(axes: Axes, excerpt: Excerpt) -> None:
+    notes, lines = excerpt.notes, excerpt.f0_lines
+    pitches = np.concatenate([[note.value for note in notes], *(line[:, 1] for line in lines)])
+    low, high = (pitches - 2).min(initial=_LOWEST), (pitches + 2).max(initial=_HIGHEST)
+    rows = np.arange(low, high, 1 / _ROWS_PER_SEMITONE) + 0.5 / _ROWS_PER_SEMITONE
+    levels = _levels_db(*excerpt.audio, rows) if excerpt.audio else np.full((1, 1), -_RANGE_DB)
+    extent = (excerpt.start, excerpt.end, low, high)
+    axes.imshow(
+        levels, "magma", vmin=-_RANGE_DB, vmax=14, aspect="auto", origin="lower", extent=extent
+    )
+    octaves = range(int(low) // 12 + 1, int(high) // 12 + 1)
+    axes.set_yticks([12 * octave for octave in octaves], [f"C{octave - 1}" for octave in octaves])
+    axes.set_ylim(low, high)
+    axes.set_xlabel("seconds", fontsize=_FONT_PT, color=_INK, loc="right", labelpad=3)
+
+    for is_downbeat, width, alpha in ((False, 0.5, 0.4), (True, 0.9, 0.75)):
+        times = [time for time, starts_bar in excerpt.beats if starts_bar == is_downbeat]
+        axes.vlines(times, low, high, _BEAT, linewidth=width, alpha=alpha, gid="beats")
+    axes.vlines(excerpt.onsets, high - 6, high, _ONSET, linewidth=0.8, gid="onsets")
+    boxes = [
+        _box(start, min(end, excerpt.end), pitch - 0.8, pitch + 0.8) for start, end, pitch in notes
+    ]
+    axes.add_collection(
+        PolyCollection(boxes, facecolor="none", edgecolor=_NOTE, linewidth=0.6, gid="notes")
+    )
+    axes.add_collection(LineCollection(lines, color=_F0, linewidth=0.5, gid="f0"))
+
+    drawn = {
+        "notes": (notes, _NOTE),
+        "f0": (lines, _F0),
+        "beats": (excerpt.beats, _BEAT),
+        "onsets": (excerpt.onsets, _ONSET),
+    }
+    keys = [
+        Line2D([], [], color=color, label=name) for name, (any_, color) in drawn.items() if any_
+    ]
+    if keys:
+        axes.legend(
+            handles=keys,
+            ncols=len(keys),
+            loc="upper left",
+            bbox_to_anchor=(0, -0.085),
+            borderaxespad=0,
+            fontsize=_FONT_PT - 1,
+            handlelength=1.2,
+            facecolor=_INK,
+            edgecolor="none",
+            labelcolor="white",
+            framealpha=1,
+            borderpad=0.3,
+        )
+
+
+def _draw_lane(axes: Axes, name: str, spans: list[Span], excerpt: Excerpt) -> None:
+    axes.set_xticks([])
+    axes.set_yticks([0.5], [name], fontsize=_FONT_PT - 1)
+    axes.tick_params(length=0)
+    axes.set_ylim(0, 1)
+    letter_s = np.ptp(axes.get_xlim()) * _LETTER_IN / (_WIDTH_IN * (RIGHT - LEFT))
+    spans = [Span(max(s.start, excerpt.start), min(s.end, excerpt.end), s.value) for s in spans]
+    boxes = [_box(start, end, 0, 1) for start, end, _ in spans]
+    axes.add_collection(PolyCollection(boxes, facecolors=_LANE_SHADES[name], linewidth=0, gid=name))
+    written_until = excerpt.start
+    for start, end, value in sorted(spans):
+        room = int((end - max(start, written_until)) / letter_s - 0.4)
+        if room >= min(len(value), 3):
+            text = "".join(c if c.isprintable() else " " for c in value[:room])
+            text = text if len(value) <= room else text[:-1] + "…"
+            left = max(start, written_until) + 0.4 * letter_s
+            axes.text(
+                left,
+                0.45,
+                text,
+                va="center",
+                fontsize=_FONT_PT,
+                color=_INK,
+                parse_math=False,
+                usetex=False,
+                clip_on=True,
+            )
+            written_until = min(end, left + (len(text) + 1) * letter_s)
+
+
+def _box(left: float, right: float, bottom: float, top: float) -> list[tuple[float, float]]:
+    return [(left, bottom), (right, bottom), (right, top), (left, top)]
+
+
+def _levels_db(y: Samples, sr: int, pitches: np.ndarray) -> np.ndarray:
+    """Levels under the loudest, by pitch and time. The work does not grow with the length."""
+    half = max(1, round(_WINDOW_S * sr / 2))
+    padded = np.pad(to_mono(y), half)
+    centres = ((np.arange(_N_COLUMNS) + 0.5) * y.shape[-1] / _N_COLUMNS).astype(int)
+    frames = np.lib.stride_tricks.sliding_window_view(padded, 2 * half)[centres]
+    size = scipy.fft.next_fast_len(6 * half)
+    spectra = np.abs(scipy.fft.rfft(frames * np.hanning(2 * half).astype(np.float32), size))
+    bins = 440 * 2 ** ((pitches - 69) / 12) * size / sr
+    heard = np.round(bins[bins < spectra.shape[1] - 1]).astype(int)
+    levels = np.zeros((len(pitches), _N_COLUMNS))
+    if len(heard):  # A high row spans many bins and takes their greatest, so no partial is lost.
+        levels[: len(heard)] = np.maximum.reduceat(spectra[:, : heard[-1] + 1], heard, axis=1).T
+    return 20 * np.log10(levels / max(levels.max(), 1e-12) + 1e-9)

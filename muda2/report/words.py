@@ -1,0 +1,117 @@
+"""A history as sentences.
+
+Any step can be told from its class name and its state, whose keys carry their units. The
+commonest have a phrase of their own.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from muda2.core.distributions import is_number
+
+Entry = dict[str, Any]
+
+_UNITS = {
+    "db_per_octave": "dB per octave",
+    "db": "dB",
+    "hz": "Hz",
+    "s": "s",
+    "m": "m",
+    "kbps": "kbit/s",
+    "percent": "%",
+    "c": "°C",
+}
+_IN_SECONDS = ("start", "duration", "before", "after", "fade")
+_BOOKKEEPING = re.compile(r"input_.*|_.*|seed|tuning|engine|labels|share_before|phases|tempos")
+_NAMES = {
+    "snr": "SNR",
+    "rms": "RMS",
+    "rt60": "RT60",
+    "lufs": "LUFS",
+    "sr": "sample rate",
+    "mp3": "MP3",
+    "n_semitones": "semitones",
+}
+_LONGEST_VALUE = 80
+
+
+def history_in_words(history: list[Entry]) -> list[str]:
+    """One sentence for each step, such as "Pitch down 2 semitones"."""
+    return [_sentence(entry) for entry in history]
+
+
+def step_name(entry: Entry) -> str:
+    """The deformer's class as words: "Low pass filter"."""
+    name = entry["transformer"]["__class__"]
+    first, *rest = re.split(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", name)
+    return " ".join(
+        [_NAMES.get(first.lower(), first), *(w if w.isupper() else w.lower() for w in rest)]
+    )
+
+
+def settings(entry: Entry) -> Iterator[tuple[str, str, Any]]:
+    """The name, unit and value of all in a state that tells a listener something."""
+    for key, value in entry["state"].items():
+        value = value.get("asset") if isinstance(value, dict) else value
+        if (
+            isinstance(value, str | int | float)
+            and value is not False
+            and not _BOOKKEEPING.fullmatch(key)
+        ):
+            suffix = next((suffix for suffix in _UNITS if key.endswith(f"_{suffix}")), None)
+            name = key.removesuffix(f"_{suffix}")
+            unit = (
+                _UNITS[suffix]
+                if suffix
+                else "s"
+                if key in _IN_SECONDS
+                else "Hz"
+                if key == "sr"
+                else ""
+            )
+            yield _NAMES.get(name, name.replace("_", " ")), unit, value
+
+
+def value_in_words(value: Any) -> str:
+    if not is_number(value):
+        return str(value)[:_LONGEST_VALUE]
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _sentence(entry: Entry) -> str:
+    name, state = entry["transformer"]["__class__"], entry["state"]
+    shift = entry.get("pitch", {"semitones": state.get("n_semitones")})
+    if name.endswith("PitchShift") and is_number(shift["semitones"]):
+        sentence = f"Pitch {_interval(shift)}"
+    elif name.endswith(("TimeStretch", "Speed")) and is_number(state.get("rate")):
+        sentence = _pace(state["rate"]) + (
+            f", and so pitch {_interval(shift)}" if "pitch" in entry else ""
+        )
+    else:
+        details = [
+            key if value is True else f"{key} {value_in_words(value)} {unit}".strip()
+            for key, unit, value in settings(entry)
+        ]
+        sentence = step_name(entry) + (f": {', '.join(details)}" if details else "")
+    fates = {"drop": "dropped", "keep": "kept as they were"}
+    if fate := fates.get(entry.get("on_unknown", "")):
+        sentence += f" (any labels without a rule were {fate})"
+    return sentence
+
+
+def _interval(shift: dict[str, Any]) -> str:
+    semitones, steps = shift["semitones"], shift.get("steps", shift["semitones"])
+    if not semitones:
+        return "unchanged"
+    size = value_in_words(abs(semitones))
+    words = f"{'up' if semitones > 0 else 'down'} {size} semitone{'' if size == '1' else 's'}"
+    if abs(steps - semitones) < 1e-6:
+        return words
+    return f"{words} (chords and keys {f'move by {steps:+}' if steps else 'stay'})"
+
+
+def _pace(rate: float) -> str:
+    if rate == 1:
+        return "Tempo unchanged"
+    return f"{'Faster' if rate > 1 else 'Slower'}, at {100 * rate:.4g}% of the tempo"

@@ -1,0 +1,140 @@
+"""Write the report of a run: one page that holds no path outside the run's folder."""
+
+import os
+import random
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from muda2.corpus.manifest import MANIFEST, read_manifest
+from muda2.errors import InputError, MudaError, ParameterError
+from muda2.files.atomic import write_bytes
+from muda2.replaying import Published
+from muda2.report import bars, examples, picture
+from muda2.report.examples import Output
+from muda2.report.excerpt import labelled_s
+from muda2.report.originals import Originals, Row
+from muda2.report.page import render
+from muda2.validation import validate
+
+N_INSPECTED = 200
+
+_MOST_FINDINGS = 50
+_MOST_PARAMETERS = 48
+_LONGEST_MESSAGE = 400
+_NO_AUDIO = "The run has no audio, so its labels are shown alone. muda2 replay makes the audio."
+
+
+@dataclass(frozen=True)
+class Summary:
+    n_outputs: int
+    n_inspected: int
+    n_shown: int
+    n_invalid: int
+    notes: list[str]  # what the page lacks, and why
+
+
+def write_report(
+    run: Path,
+    out: Path,
+    sources: Sequence[Path] = (),
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    **label_options: Any,
+) -> Summary:
+    """Write one self-contained HTML page about a run.
+
+    Parameters
+    ----------
+    run
+        The folder that ``muda2 augment`` wrote, or its manifest.
+    sources
+        Files or folders in which to find the source recordings.
+    label_options
+        ``annotations``, ``labels`` and ``tags``, where the run had them.
+    """
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise ParameterError(f"{out}: the report is a page; end its name with .html")
+    manifest = run / MANIFEST if run.is_dir() else run
+    if not manifest.is_file():
+        raise InputError(f"{manifest}: no such file; give a folder that muda2 augment wrote")
+    run, rows = manifest.parent, read_manifest(manifest)
+    if not rows:
+        raise InputError(f"{manifest}: it lists no outputs, so there is nothing to report")
+    drawn = [column for column in rows[0] if "." in column]
+    originals = Originals(run, rows, drawn, sources, label_options)
+    sample = random.Random(0).sample(rows, min(N_INSPECTED, len(rows)))
+    steps, n_steps = count(1), len(sample) + min(len(sample), examples.N_EXAMPLES)
+
+    def done() -> None:
+        progress(next(steps), n_steps)
+
+    before, after, outputs = bars.Tally(), bars.Tally(), []
+    for row in sample:
+        outputs.append(_inspected(run, row, originals, after))
+        done()
+    used = {id(o.original): o.original for o in outputs if o.original}.values()
+    for original in used:
+        if original.source and original.source.has_labels:
+            with suppress(MudaError):
+                before.add(original.load(audio=False))
+    groups = examples.grouped(run, examples.chosen(outputs), done)
+
+    notes = list(dict.fromkeys(original.note for original in used if original.note))
+    if not any((run / row["audio"]).exists() for row in sample):
+        notes.append(_NO_AUDIO)
+    n_shown = sum(len(group.examples) for group in groups)
+    n_invalid = sum(not output.findings.ok for output in outputs)
+    summary = Summary(len(rows), len(sample), n_shown, n_invalid, notes)
+    findings = _findings(run, outputs)
+    page = render(
+        "report.html",
+        name=run.resolve().name,
+        summary=summary,
+        n_sources=len({row["source"] for row in rows}),
+        groups=groups,
+        axis=(picture.LEFT, picture.RIGHT),
+        parameters={
+            c: bars.value_counts([row[c] for row in rows]) for c in drawn[:_MOST_PARAMETERS]
+        },
+        n_parameters=len(drawn),
+        balance=bars.balance(before, after),
+        n_before=before.n_recordings,
+        n_used=len(used),
+        findings=findings[:_MOST_FINDINGS],
+        n_findings=len(findings),
+    )
+    write_bytes(out, page.encode(errors="replace"))
+    return summary
+
+
+def _inspected(run: Path, row: Row, originals: Originals, tally: bars.Tally) -> Output:
+    audio = run / row["audio"]
+    findings = validate(run / row["jams"], audio=audio if audio.exists() else None)
+    try:
+        published = Published.read(run / row["jams"])
+    except MudaError:
+        return Output(row, findings)
+    tally.add(published.jam)
+    original = originals.of(row, published)
+    return Output(row, findings, published.history, labelled_s(published.jam), original)
+
+
+def _findings(run: Path, outputs: list[Output]) -> list[tuple[str, str, str, int]]:
+    """Errors, then warnings: the severity, the message, the first file and the number of files."""
+    files: Counter[tuple[str, str]] = Counter()
+    first: dict[tuple[str, str], str] = {}
+    for output in sorted(outputs, key=lambda output: output.row["jams"]):
+        for key in dict.fromkeys(
+            (f.severity, f.message.replace(f"{run}{os.sep}", "")[:_LONGEST_MESSAGE])
+            for f in output.findings
+            if f.severity != "note"
+        ):
+            files[key] += 1
+            first.setdefault(key, output.row["jams"])
+    return [
+        (*key, first[key], files[key]) for key in sorted(files, key=lambda k: (k[0], -files[k]))
+    ]
