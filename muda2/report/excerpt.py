@@ -109,7 +109,7 @@ class Excerpt:
     def beats(self) -> list[tuple[float, bool]]:
         """Each beat's time, and whether it starts a bar."""
         return [
-            (row.time, _field(row.value, "position") == 1)
+            (row.time, _field(row.value, "position", row.value) == 1)
             for annotation in self._annotations("beat", "beat_position")[:1]
             for row in self._rows(annotation)
             if row.time >= self.start
@@ -135,20 +135,15 @@ class Excerpt:
 def named_spans(annotation: jams.Annotation, whole_s: float) -> list[Span]:
     """Rows as spans with a name. Where none has a duration, each holds until the next."""
     rows = [row for row in annotation.data if _field(row.value, "level", 0) == 0]
-    times = np.unique([*(row.time for row in rows), whole_s])
-    holds = annotation.namespace not in TAGS and not any(row.duration for row in rows)
-
-    def end(row: jams.Observation) -> float:
-        if holds and row.time < times[-1]:
-            return float(times[np.searchsorted(times, row.time, "right")])
-        return (
-            whole_s
-            if row.time == row.duration == 0 and annotation.namespace not in LANES["chords"]
-            else row.time + row.duration
-        )
-
+    starts = np.array([row.time for row in rows])
+    ends = starts + [row.duration for row in rows]
+    if annotation.namespace in TAGS:
+        ends[ends == 0] = whole_s
+    elif (starts == ends).all():
+        ends = np.append(starts, whole_s)[np.searchsorted(starts, starts, "right")]
     key = "chord" if annotation.namespace == "chord_roman" else "label"
-    return [Span(row.time, end(row), str(_field(row.value, key))) for row in rows]
+    names = [str(_field(row.value, key, row.value)) for row in rows]
+    return list(map(Span, starts.tolist(), ends.tolist(), names))
 
 
 def notes_of(annotation: jams.Annotation) -> list[Span]:
@@ -164,17 +159,14 @@ def labelled_s(jam: jams.JAMS) -> float:
     return max(Recording.of_labels(jam).extent.duration, 1e-3)
 
 
-def _field(value: Any, name: str, otherwise: Any = ...) -> Any:
-    """A field of a value that is a dict; of any other, `otherwise` or the value itself."""
-    if isinstance(value, dict):
-        return value.get(name, None if otherwise is ... else otherwise)
-    return value if otherwise is ... else otherwise
+def _field(value: Any, name: str, otherwise: Any) -> Any:
+    return value.get(name, otherwise) if isinstance(value, dict) else otherwise
 
 
 def _f0_point(namespace: str, value: Any) -> tuple[str, float]:
     """The contour that a point belongs to, and its pitch."""
     is_voiced = _field(value, "voiced", True)
-    pitch = _pitch(_field(value, "frequency"), is_hz=namespace != "pitch_midi")
+    pitch = _pitch(_field(value, "frequency", value), is_hz=namespace != "pitch_midi")
     return str(_field(value, "index", 0)), pitch if is_voiced else math.nan
 
 

@@ -3,6 +3,8 @@
 Figures are made without pyplot, so drawing needs no display and leaves no global state.
 """
 
+from typing import Any
+
 import numpy as np
 import scipy.fft
 from matplotlib.axes import Axes
@@ -17,15 +19,17 @@ from muda2.report.excerpt import LANES, Excerpt, Span
 # Where the time axis starts and ends, as shares of the width; the page's cursor runs between.
 LEFT, RIGHT = 0.085, 0.99
 
-_WIDTH_IN, _SPECTRUM_IN, _LANE_IN, _FOOT_IN = 7.0, 2.5, 0.22, 0.42
+_WIDTH_IN, _SPECTRUM_IN, _LANE_IN, _FOOT_IN = 7.0, 2.9, 0.22, 0.42
 _DPI = 180
-_FONT_PT = 8
+_FONT_PT, _SMALL_PRINT = 8, 0.75
 _LETTER_IN = 0.58 * _FONT_PT / 72
 _LOWEST, _HIGHEST = 33, 117  # A1 and A8, widened for labels that lie outside
 _WINDOW_S = 0.093
 _N_COLUMNS, _ROWS_PER_SEMITONE = 1200, 5
 _RANGE_DB = 70
-_NOTE, _F0, _BEAT, _ONSET, _INK = "#22e0ff", "#8dff6b", "#ffffff", "#ffd43b", "#1c2230"
+_INK = "#1c2230"
+_COLORS = {"notes": "#22e0ff", "f0": "#8dff6b", "beats": "#ffffff", "onsets": "#ffd43b"}
+_PLAIN_TEXT: dict[str, Any] = {"color": _INK, "parse_math": False, "usetex": False, "clip_on": True}
 _LANE_SHADES = {
     "tags": ("#e9ecf1", "#dde1e8"),
     "segments": ("#d3f2dc", "#b5e4c4"),
@@ -55,56 +59,54 @@ def picture(excerpt: Excerpt, axis_s: float | None = None) -> Figure:
 
 
 def _draw_pitches(axes: Axes, excerpt: Excerpt) -> None:
-    notes, lines = excerpt.notes, excerpt.f0_lines
+    notes, lines, beats = excerpt.notes, excerpt.f0_lines, excerpt.beats
     pitches = np.concatenate([[note.value for note in notes], *(line[:, 1] for line in lines)])
     low, high = (pitches - 2).min(initial=_LOWEST), (pitches + 2).max(initial=_HIGHEST)
     rows = np.arange(low, high, 1 / _ROWS_PER_SEMITONE) + 0.5 / _ROWS_PER_SEMITONE
     levels = _levels_db(*excerpt.audio, rows) if excerpt.audio else np.full((1, 1), -_RANGE_DB)
     extent = (excerpt.start, excerpt.end, low, high)
     axes.imshow(
-        levels, "magma", vmin=-_RANGE_DB, vmax=14, aspect="auto", origin="lower", extent=extent
+        levels, "magma", vmin=-_RANGE_DB, vmax=18, aspect="auto", origin="lower", extent=extent
     )
     octaves = range(int(low) // 12 + 1, int(high) // 12 + 1)
     axes.set_yticks([12 * octave for octave in octaves], [f"C{octave - 1}" for octave in octaves])
     axes.set_ylim(low, high)
+    axes.set_facecolor("#eef0f4")
     axes.set_xlabel("seconds", fontsize=_FONT_PT, color=_INK, loc="right", labelpad=3)
 
     for is_downbeat, width, alpha in ((False, 0.5, 0.4), (True, 0.9, 0.75)):
-        times = [time for time, starts_bar in excerpt.beats if starts_bar == is_downbeat]
-        axes.vlines(times, low, high, _BEAT, linewidth=width, alpha=alpha, gid="beats")
-    axes.vlines(excerpt.onsets, high - 6, high, _ONSET, linewidth=0.8, gid="onsets")
+        times = [time for time, starts_bar in beats if starts_bar == is_downbeat]
+        axes.vlines(times, low, high, _COLORS["beats"], linewidth=width, alpha=alpha, gid="beats")
+    axes.vlines(excerpt.onsets, high - 6, high, _COLORS["onsets"], linewidth=0.8, gid="onsets")
     boxes = [
         _box(start, min(end, excerpt.end), pitch - 0.8, pitch + 0.8) for start, end, pitch in notes
     ]
     axes.add_collection(
-        PolyCollection(boxes, facecolor="none", edgecolor=_NOTE, linewidth=0.6, gid="notes")
-    )
-    axes.add_collection(LineCollection(lines, color=_F0, linewidth=0.5, gid="f0"))
-
-    drawn = {
-        "notes": (notes, _NOTE),
-        "f0": (lines, _F0),
-        "beats": (excerpt.beats, _BEAT),
-        "onsets": (excerpt.onsets, _ONSET),
-    }
-    keys = [
-        Line2D([], [], color=color, label=name) for name, (any_, color) in drawn.items() if any_
-    ]
-    if keys:
-        axes.legend(
-            handles=keys,
-            ncols=len(keys),
-            loc="upper left",
-            bbox_to_anchor=(0, -0.085),
-            borderaxespad=0,
-            fontsize=_FONT_PT - 1,
-            handlelength=1.2,
-            facecolor=_INK,
-            edgecolor="none",
-            labelcolor="white",
-            framealpha=1,
-            borderpad=0.3,
+        PolyCollection(
+            boxes, facecolor="none", edgecolor=_COLORS["notes"], linewidth=0.75, gid="notes"
         )
+    )
+    axes.add_collection(LineCollection(lines, color=_COLORS["f0"], linewidth=0.5, gid="f0"))
+
+    drawn = {"notes": notes, "f0": lines, "beats": beats, "onsets": excerpt.onsets}
+    if names := [name for name, marks in drawn.items() if marks]:
+        _draw_legend(axes, names)
+
+
+def _draw_legend(axes: Axes, names: list[str]) -> None:
+    axes.legend(
+        handles=[Line2D([], [], color=_COLORS[name], label=name) for name in names],
+        ncols=len(names),
+        loc="upper left",
+        bbox_to_anchor=(0, -0.21 / _SPECTRUM_IN),
+        borderaxespad=0,
+        fontsize=_FONT_PT - 1,
+        handlelength=1.2,
+        facecolor=_INK,
+        edgecolor="none",
+        labelcolor="white",
+        framealpha=1,
+    )
 
 
 def _draw_lane(axes: Axes, name: str, spans: list[Span], excerpt: Excerpt) -> None:
@@ -118,23 +120,14 @@ def _draw_lane(axes: Axes, name: str, spans: list[Span], excerpt: Excerpt) -> No
     axes.add_collection(PolyCollection(boxes, facecolors=_LANE_SHADES[name], linewidth=0, gid=name))
     written_until = excerpt.start
     for start, end, value in sorted(spans):
-        room = int((end - max(start, written_until)) / letter_s - 0.4)
+        left = max(start, written_until) + 0.3 * letter_s
+        scale = 1.0 if len(value) * letter_s <= end - left else _SMALL_PRINT
+        room = int((end - left) / (scale * letter_s))
         if room >= min(len(value), 3):
-            text = "".join(c if c.isprintable() else " " for c in value[:room])
+            text = "".join(letter if letter.isprintable() else " " for letter in value[:room])
             text = text if len(value) <= room else text[:-1] + "…"
-            left = max(start, written_until) + 0.4 * letter_s
-            axes.text(
-                left,
-                0.45,
-                text,
-                va="center",
-                fontsize=_FONT_PT,
-                color=_INK,
-                parse_math=False,
-                usetex=False,
-                clip_on=True,
-            )
-            written_until = min(end, left + (len(text) + 1) * letter_s)
+            axes.text(left, 0.45, text, va="center", size=scale * _FONT_PT, **_PLAIN_TEXT)
+            written_until = min(end, left + (len(text) + 1) * scale * letter_s)
 
 
 def _box(left: float, right: float, bottom: float, top: float) -> list[tuple[float, float]]:

@@ -1,6 +1,6 @@
 """See and hear one recording.
 
-What draws is imported on call, so that ``from muda2 import *`` works without the extra.
+What draws is imported on call, so that these names can be imported without the extra.
 """
 
 from dataclasses import dataclass, field
