@@ -8,8 +8,16 @@ from typing import Annotated
 
 import typer
 
+from muda2.cli.augment import augment
+from muda2.cli.demo import demo
+from muda2.cli.exporting import export
+from muda2.cli.importing import import_files
+from muda2.cli.listing import list_names
 from muda2.cli.output import reporting_errors, say
+from muda2.cli.replay import replay
 from muda2.cli.report import report
+from muda2.cli.study import WithLists, study
+from muda2.cli.validate import validate
 
 app = typer.Typer(
     add_completion=False,
@@ -20,11 +28,18 @@ app = typer.Typer(
 )
 
 COMMANDS: dict = {
-    # "name": function, in the order that --help lists them.
+    "demo": demo,
+    "augment": augment,
+    "replay": replay,
+    "validate": validate,
+    "import": import_files,
+    "export": export,
+    "list": list_names,
     "report": report,
 }
 for name, command in COMMANDS.items():
     app.command(name)(reporting_errors(command))
+app.command(cls=WithLists)(reporting_errors(study))
 
 
 def _show_version(asked: bool) -> None:

@@ -45,7 +45,7 @@ def demo_piece() -> jams.JAMS:
     left_hand = [(start, length, note) for start, length, _, notes in _CHORDS for note in notes]
     y = _played(_MELODY) + 0.6 * _played(left_hand) + _ticks()
     jam = jams.JAMS(file_metadata={"title": "Four bars", "artist": "muda2"})
-    for namespace, rows in {
+    score: dict[str, list] = {
         "chord": [chord[:3] for chord in _CHORDS],
         "key_mode": [(0, N_BEATS, "C:major")],
         "beat": [(beat, 0, beat % BEATS_PER_BAR + 1) for beat in range(N_BEATS)],
@@ -53,7 +53,8 @@ def demo_piece() -> jams.JAMS:
         "note_midi": _MELODY + left_hand,
         "segment_open": _SEGMENTS,
         "tag_open": [(0, N_BEATS, "electric piano")],
-    }.items():
+    }
+    for namespace, rows in score.items():
         annotation = jams.Annotation(namespace, time=0.0, duration=_seconds(N_BEATS))
         annotation.annotation_metadata.data_source = "the score that the audio is synthesized from"
         for start, length, value in rows:

@@ -11,8 +11,9 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from muda2.core.distributions import is_number
+from muda2.corpus.manifest import STEPS_COLUMN, Row
 from muda2.report.excerpt import LANES, labelled_s, named_spans, notes_of
-from muda2.report.words import value_in_words
+from muda2.report.words import BOOKKEEPING, setting_name, step_name, value_in_words
 
 _MOST_BARS = 13
 _LONGEST_NAME = 80
@@ -23,6 +24,22 @@ _KINDS = ("Chord roots", "Keys", "Notes, by pitch class", "Tempo, in BPM", "Segm
 
 # A class of label: its place in a natural order, where there is one, and its name.
 Class = tuple[float, str]
+
+
+def parameter_counts(rows: list[Row]) -> dict[str, list[tuple[str, int]]]:
+    """How often each deformer of a manifest ran, then the counts of each of their parameters."""
+    uses = Counter(
+        name for row in rows for name in dict.fromkeys(row.get(STEPS_COLUMN, "").split())
+    )
+    charts = {"Deformers": [(step_name(name), n) for name, n in uses.items()]} if uses else {}
+    for column in rows[0]:
+        name, *repeat, key = column.split(".") if "." in column else ("", "")
+        if name in uses and not BOOKKEEPING.fullmatch(key):
+            cells = [row[column] for row in rows]
+            if not any(cell.startswith(("[", "{")) for cell in cells):
+                setting = ", in ".join(filter(None, setting_name(key)))
+                charts[f"{' '.join([step_name(name), *repeat])}: {setting}"] = value_counts(cells)
+    return charts
 
 
 def value_counts(cells: list[str]) -> list[tuple[str, int]]:

@@ -3,7 +3,6 @@
 A file counts as a source only if its samples have the hash that the history records.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,12 +16,10 @@ from muda2.core.loading import LoadOptions
 from muda2.core.recipe import BUILT_IN
 from muda2.core.transformer import BaseTransformer
 from muda2.corpus.discovery import Source, find_sources
+from muda2.corpus.manifest import STEPS_COLUMN, Row
 from muda2.errors import MudaError
 from muda2.replaying import AssetFinder, Published, SourceFinder
 
-Row = dict[str, str]
-
-_UNCHANGED_TRIED = 5
 _NO_LABELS = "The source's labels were not found. Give the run's --annotations, --labels or --tags."
 _STAND_IN = (
     "The run's unchanged output stands in for the source, as the source or its labels were not "
@@ -57,17 +54,13 @@ class Originals:
         self,
         run: Path,
         rows: list[Row],
-        drawn: list[str],
         places: Sequence[Path],
         label_options: dict[str, Any],
     ) -> None:
         self._run, self._label_options = run, label_options
         self._finder = SourceFinder(places) if places else None
         self._found: dict[tuple[str, str], Original] = {}
-        self._undrawn: dict[str, list[Row]] = defaultdict(list)
-        for row in rows:
-            if not any(row[column] for column in drawn):
-                self._undrawn[row["source"]].append(row)
+        self._unchanged = {row["source"]: row for row in rows if row.get(STEPS_COLUMN) == ""}
 
     def of(self, row: Row, published: Published) -> Original:
         key = row["source"], repr([(s["hash"], s["load"]) for s in published.sources])
@@ -89,7 +82,8 @@ class Originals:
             if self._finder:
                 return Original(None, note="No file under --source has this source's samples.")
             return Original(None, note="The source was not found. Give its folder with --source.")
-        assert record  # A run's outputs always record their source.
+        if record is None:
+            return Original(None, note="This output's history does not identify its source.")
         (source,) = find_sources(path, **self._label_options)
         note = ""
         if published.jam.annotations and not source.has_labels:
@@ -97,15 +91,10 @@ class Originals:
         return Original(source, LoadOptions(**record["load"]), int(record["step"]), note)
 
     def _stand_in(self, name: str) -> Original | None:
-        for row in self._undrawn[name][:_UNCHANGED_TRIED]:
-            with suppress(MudaError):
-                if not Published.read(self._run / row["jams"]).history:
-                    copy = Source(self._run / row["audio"], name, name, self._run / row["jams"])
-                    return Original(
-                        copy,
-                        note=_STAND_IN,
-                    )
-        return None
+        if not (row := self._unchanged.get(name)):
+            return None
+        copy = Source(self._run / row["audio"], name, name, self._run / row["jams"])
+        return Original(copy, note=_STAND_IN)
 
     @cached_property
     def _near(self) -> list[Path]:

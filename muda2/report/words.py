@@ -22,8 +22,10 @@ _UNITS = {
     "percent": "%",
     "c": "°C",
 }
-_IN_SECONDS = ("start", "duration", "before", "after", "fade")
-_BOOKKEEPING = re.compile(r"input_.*|_.*|seed|tuning|engine|labels|share_before|phases|tempos")
+_UNSTATED_UNITS = {"sr": "Hz"} | dict.fromkeys(
+    ("start", "duration", "before", "after", "fade"), "s"
+)
+BOOKKEEPING = re.compile(r"input_.*|_.*|seed|tuning|engine|labels|share_before|phases|tempos")
 _NAMES = {
     "snr": "SNR",
     "rms": "RMS",
@@ -41,36 +43,21 @@ def history_in_words(history: list[Entry]) -> list[str]:
     return [_sentence(entry) for entry in history]
 
 
-def step_name(entry: Entry) -> str:
-    """The deformer's class as words: "Low pass filter"."""
-    name = entry["transformer"]["__class__"]
+def step_name(name: str) -> str:
+    """A deformer's class as words: "Low pass filter"."""
     first, *rest = re.split(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", name)
     return " ".join(
         [_NAMES.get(first.lower(), first), *(w if w.isupper() else w.lower() for w in rest)]
     )
 
 
-def settings(entry: Entry) -> Iterator[tuple[str, str, Any]]:
-    """The name, unit and value of all in a state that tells a listener something."""
-    for key, value in entry["state"].items():
-        value = value.get("asset") if isinstance(value, dict) else value
-        if (
-            isinstance(value, str | int | float)
-            and value is not False
-            and not _BOOKKEEPING.fullmatch(key)
-        ):
-            suffix = next((suffix for suffix in _UNITS if key.endswith(f"_{suffix}")), None)
-            name = key.removesuffix(f"_{suffix}")
-            unit = (
-                _UNITS[suffix]
-                if suffix
-                else "s"
-                if key in _IN_SECONDS
-                else "Hz"
-                if key == "sr"
-                else ""
-            )
-            yield _NAMES.get(name, name.replace("_", " ")), unit, value
+def setting_name(key: str) -> tuple[str, str]:
+    """A key of a state as words, and its unit."""
+    suffix = next((suffix for suffix in _UNITS if key.endswith(f"_{suffix}")), "")
+    name = key.removesuffix(f"_{suffix}")
+    return _NAMES.get(name, name.replace("_", " ")), _UNITS.get(suffix) or _UNSTATED_UNITS.get(
+        key, ""
+    )
 
 
 def value_in_words(value: Any) -> str:
@@ -89,15 +76,24 @@ def _sentence(entry: Entry) -> str:
             f", and so pitch {_interval(shift)}" if "pitch" in entry else ""
         )
     else:
-        details = [
-            key if value is True else f"{key} {value_in_words(value)} {unit}".strip()
-            for key, unit, value in settings(entry)
-        ]
-        sentence = step_name(entry) + (f": {', '.join(details)}" if details else "")
+        details = list(_details(state))
+        sentence = step_name(name) + (f": {', '.join(details)}" if details else "")
     fates = {"drop": "dropped", "keep": "kept as they were"}
     if fate := fates.get(entry.get("on_unknown", "")):
         sentence += f" (any labels without a rule were {fate})"
     return sentence
+
+
+def _details(state: dict[str, Any]) -> Iterator[str]:
+    for key, value in state.items():
+        value = value.get("asset") if isinstance(value, dict) else value
+        if (
+            isinstance(value, str | int | float)
+            and value is not False
+            and not BOOKKEEPING.fullmatch(key)
+        ):
+            name, unit = setting_name(key)
+            yield name if value is True else f"{name} {value_in_words(value)} {unit}".strip()
 
 
 def _interval(shift: dict[str, Any]) -> str:

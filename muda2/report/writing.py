@@ -6,20 +6,20 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
-from muda2.corpus.manifest import MANIFEST, read_manifest
+from muda2.corpus.manifest import MANIFEST, Row, read_manifest
 from muda2.errors import InputError, MudaError, ParameterError
 from muda2.files.atomic import write_bytes
 from muda2.replaying import Published
 from muda2.report import bars, examples, picture
 from muda2.report.examples import Output
 from muda2.report.excerpt import labelled_s
-from muda2.report.originals import Originals, Row
+from muda2.report.originals import Originals
 from muda2.report.page import render
-from muda2.validation import validate
+from muda2.validation import Finding, validate
 
 N_INSPECTED = 200
 
@@ -64,8 +64,7 @@ def write_report(
     run, rows = manifest.parent, read_manifest(manifest)
     if not rows:
         raise InputError(f"{manifest}: it lists no outputs, so there is nothing to report")
-    drawn = [column for column in rows[0] if "." in column]
-    originals = Originals(run, rows, drawn, sources, label_options)
+    originals = Originals(run, rows, sources, label_options)
     sample = random.Random(0).sample(rows, min(N_INSPECTED, len(rows)))
     steps, n_steps = count(1), len(sample) + min(len(sample), examples.N_EXAMPLES)
 
@@ -89,7 +88,7 @@ def write_report(
     n_shown = sum(len(group.examples) for group in groups)
     n_invalid = sum(not output.findings.ok for output in outputs)
     summary = Summary(len(rows), len(sample), n_shown, n_invalid, notes)
-    findings = _findings(run, outputs)
+    findings, parameters = _findings(run, outputs), bars.parameter_counts(rows)
     page = render(
         "report.html",
         name=run.resolve().name,
@@ -97,10 +96,8 @@ def write_report(
         n_sources=len({row["source"] for row in rows}),
         groups=groups,
         axis=(picture.LEFT, picture.RIGHT),
-        parameters={
-            c: bars.value_counts([row[c] for row in rows]) for c in drawn[:_MOST_PARAMETERS]
-        },
-        n_parameters=len(drawn),
+        parameters=dict(islice(parameters.items(), _MOST_PARAMETERS)),
+        n_parameters=len(parameters),
         balance=bars.balance(before, after),
         n_before=before.n_recordings,
         n_used=len(used),
@@ -116,7 +113,9 @@ def _inspected(run: Path, row: Row, originals: Originals, tally: bars.Tally) -> 
     findings = validate(run / row["jams"], audio=audio if audio.exists() else None)
     try:
         published = Published.read(run / row["jams"])
-    except MudaError:
+    except MudaError as error:
+        if findings.ok:
+            findings.append(Finding(None, None, None, "error", str(error)))
         return Output(row, findings)
     tally.add(published.jam)
     original = originals.of(row, published)

@@ -130,6 +130,6 @@ def test_show_tells_the_history_and_needs_no_labels():
 
 
 def test_without_the_extra_the_package_imports_and_plot_names_it():
-    code = "import sys; sys.modules.update(matplotlib=None, jinja2=None); from muda2 import plot; plot(0)"
+    code = "import sys; sys.modules.update(matplotlib=None); from muda2 import plot; plot(0)"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert run.stderr.strip().endswith("pip install 'muda2[report]'")

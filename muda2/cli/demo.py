@@ -1,0 +1,36 @@
+"""``muda2 demo``."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from muda2.cli.output import note, say
+
+_HEADER = ("file", "change", "key", "first chords", "BPM", "top note", "2nd beat")
+
+
+def demo(out: Annotated[Path, Argument(metavar="OUT", help="The folder to write.")]) -> None:
+    """Synthesize a short annotated piece, deform it twelve ways, and show how its labels moved."""
+    note("Making the demo. The first run compiles the audio code, which takes a while.")
+    from muda2.corpus.demo_run import RUN, SOURCE, write_demo
+
+    rows: list[tuple[str, ...]] = [_HEADER, *write_demo(out)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, tuple("-" * width for width in widths))
+    source, run = shlex.quote(str(out / SOURCE.parent)), shlex.quote(str(out / RUN))
+    page, keys = shlex.quote(str(out / "report.html")), shlex.quote(str(out / "all-keys"))
+
+    say(f"Wrote {out / SOURCE} and {len(rows) - 3} variants in {out / RUN / SOURCE.stem}.")
+    say("Each has a .jams beside it, whose labels followed the audio (notes are MIDI numbers):\n")
+    for row in rows:
+        say("  ".join(map(str.ljust, row, widths)).rstrip())
+    for purpose, command in {
+        "See and hear them, after pip install 'muda2[report]'": f"report {run} --out {page}",
+        "Check the labels against the audio": f"validate {run} --against-audio",
+        "Try a recipe, here or on your own folder (muda2 list has more)": (
+            f"augment {source} --recipe all-keys --out {keys}"
+        ),
+    }.items():
+        say(f"\n{purpose}:\n  muda2 {command}")

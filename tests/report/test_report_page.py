@@ -1,0 +1,197 @@
+"""The report, opened in headless Chromium."""
+
+import json
+import shutil
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+import signals
+from playwright.sync_api import expect, sync_playwright
+from signals import annotation, pack
+from typer.testing import CliRunner
+
+import muda2
+from muda2.cli import app
+from muda2.corpus.demo import demo_piece
+from muda2.corpus.manifest import manifest_bytes, read_manifest
+from muda2.deformers import ColoredNoise, Crop, Gain, PitchShift, RandomCrop
+from muda2.report.writing import write_report
+
+MARKUP = "<img src=x onerror=\"document.title='run'\">{{7*7}}"
+PLAYING = """() => [...document.querySelectorAll("audio")].filter((clip) => !clip.paused)
+    .map((clip) => [clip.className, clip.currentTime, clip.hidden])"""
+
+
+@pytest.fixture(scope="module")
+def opened(program):
+    """`with opened(path) as page:` fails on any console message or request to the network."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium"))
+
+        @contextmanager
+        def open_page(path):
+            page, faults = browser.new_page(), []
+            page.on("console", lambda message: faults.append(message.text))
+            page.on("pageerror", faults.append)
+            page.on("request", lambda r: r.url.startswith(("data:", "file:")) or faults.append(r))
+            page.goto(path.as_uri())
+            yield page
+            page.close()
+            assert not faults
+
+        yield open_page
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    (tmp_path / "empty").mkdir()
+    monkeypatch.chdir(tmp_path / "empty")
+
+
+def make_run(folder, recipe, jam=None, name="song", **options):
+    signals.write(folder / "corpus", name, jam or signals.tones())
+    muda2.augment_corpus(folder / "corpus", recipe, folder / "run", seed=0, workers=1, **options)
+    return folder / "run"
+
+
+def report(run, *options):
+    out = run.parent / "report.html"
+    return out, CliRunner().invoke(app, ["report", str(run), "--out", str(out), *map(str, options)])
+
+
+def table(page, title):
+    card = page.locator(".card", has=page.locator("h3", has_text=title))
+    return [" ".join(row.split()) for row in card.locator("tr").all_inner_texts()]
+
+
+def wait_until_heard(page, clip, past_s):
+    for _ in range(200):
+        playing = page.evaluate(PLAYING)
+        if len(playing) == 1 and playing[0][0] == clip and playing[0][1] > past_s:
+            assert not playing[0][2]
+            return playing[0][1]
+        page.wait_for_timeout(50)
+    pytest.fail(f"playing: {playing}")
+
+
+def test_the_page_plays_and_the_switch_keeps_the_place(tmp_path, opened):
+    out, result = report(make_run(tmp_path, PitchShift([-2, 2]), demo_piece()))
+    assert result.exit_code == 0, result.output
+    assert str(tmp_path) not in out.read_text()
+    with opened(out) as page:
+        source, variant = page.locator(".source"), page.locator(".variant").first
+        assert source.bounding_box()["y"] == variant.bounding_box()["y"]
+        assert page.evaluate("[...document.images].map((i) => i.naturalWidth > 0)") == [True] * 3
+        variant.locator(".timeline").click()
+        place = wait_until_heard(page, "plain", 4.9)
+        page.get_by_role("switch").check()
+        assert page.evaluate(PLAYING)[0][1] >= place
+        wait_until_heard(page, "labelled", place + 0.1)
+        source.locator(".timeline").click(position={"x": 1, "y": 50})
+        assert wait_until_heard(page, "labelled", 0.1) < place
+        page.get_by_role("switch").uncheck()
+        wait_until_heard(page, "plain", 0.2)
+
+        steps = page.locator(".steps").all_inner_texts()
+        assert sorted(steps) == ["Pitch down 2 semitones", "Pitch up 2 semitones"]
+        expect(variant).to_contain_text("Labels agree with the audio")
+        assert table(page, "Pitch shift: semitones") == ["-2 1", "2 1"]
+        assert table(page, "Keys") == ["C major 100% → 0%", "D major 0% → 50%", "Bb major 0% → 50%"]
+
+
+def test_names_and_labels_stay_text(tmp_path, opened):
+    label = f"</script></style>{MARKUP}"
+    jam = pack(signals.sine(440, 1), annotation("tag_open", [(0, 1, label)]))
+    run = make_run(tmp_path, Gain(-3), jam, name=MARKUP).rename(tmp_path / MARKUP)
+    rows = read_manifest(run / "manifest.csv")
+    (run / "manifest.csv").write_bytes(
+        manifest_bytes([row | {"Gain.<img>": MARKUP} for row in rows])
+    )
+    with opened(report(run)[0]) as page:
+        assert page.title() == f"Report on {MARKUP}"
+        assert page.locator("img").count() == 2
+        assert page.locator("script").count() == 1
+        expect(page.locator(".source h3")).to_contain_text(f"{MARKUP}.wav")
+        assert table(page, "Tags") == [f"{label} 100% → 100%"]
+        assert table(page, "Gain: <img>") == [f"{MARKUP} 1"]
+
+
+def test_wrong_labels_and_broken_files_are_reported(tmp_path, opened):
+    run = make_run(tmp_path, Gain([-1, -2, -3]), demo_piece())
+    late, broken, cut = read_manifest(run / "manifest.csv")
+    document = json.loads((run / late["jams"]).read_text())
+    for row in document["annotations"][4]["data"]:
+        row["time"] += 0.13
+    (run / late["jams"]).write_text(json.dumps(document))
+    (run / broken["jams"]).write_text("{")
+    (run / cut["audio"]).write_bytes(b"RIFF")
+    out, result = report(run)
+    assert result.exit_code == 1
+    assert str(tmp_path) not in out.read_text()
+    with opened(out) as page:
+        expect(page.locator("header")).to_contain_text("3 with errors")
+        expect(page.locator(".findings")).to_contain_text("ms too late")
+        expect(page.locator(".findings")).to_contain_text(broken["jams"])
+        assert page.locator(".verdict.error").count() == 2
+
+
+def test_a_moved_source_is_found_by_its_samples_and_a_namesake_is_not(tmp_path):
+    run = make_run(tmp_path, PitchShift(1))
+    signals.write(tmp_path / "far" / "away", "renamed", signals.tones())
+    signals.write(tmp_path / "corpus", "song", signals.clicks())
+    out, result = report(run)
+    assert "Give its folder with --source" in result.stderr
+    assert "Give its folder with --source" in out.read_text()
+    assert out.read_text().count("<img") == 1
+    out, result = report(run, "--source", tmp_path / "far")
+    assert not result.stderr
+    assert out.read_text().count("<img") == 2
+
+
+def test_labels_kept_apart_are_asked_for(tmp_path):
+    run = make_run(tmp_path, PitchShift(1))
+    (tmp_path / "labels").mkdir()
+    shutil.move(tmp_path / "corpus" / "song.jams", tmp_path / "labels")
+    assert "--annotations" in report(run)[1].stderr
+    out, result = report(run, "--annotations", tmp_path / "labels")
+    assert not result.stderr
+    assert "before (1 source)" in out.read_text()
+
+
+def test_without_sources_or_audio_the_labels_still_play(tmp_path, opened):
+    run = make_run(tmp_path, muda2.Bypass(PitchShift(1)), audio=False)
+    shutil.rmtree(tmp_path / "corpus")
+    with opened(report(run)[0]) as page:
+        expect(page.locator("header")).to_contain_text("The run has no audio")
+        expect(page.locator(".source")).to_contain_text("unchanged output stands in")
+        assert table(page, "Keys") == ["A major 100% → 50%", "Bb major 0% → 50%"]
+        page.locator(".variant .timeline").click()
+        wait_until_heard(page, "labelled", 1.6)
+
+
+def test_a_crop_of_a_long_recording_stands_beside_its_own_moment(tmp_path):
+    jam = pack(signals.sine(440, 100, sr=8000), sr=8000)
+    page = report(make_run(tmp_path, Crop(start=60, duration=2), jam))[0].read_text()
+    assert "60.0 to 84.0 s of 100.0 s" in page
+
+
+def test_a_large_run_of_long_stereo_noise_stays_under_25_mb(tmp_path):
+    y = np.random.default_rng(0).normal(0, 0.1, (2, 60 * 8000))
+    jam = pack(y, annotation("onset", [(time, 0, None) for time in range(60)]), sr=8000)
+    run = make_run(tmp_path, RandomCrop(25, 26, n_samples=12), jam)
+    (run / "manifest.csv").write_bytes(manifest_bytes(read_manifest(run / "manifest.csv") * 1000))
+    summary = write_report(run, tmp_path / "report.html")
+    assert (summary.n_outputs, summary.n_inspected) == (12000, 200)
+    assert 6 <= summary.n_shown < 12
+    assert (tmp_path / "report.html").stat().st_size < 25e6
+
+
+def test_a_wrong_call_gets_one_line_and_overwrites_nothing(tmp_path):
+    result = report(tmp_path / "empty")[1]
+    assert result.exit_code == 1
+    assert result.stderr.strip().endswith("give a folder that muda2 augment wrote")
+    run = make_run(tmp_path, ColoredNoise())
+    result = report(run, "--out", run / "manifest.csv")[1]
+    assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
+    assert len(read_manifest(run / "manifest.csv")) == 1
