@@ -1,4 +1,5 @@
 from . import deformers as deformers
+from . import study as study
 from . import training as training
 from .core.by_label import ByLabel as ByLabel
 from .core.combinators import Bypass as Bypass
@@ -18,6 +19,7 @@ from .core.loading import jam_pack as jam_pack
 from .core.loading import load_jam_audio as load_jam_audio
 from .core.saving import save as save
 from .core.transformer import BaseTransformer as BaseTransformer
+from .corpus.augmenting import augment_corpus as augment_corpus
 from .errors import InputError as InputError
 from .errors import LabelError as LabelError
 from .errors import MudaError as MudaError

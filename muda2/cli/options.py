@@ -3,8 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
+JamsPaths = Annotated[
+    list[Path], Argument(metavar="PATH...", help="JAMS files, folders of them, or manifests.")
+]
 Out = Annotated[Path, Option("--out", "-o", metavar="DIR", help="The folder to write.")]
 RecipeName = Annotated[
     str,
@@ -34,6 +37,9 @@ Tags = Annotated[
 Only = Annotated[
     list[str] | None,
     Option("--only", metavar="COLUMN=VALUE", help="Keep these rows of a CSV, as in split=train."),
+]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 ]
 Plugins = Annotated[
     list[str] | None,

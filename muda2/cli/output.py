@@ -9,7 +9,7 @@ import logging
 import re
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -57,6 +57,19 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
             raise typer.Exit(INTERRUPTED) from None
 
     return run
+
+
+def each_on_its_own(action: Callable[[Any], None], items: Iterable[Any]) -> None:
+    """Do all the items. If any failed, each has its line and the exit status is 1."""
+    has_failed = False
+    for item in items:
+        try:
+            action(item)
+        except MudaError as error:
+            note(f"error: {error}")
+            has_failed = True
+    if has_failed:
+        raise typer.Exit(FAILED)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from muda2.corpus.listing import list_sources
 from muda2.corpus.source import Source
 from muda2.errors import InputError, ParameterError
 
-__all__ = ["Source", "find_sources", "listed"]
+__all__ = ["Source", "find_sources", "listed", "selected"]
 
 _VALUES_SHOWN = 8
 
@@ -54,14 +54,16 @@ def find_sources(
         sources = with_label_files(sources, request, folder, excluded)
     if tags is not None:
         sources = with_tags(sources, Path(tags))
-    return _selected(sources, listed(only))
+    return selected(sources, listed(only))
 
 
 def listed(one_or_many: Any) -> list[Any]:
     return [one_or_many] if isinstance(one_or_many, str | PathLike) else list(one_or_many)
 
 
-def _selected(sources: list[Source], conditions: list[str]) -> list[Source]:
+def selected(sources: list[Source], conditions: list[str]) -> list[Source]:
+    """The sources that meet the conditions of `only`."""
+
     def plain(text: str) -> str:
         return text.strip().casefold()
 

@@ -6,11 +6,19 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from muda2.corpus.manifest import FIXED_COLUMNS, MANIFEST, RUN_FILE, is_manifest, read_manifest
+from muda2.corpus.manifest import (
+    FIXED_COLUMNS,
+    MANIFEST,
+    RUN_FILE,
+    STEPS_COLUMN,
+    is_manifest,
+    read_manifest,
+)
 from muda2.corpus.source import Source
 from muda2.errors import InputError
 from muda2.files.audio_reader import AUDIO_SUFFIXES, audio_files, is_audio_file
 from muda2.files.label_files import read_tag_table
+from muda2.files.pairing import jams_files
 
 _TABLE_SUFFIXES = (".csv", ".tsv")
 
@@ -53,6 +61,31 @@ def list_sources(inputs: Sequence[Path], exclude: Sequence[Path]) -> list[Source
     return list(sources.values())
 
 
+def list_jams(paths: Sequence[Path], *, exclude: Sequence[Path] = ()) -> dict[str, Path]:
+    """The JAMS of these files, folders and manifests, once each, by a relative name."""
+    found: list[tuple[Path, list[Path]]] = []
+    for path in paths:
+        if path.is_dir():
+            inner = [f.resolve() for f in exclude if path.resolve() in f.resolve().parents]
+            files = jams_files(path)
+            for folder in inner:
+                files = [file for file in files if not file.resolve().is_relative_to(folder)]
+            if not files:
+                raise InputError(f"{path}: holds no .jams or .jamz files; check the path")
+            found.append((path, files))
+        elif path.suffix.lower() == ".csv" and is_manifest(path):
+            found.append((path.parent, [path.parent / row["jams"] for row in read_manifest(path)]))
+        else:
+            found.append((path.parent, [path]))
+    prefixes = folder_names([folder for folder, _ in found])
+    named = {
+        absolute(file): ((prefix / file.relative_to(folder)).as_posix(), file)
+        for (folder, files), prefix in zip(found, prefixes, strict=True)
+        for file in files
+    }
+    return dict(sorted(named.values()))
+
+
 def folder_names(folders: Sequence[Path]) -> list[Path]:
     """A relative name for each folder: its path below the folder that holds them all.
 
@@ -88,7 +121,8 @@ def without_outputs(files: Iterable[Path], root: Path, exclude: Sequence[Path] =
 
 def user_columns(columns: dict[str, str]) -> dict[str, str]:
     """A table's columns, renamed where the manifest has one of that name."""
-    return {f"user.{k}" if k in FIXED_COLUMNS else k: value for k, value in columns.items()}
+    ours = (*FIXED_COLUMNS, STEPS_COLUMN)
+    return {f"user.{k}" if k in ours else k: value for k, value in columns.items()}
 
 
 def _named(audio: Path, name: Path) -> Source:

@@ -1,17 +1,17 @@
 """The manifest: a CSV with a row for each output.
 
-Its columns are ``source``, ``audio`` and ``jams``, then the user's own, then the drawn parameters.
-Paths have forward slashes; those of outputs are relative to the manifest's folder.
+Its columns are ``source``, ``audio`` and ``jams``, then the user's own, then ``deformers`` and the
+drawn parameters. Paths have forward slashes; those of outputs start at the manifest's folder.
 """
 
 import csv
 import io
+import re
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from muda2.errors import InputError
-from muda2.files.atomic import write_bytes
 from muda2.files.opening import open_input
 from muda2.files.spreadsheet import as_text, from_text
 
@@ -22,13 +22,15 @@ MANIFEST = "manifest.csv"
 # It holds the settings of a run, and marks a folder as our output.
 RUN_FILE = "muda2-run.json"
 FIXED_COLUMNS = ("source", "audio", "jams")
+STEPS_COLUMN = "deformers"
+_LEAVES_FOLDER = re.compile(r"^([/\\]|[A-Za-z]:[/\\])|(^|[/\\])\.\.([/\\]|$)")
 
 Row = dict[str, Any]
 
 
 def manifest_schema() -> dict[str, Any]:
     """The JSON Schema of one row, read as an object of strings."""
-    inside = {"type": "string", "minLength": 1, "not": {"pattern": r"^/|(^|/)\.\.(/|$)"}}
+    inside = {"type": "string", "minLength": 1, "not": {"pattern": _LEAVES_FOLDER.pattern}}
     meanings = (
         "The first recording that this output comes from, as a path within its corpus.",
         "The output's audio, relative to the manifest; absent from disk after --no-audio.",
@@ -44,10 +46,15 @@ def manifest_schema() -> dict[str, Any]:
             for name, meaning in zip(FIXED_COLUMNS, meanings, strict=True)
         },
         "additionalProperties": {
-            "description": "A column of the user's, or STEP.PARAMETER; empty if it has no value.",
+            "description": "The user's own, tags, deformers or CLASS.PARAMETER; it may be empty.",
             "type": "string",
         },
     }
+
+
+def is_inside(name: str) -> bool:
+    """Whether this relative path stays within the folder that it starts from."""
+    return bool(name) and not _LEAVES_FOLDER.search(name)
 
 
 def is_manifest(path: Path) -> bool:
@@ -70,8 +77,7 @@ def read_manifest(path: Path) -> list[dict[str, str]]:
     rows = [dict.fromkeys(header, "") | dict(zip(header, cells, strict=False)) for cells in lines]
     for number, row in enumerate(rows, 1):
         for column in FIXED_COLUMNS:
-            name = PurePosixPath(row[column])
-            if not name.parts or name.is_absolute() or ".." in name.parts:
+            if not is_inside(row[column]):
                 raise InputError(
                     f"{path}, row {number}: {column} must be a path inside its folder, "
                     f"not {row[column]!r:.80}"
@@ -83,12 +89,12 @@ def columns_of(rows: Sequence[Row]) -> list[str]:
     return list(dict.fromkeys([*FIXED_COLUMNS, *(column for row in rows for column in row)]))
 
 
-def write_manifest(path: Path, rows: Sequence[Row]) -> None:
+def manifest_bytes(rows: Sequence[Row]) -> bytes:
     columns, text = columns_of(rows), io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(as_text, columns))
     writer.writerows([_cell(row.get(column, "")) for column in columns] for row in rows)
-    write_bytes(path, text.getvalue().encode("utf-8", "surrogateescape"))
+    return text.getvalue().encode("utf-8", "surrogateescape")
 
 
 def as_frame(rows: Sequence[Row]) -> "pd.DataFrame":

@@ -1,0 +1,68 @@
+"""``muda2 replay``"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from muda2.cli import options
+from muda2.cli.output import FAILED, counted, note, progress_bar, say
+
+_CHECKS = {"hash": "by hash", "fingerprint": "by fingerprint"}
+
+
+def replay(
+    paths: options.JamsPaths,
+    source: Annotated[
+        Path, Option("--source", metavar="FILE|DIR", help="The audio that they were made from.")
+    ],
+    out: options.Out,
+    assets: Annotated[
+        list[Path] | None,
+        Option("--assets", metavar="DIR", help="Where their noise and other files now lie."),
+    ] = None,
+    annotations: options.Annotations = None,
+    approximate: Annotated[
+        bool, Option("--approximate", help="Draw afresh what muda did not record.")
+    ] = False,
+    no_verify: Annotated[
+        bool, Option("--no-verify", help="Apply the histories to other audio on purpose.")
+    ] = False,
+    sr: Annotated[
+        int | None, Option("--sr", metavar="HZ", help="The rate at which muda loaded the source.")
+    ] = None,
+    mono: Annotated[bool, Option("--mono", help="muda loaded the source as mono.")] = False,
+    workers: options.Workers = None,
+    plugins: options.Plugins = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Rebuild outputs from their JAMS and their sources, and check them."""
+    from muda2.core.loading import LoadOptions
+    from muda2.corpus.ledger import Ledger
+    from muda2.corpus.plugins import load_plugins
+    from muda2.corpus.rebuilding import ReplayJob, replay_files
+    from muda2.corpus.runner import Runner
+
+    with progress_bar("Replaying", "outputs") as progress:
+        runner = Runner(workers, scheduler, load_plugins(plugins or ()), progress)
+        job = ReplayJob(
+            Ledger(runner.located(out)),
+            runner.located(source),
+            [runner.located(path) for path in assets or ()],
+            annotations and runner.located(annotations),
+            LoadOptions(sr, mono),
+            verify=not no_verify,
+            approximate=approximate,
+        )
+        replayed = replay_files([runner.located(path) for path in paths], job, runner)
+    checks = replayed.checks
+    held = " and ".join(f"{checks[check]:,} {words}" for check, words in _CHECKS.items())
+    unchecked = f"; {checks[None]:,} had nothing to check against" if checks[None] else ""
+    say(f"Rebuilt {counted(checks.total(), 'output')} in {out}. Verified: {held}{unchecked}.")
+    if replayed.n_done_before:
+        say(f"Of those, {replayed.n_done_before:,} had been rebuilt before.")
+    if replayed.n_without_history:
+        say(f"Passed over {counted(replayed.n_without_history, 'file')} with no history.")
+    if replayed.failures:
+        note(f"{counted(len(replayed.failures), 'output')} failed, as listed above.")
+        raise Exit(FAILED)

@@ -1,0 +1,66 @@
+"""Point out labels that lie near the recordings and were not read. Nothing here pairs them."""
+
+import logging
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from muda2.core.loading import AnyPath
+from muda2.corpus.attaching import jams_pairings
+from muda2.corpus.listing import absolute
+from muda2.corpus.source import Source
+from muda2.files.label_files import LABEL_SUFFIXES, guess_layouts
+from muda2.files.pairing import stems_for
+
+log = logging.getLogger("muda2")
+
+_MOST_SHOWN = 8
+# Each search and each guess reads much, and a corpus repeats itself.
+_MOST_TRIED = 24
+
+
+def point_out_unread_files(
+    sources: list[Source],
+    corpus: list[Source],
+    annotations: Path | None,
+    tags: AnyPath | None,
+    exclude: Sequence[Path],
+) -> None:
+    """Log near matches among the JAMS, and label files with the flag that would read them."""
+    pairing_for = jams_pairings(annotations, exclude)
+    taken = {source.jams for source in corpus if source.jams}
+    unpaired = [source for source in sources if not source.jams and not source.problem]
+    searched = (source for source in unpaired if pairing_for(source.audio).by_stem)
+    for source, _ in zip(searched, range(_MOST_SHOWN), strict=False):
+        if near := pairing_for(source.audio).near_match(source.audio, taken):
+            log.warning(
+                "%s has no JAMS; if %s is its own, give it the same stem", source.audio, near
+            )
+    examples: dict[str, Path] = {}
+    for suffix, path in _unread(sources, corpus):
+        examples.setdefault(suffix, path)
+    if str(tags) == "irmas":
+        examples.pop(".txt", None)
+    guessed = ((s, path, guess_layouts(path)) for s, path in list(examples.items())[:_MOST_TRIED])
+    readable = (guess for guess in guessed if guess[2])
+    for (suffix, path, layouts), _ in zip(readable, range(_MOST_SHOWN), strict=False):
+        others = f" (or {', '.join(layouts[1:])})" if layouts[1:] else ""
+        flag = shlex.quote(f"{suffix}={layouts[0]}")
+        log.warning("%s was not read; to read such files, add --labels %s%s", path, flag, others)
+
+
+def _unread(sources: list[Source], corpus: list[Source]) -> Iterator[tuple[str, Path]]:
+    """Each label file beside a recording that nothing reads, after its suffix for --labels."""
+    read = {file.path for source in corpus for file in source.label_files}
+    # Exports lie beside our own outputs, whose JAMS holds the same labels.
+    stems: dict[Path, set[str]] = {s.audio.parent: set() for s in sources if s.group == s.name}
+    for source in corpus:
+        if source.audio.parent in stems:
+            stems[source.audio.parent].update(stems_for(source.audio))
+    for folder, known in stems.items():
+        for path in sorted(folder.glob("[!.]*")):
+            if path.suffix.lower() in LABEL_SUFFIXES and absolute(path) not in read:
+                marks = [mark.start() for mark in re.finditer(r"[._\- ]", path.name)]
+                ends = [end for end in marks if path.name[:end] in known]
+                yield path.name[max(ends, default=0) :], path

@@ -1,0 +1,188 @@
+"""What an output folder holds of ours, so that a run can resume and touches nothing else.
+
+Files are made in a hidden staging folder. When all of a track's are there, its receipt is written
+and they are moved into place. A track is done if all the files on its receipt are present, and
+only files on a receipt are ever removed.
+"""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from muda2.corpus.manifest import Row, is_inside
+from muda2.errors import InputError, MudaError
+from muda2.files.audio_reader import is_audio_file
+from muda2.files.opening import open_input
+
+HIDDEN = ".muda2"
+
+
+def digest(value: Any) -> str:
+    return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True).encode())
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """Recognises some files, and the options that they are read with."""
+
+    status: str  # of their sizes and times, which spares reading files that were not touched
+    content: str
+
+    @classmethod
+    def of(cls, paths: list[Path], options: Any) -> "Stamp":
+        return cls(_status(paths, options), _content(paths, options))
+
+    def matches(self, paths: list[Path], options: Any) -> bool:
+        try:
+            return self.status == _status(paths, options) or self.content == _content(
+                paths, options
+            )
+        except InputError:
+            return False
+
+
+@dataclass
+class Receipt:
+    """The files made of one input, by their path within the output folder, with their sizes."""
+
+    name: str
+    stamp: Stamp
+    rows: list[Row]
+    files: dict[str, int] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)  # whatever else its command must recall
+
+
+@dataclass(frozen=True)
+class Ledger:
+    out: Path
+    shard: str = "all"
+
+    @property
+    def staging(self) -> Path:
+        return self.out / HIDDEN / f"staging-{self.shard}"
+
+    def receipts(self) -> dict[str, Receipt]:
+        found = map(_read, (self.out / HIDDEN / "receipts").glob("*.json"))
+        return {receipt.name: receipt for receipt in found if receipt}
+
+    def is_whole(self, receipt: Receipt) -> bool:
+        """Whether its files are all there. Labels that the user has corrected still count."""
+        for name, size in receipt.files.items():
+            try:
+                found = os.stat(f"{self.out}/{name}").st_size  # noqa: PTH116
+            except OSError:
+                return False
+            if found != size and (not found or is_audio_file(name)):
+                return False
+        return True
+
+    def remove(self, name: str) -> None:
+        """Remove an input's outputs, and the folders that this leaves empty."""
+        receipt = _read(self._path(name))
+        if receipt is None:
+            return
+        for file in receipt.files:
+            (self.out / file).unlink(missing_ok=True)
+        for folder in {Path(file).parent for file in receipt.files}:
+            with suppress(OSError):
+                for empty in [folder, *folder.parents][:-1]:
+                    (self.out / empty).rmdir()
+        self._path(name).unlink(missing_ok=True)
+
+    @contextmanager
+    def stage(self, final_folder: str) -> Iterator[Path]:
+        """An empty folder for files that `commit` will move to `final_folder`."""
+        if not self.staging.is_dir():
+            raise InputError(f"{self.out}: a worker cannot see it; use a folder that all share")
+        folder = self.staging / uuid.uuid4().hex
+        folder.mkdir()
+        try:
+            yield folder
+        except MudaError as error:
+            message = str(error).replace(str(folder), str(self.out / final_folder))
+            raise type(error)(message) from error
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def commit(self, receipt: Receipt, staged: Path, final_folder: str) -> None:
+        """Put the staged files in the place of the input's earlier outputs."""
+        # Audio first, so that a JAMS never lies there without it.
+        paths = sorted(staged.iterdir(), key=lambda path: not is_audio_file(path))
+        names = [Path(final_folder, path.name).as_posix() for path in paths]
+        receipt.files = dict(sorted(zip(names, (p.stat().st_size for p in paths), strict=True)))
+        self.remove(receipt.name)
+        if taken := [name for name in names if os.path.lexists(self.out / name)]:
+            raise InputError(
+                f"{self.out / taken[0]} exists, and this run did not make it; move it away"
+            )
+        (self.out / final_folder).mkdir(parents=True, exist_ok=True)
+        self.write(receipt)
+        for path, name in zip(paths, names, strict=True):
+            path.rename(self.out / name)
+
+    def write(self, receipt: Receipt) -> None:
+        fields = vars(receipt) | {"stamp": vars(receipt.stamp)}
+        self.put(self._path(receipt.name), json.dumps(fields).encode())
+
+    def put(self, path: Path, content: bytes) -> None:
+        """Write through the staging folder, so that a kill leaves no stray file elsewhere."""
+        partial = self.staging / uuid.uuid4().hex
+        partial.write_bytes(content)
+        path.parent.mkdir(exist_ok=True)
+        partial.replace(path)
+
+    def _path(self, name: str) -> Path:
+        return self.out / HIDDEN / "receipts" / f"{digest(name)}.json"
+
+
+def manifest_rows(receipts: Iterable[Receipt]) -> list[Row]:
+    """The rows of these receipts, with the user's columns before the drawn parameters."""
+    receipts = sorted(receipts, key=lambda receipt: receipt.name)
+    blanks = {column: "" for r in receipts for column in r.facts.get("columns", {})}
+    rows = [
+        blanks | receipt.facts.get("columns", {}) | row
+        for receipt in receipts
+        for row in receipt.rows
+    ]
+    return sorted(rows, key=lambda row: (row["source"], row["jams"]))
+
+
+def _read(path: Path) -> Receipt | None:
+    try:
+        fields = json.loads(path.read_bytes())
+        receipt = Receipt(**fields | {"stamp": Stamp(**fields["stamp"])})
+    except FileNotFoundError:
+        return None
+    except (ValueError, TypeError, KeyError):
+        receipt = None
+    if receipt is None or not all(map(is_inside, receipt.files)):
+        raise InputError(f"{path}: this record of earlier outputs is damaged; remove it")
+    return receipt
+
+
+def _status(paths: list[Path], options: Any) -> str:
+    statuses = []
+    for path in paths:
+        with open_input(path) as file:
+            status = os.fstat(file.fileno())
+        statuses.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return digest([options, statuses])
+
+
+def _content(paths: list[Path], options: Any) -> str:
+    hashes = []
+    for path in paths:
+        hasher = xxhash.xxh3_128()
+        with open_input(path) as file:
+            while block := file.read(2**20):
+                hasher.update(block)
+        hashes.append(hasher.hexdigest())
+    return digest([options, hashes])

@@ -1,0 +1,132 @@
+"""Worker processes on this machine, from joblib's loky.
+
+Each worker is a pool of one and holds one task, so a crash names its culprit and costs no other
+task. A new worker imports this module before anything else, so it imports nothing heavy.
+"""
+
+import logging
+import os
+import signal
+import tempfile
+import threading
+import time
+import warnings
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+
+from muda2.corpus.outcome import WORKER_DIED, Outcome
+
+_ONE_THREAD = {
+    f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
+} | {"VECLIB_MAXIMUM_THREADS": "1"}
+_POLL_S = 0.2
+_NOTICE = "notice"
+
+
+def run_locally(
+    call: Callable[[Any], Outcome], items: Sequence[Any], n_workers: int
+) -> Generator[tuple[int, Outcome]]:
+    """Each item's index and outcome, as they finish. A task whose worker dies is tried again."""
+    waiting, retried = deque(range(len(items))), set()
+    running: dict[Future, tuple[int, ProcessPoolExecutor]] = {}
+    with tempfile.TemporaryDirectory(prefix="muda2-") as folder, warnings.catch_warnings():
+        # loky says so when it renews a worker that has grown, which loses nothing.
+        warnings.filterwarnings("ignore", "A worker stopped while")
+        notice, is_announced = Path(folder, _NOTICE), False
+        workers: list[ProcessPoolExecutor] = []
+
+        def start_next(worker: ProcessPoolExecutor | None = None) -> None:
+            if worker is None:
+                arguments = os.getpid(), Path(folder)
+                worker = ProcessPoolExecutor(
+                    1, initializer=_start_worker, initargs=arguments, env=_ONE_THREAD
+                )
+                workers.append(worker)
+            try:
+                future = worker.submit(call, items[waiting[0]])
+            except BrokenProcessPool:  # It died between two tasks.
+                return start_next()
+            running[future] = waiting.popleft(), worker
+            return None
+
+        try:
+            for _ in range(min(n_workers, len(items))):
+                start_next()
+            while running:
+                finished, _ = wait(running, _POLL_S, FIRST_COMPLETED)
+                if not is_announced and notice.exists() and (text := notice.read_text()):
+                    logging.getLogger("muda2").info(text)
+                    is_announced = True
+                for future in finished:
+                    index, worker = running.pop(future)
+                    has_died = isinstance(future.exception(), BrokenProcessPool)
+                    if has_died and index not in retried:
+                        retried.add(index)
+                        waiting.appendleft(index)
+                        start_next()
+                        continue
+                    if waiting:
+                        start_next(None if has_died else worker)
+                    yield index, WORKER_DIED if has_died else future.result()
+        finally:
+            busy = [worker for _, worker in running.values()]
+            for worker in workers:
+                worker.shutdown(kill_workers=worker in busy)
+
+
+def _start_worker(parent_id: int, folder: Path) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent takes Ctrl-C, and ends its workers.
+    threading.Thread(target=_die_with_parent, args=(parent_id,), daemon=True).start()
+    _share_compiling(folder)
+
+
+def _die_with_parent(parent_id: int) -> None:
+    """An orphan must not write into a folder that a resumed run now owns."""
+    first = os.getppid() if os.name == "nt" else parent_id  # Windows may start us through a stub.
+    while os.getppid() == first:
+        time.sleep(_POLL_S)
+    os._exit(1)
+
+
+def _share_compiling(folder: Path) -> None:
+    """Wait while another worker compiles, and so find its kernels in the cache."""
+    from numba.core import event
+
+    lock = FileLock(folder / "compiling")
+
+    class Turn(event.Listener):
+        depth = 0
+
+        def on_start(self, started: event.Event) -> None:
+            if started.kind == "numba:compile":
+                with suppress(Timeout):  # Both missed the cache at once; waiting would not help.
+                    lock.acquire(timeout=0)
+                return
+            if not self.depth:
+                with lock:
+                    pass
+            self.depth += 1
+
+        def on_end(self, ended: event.Event) -> None:
+            self.depth -= ended.kind != "numba:compile"
+            if not self.depth:
+                lock.release(force=True)
+
+    class Notice(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if record.levelno == logging.INFO:
+                (folder / _NOTICE).write_text(record.getMessage())
+
+    turn = Turn()
+    for kind in ("numba:compiler_lock", "numba:compile"):
+        event.register(kind, turn)
+    log = logging.getLogger("muda2")
+    log.addHandler(Notice())
+    log.setLevel(logging.INFO)

@@ -1,0 +1,87 @@
+"""One task's result or failure, with what it had to say, in a form that crosses processes."""
+
+import errno
+import logging
+import threading
+import warnings
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from muda2.errors import MudaError
+
+_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+_functions: dict[str, Callable[[Any], Any]] = {}
+_unpacking = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    value: Any = None
+    error: str | None = None
+    is_disk_full: bool = False
+    notes: tuple[str, ...] = ()
+
+
+WORKER_DIED = Outcome(
+    error="its worker died each time it was tried: a decoder or plugin crashed, or memory ran out"
+)
+
+
+def attempt(function: Callable[[Any], Any], item: Any) -> Outcome:
+    try:
+        return Outcome(function(item))
+    except MemoryError:
+        return Outcome(error="out of memory; cut the recording into parts, or use fewer workers")
+    except Exception as error:
+        text = str(error) if isinstance(error, MudaError) else f"{type(error).__name__}: {error}"
+        return Outcome(error=" ".join(text.splitlines()), is_disk_full=_is_disk_full(error))
+
+
+def attempt_in_worker(token: str, shipment: Any, item: Any) -> Outcome:
+    """`attempt`, on a function that is unpacked once for each run's `token`."""
+
+    def call(item: Any) -> Any:
+        with _unpacking:
+            _collect_notes()
+            if token not in _functions:
+                _functions.clear()
+                _functions[token] = shipment.unpacked()
+            function = _functions[token]
+        return function(item)
+
+    notes: list[str] = []
+    mark = _notes.set(notes)
+    try:
+        return replace(attempt(call, item), notes=tuple(notes))
+    finally:
+        _notes.reset(mark)
+
+
+class _Collector(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if (notes := _notes.get()) is not None:
+            notes.append(record.getMessage())
+
+
+@cache
+def _collect_notes() -> None:
+    """From now on, a task's warnings go to its outcome. Others of the process are as they were."""
+    show = warnings.showwarning
+
+    def collect(message: Any, *args: Any, **kwargs: Any) -> None:
+        if (notes := _notes.get()) is None:
+            show(message, *args, **kwargs)
+        else:
+            notes.append(str(message))
+
+    warnings.showwarning = collect
+    logging.getLogger("muda2").addHandler(_Collector(logging.WARNING))
+
+
+def _is_disk_full(error: BaseException | None) -> bool:
+    while error and getattr(error, "errno", None) not in (errno.ENOSPC, errno.EDQUOT):
+        error = error.__cause__ or error.__context__
+    return error is not None

@@ -1,0 +1,98 @@
+"""Custom deformers, rules and namespaces, and how they reach another process.
+
+Only the user names a plugin; no recipe or history ever does.
+"""
+
+import importlib
+import pickle
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import jams
+import xxhash
+
+from muda2.errors import ParameterError
+from muda2.labels.kinds import KINDS
+from muda2.labels.rules import RULES, UNKNOWN
+
+_digests: dict[str, str] = {}  # of each plugin's file when this process imported it
+
+
+@dataclass(frozen=True)
+class Plugin:
+    module: str
+    folder: str  # where to look for it, after the installed packages
+    digest: str
+
+    @classmethod
+    def load(cls, name: str, folder: str = ".") -> "Plugin":
+        """Import a module, by its name or the path of its .py file."""
+        file = Path(name).absolute() if name.endswith(".py") else None
+        if file and not file.is_file():
+            raise ParameterError(f"{name}: no such file; check --plugin")
+        module, folder = (
+            (file.stem, str(file.parent)) if file else (name, str(Path(folder).absolute()))
+        )
+        if folder not in sys.path:
+            sys.path.append(folder)
+        try:
+            loaded = importlib.import_module(module).__file__
+        except Exception as error:
+            raise ParameterError(
+                f"--plugin {name}: cannot be imported: {type(error).__name__}: {error}"
+            ) from error
+        if not loaded or (file and not file.samefile(loaded)):
+            raise ParameterError(f"--plugin {name}: {module!r} names something else; rename it")
+        digest = _digests.setdefault(module, xxhash.xxh3_64_hexdigest(Path(loaded).read_bytes()))
+        return cls(module, folder, digest)
+
+
+def load_plugins(names: Iterable[str | Path]) -> list[Plugin]:
+    return [Plugin.load(str(name)) for name in names]
+
+
+@dataclass(frozen=True)
+class Shipment:
+    """A function, with all that the sender has registered, for a worker of the same run."""
+
+    plugins: list[Plugin]
+    namespaces: bytes
+    rules: dict[str, bytes]
+    function: bytes
+
+    @classmethod
+    def of(cls, function: Any, plugins: list[Plugin]) -> "Shipment":
+        rules, kinds = {}, {id(kind): name for name, kind in KINDS.items()}
+        for namespace, rule in RULES.items():
+            if rule.pitch and not getattr(rule.pitch, "__module__", "").startswith("muda2."):
+                rules[namespace] = b""
+                with suppress(Exception):
+                    rules[namespace] = cloudpickle.dumps((kinds[id(rule.kind)], rule))
+        try:
+            pickled = cloudpickle.dumps(function)
+        except Exception as error:
+            raise ParameterError(
+                f"the recipe cannot be sent to a worker ({error}); pass workers=0"
+            ) from error
+        return cls(plugins, pickle.dumps(jams.schema.__NAMESPACE__), rules, pickled)
+
+    def unpacked(self) -> Any:
+        """The function. A rule that did not arrive is refused where it is needed."""
+        for plugin in self.plugins:
+            if Plugin.load(plugin.module, plugin.folder).digest != plugin.digest:
+                raise ParameterError(
+                    f"a worker holds another version of {plugin.module}; restart the workers"
+                )
+        jams.schema.__NAMESPACE__.update(pickle.loads(self.namespaces))
+        for namespace, pickled in self.rules.items():
+            try:
+                kind, rule = pickle.loads(pickled)
+                RULES[namespace] = replace(rule, kind=KINDS[kind])  # Kinds compare by identity.
+            except Exception:
+                RULES[namespace] = UNKNOWN
+        return pickle.loads(self.function)

@@ -1,0 +1,193 @@
+"""Replay many histories into a folder, keeping their layout and their manifest."""
+
+import logging
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from muda2.core.loading import LoadOptions
+from muda2.core.record import Record, stored_record
+from muda2.core.recording import Recording
+from muda2.core.saving import save
+from muda2.corpus.attaching import jams_pairings
+from muda2.corpus.ledger import Ledger, Receipt, Stamp, digest
+from muda2.corpus.listing import absolute, list_jams
+from muda2.corpus.manifest import MANIFEST, Row, is_manifest, read_manifest
+from muda2.corpus.out_folder import (
+    claimed,
+    manifest_on_failure,
+    refuse_inputs_inside,
+    write_manifest,
+)
+from muda2.corpus.rows import drawn_columns
+from muda2.corpus.runner import Runner
+from muda2.errors import InputError, ReplayError
+from muda2.files.jams_reader import read_jams
+from muda2.replaying import (
+    AssetFinder,
+    Published,
+    SourceFinder,
+    load_source,
+    locate_source,
+    rebuild,
+)
+
+log = logging.getLogger("muda2")
+
+NO_HISTORY = "no history"
+# So few outputs of one track are rebuilt sooner than a worker starts.
+_FEW_OUTPUTS = 32
+
+
+@dataclass
+class Replayed:
+    """How many outputs held by "hash", by "fingerprint" or had no check (None); and the rest."""
+
+    checks: Counter[str | None] = field(default_factory=Counter)
+    n_done_before: int = 0
+    n_without_history: int = 0
+    failures: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    path: Path
+    row: Row | None  # from the manifest of its tree
+    was_named: bool  # and not found in a folder, where sources' own JAMS may lie too
+
+
+@dataclass
+class ReplayJob:
+    ledger: Ledger
+    source: Path
+    assets: list[Path]
+    annotations: Path | None = None
+    load: LoadOptions = field(default_factory=LoadOptions)  # for histories that record none
+    verify: bool = True
+    approximate: bool = False
+
+    @property
+    def options(self) -> str:
+        places = [self.source, *self.assets, self.annotations]
+        paths = [path and str(absolute(path)) for path in places]
+        return digest([paths, vars(self.load), self.verify, self.approximate])
+
+    def write(self, task: Task) -> str | None:
+        """Rebuild one output, and say which check held."""
+        stamp = Stamp.of([task.path], [self.options, task.row])
+        try:
+            published = Published.read(task.path)
+        except ReplayError:
+            if task.was_named or "history" in stored_record(read_jams(task.path)):
+                raise
+            return NO_HISTORY
+        name = PurePosixPath(task.name)
+        source_path, given = self._source_of(published, name)
+        jam = rebuild(
+            published, given, self._assets, verify=self.verify, approximate=self.approximate
+        )
+        output = published.record.get("output", {})
+        audio = name.with_suffix(f".{output.get('format', 'wav')}")
+        first = published.sources[0].get("name") if published.sources else None
+        row = task.row or {"source": first or source_path.name} | drawn_columns(published.history)
+        rows = [row | {"audio": str(audio), "jams": task.name}]
+        verified = jam.sandbox.muda.verified
+        with self.ledger.stage(str(name.parent)) as staged:
+            save(staged / audio.name, staged / name.name, jam, subtype=output.get("subtype"))
+            receipt = Receipt(task.name, stamp, rows, facts={"verified": verified})
+            self.ledger.commit(receipt, staged, str(name.parent))
+        return verified
+
+    def _source_of(self, published: Published, name: PurePosixPath) -> tuple[Path, Recording]:
+        """The source, which is loaded once for the outputs of a track that follow each other."""
+        key, latest = (name.parent, published.sources), self._latest
+        if getattr(latest, "key", None) != key or not published.sources:
+            path, record = self._located(published, name)
+            if self.annotations and self.annotations.is_file():
+                labels: Path | None = self.annotations
+            else:
+                labels = self._pairing_for(path).find(path)
+            latest.source = path, load_source(path, labels, record, self.load)
+            latest.key = key
+        return latest.source
+
+    def _located(self, published: Published, name: PurePosixPath) -> tuple[Path, Record | None]:
+        """Look first where `augment` would have found it: corpora repeat their files' names."""
+        for source in published.sources[-1:]:
+            likely = self.source / name.parent.parent / Path(source.get("name", "")).name
+            if likely.is_file():
+                try:
+                    return locate_source(SourceFinder(likely), published, self.verify)
+                except ReplayError:
+                    break
+        return locate_source(self._sources, published, self.verify)
+
+    @cached_property
+    def _latest(self) -> threading.local:
+        return threading.local()
+
+    @cached_property
+    def _sources(self) -> SourceFinder:
+        return SourceFinder(self.source)
+
+    @cached_property
+    def _assets(self) -> AssetFinder:
+        return AssetFinder(self.assets)
+
+    @cached_property
+    def _pairing_for(self) -> Any:
+        return jams_pairings(self.annotations, [])
+
+
+def replay_files(paths: Sequence[Path], job: ReplayJob, runner: Runner) -> Replayed:
+    """Rebuild every JAMS of these files and folders. One that fails stops no other."""
+    ledger = job.ledger
+    for place in filter(None, [job.source, *job.assets, job.annotations]):
+        if not place.exists():
+            raise InputError(f"{place}: no such file or folder; check the path")
+    found = list_jams(paths, exclude=[ledger.out])
+    refuse_inputs_inside(ledger.out, [*found.values(), job.source / "*"])
+    rows, named = _manifest_rows(paths), set(paths)
+    tasks = [Task(n, path, rows.get(absolute(path)), path in named) for n, path in found.items()]
+    replayed = Replayed()
+    with claimed(ledger, {"command": "replay"}):
+        with manifest_on_failure(ledger):
+            receipts, pending, options = ledger.receipts(), [], job.options
+            for task in tasks:
+                receipt = receipts.get(task.name) if job.verify else None
+                is_same = receipt and receipt.stamp.matches([task.path], [options, task.row])
+                if receipt and is_same and ledger.is_whole(receipt):
+                    replayed.n_done_before += 1
+                    replayed.checks[receipt.facts["verified"]] += 1
+                else:
+                    pending.append(task)
+            is_small = len(tasks) <= _FEW_OUTPUTS and len({t.path.parent for t in tasks}) == 1
+            names = [task.path for task in pending]
+            for index, check, error in runner.run(job.write, pending, names, is_small=is_small):
+                if error:
+                    log.error("%s", error)
+                    replayed.failures[pending[index].name] = error
+                elif check == NO_HISTORY:
+                    replayed.n_without_history += 1
+                else:
+                    replayed.checks[check] += 1
+        write_manifest(ledger)
+    if replayed.n_without_history == len(tasks):
+        raise ReplayError(f"{paths[0]}: no JAMS there has a history; give what muda2 or muda wrote")
+    return replayed
+
+
+def _manifest_rows(paths: Sequence[Path]) -> dict[Path, Row]:
+    """The rows of the folders' manifests, by the path of their JAMS."""
+    manifests = [path / MANIFEST if path.is_dir() else path for path in paths]
+    return {
+        absolute(path.parent / row["jams"]): row
+        for path in manifests
+        if path.suffix.lower() == ".csv" and path.is_file() and is_manifest(path)
+        for row in read_manifest(path)
+    }

@@ -1,0 +1,133 @@
+"""Augment one track: all of its outputs are written, or none."""
+
+import logging
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from muda2.core.loading import LoadOptions
+from muda2.core.recipe import Recipe
+from muda2.core.recording import Recording
+from muda2.core.saving import save
+from muda2.core.seeding import Run
+from muda2.core.transformer import MAX_STATES
+from muda2.corpus.converting import exported
+from muda2.corpus.ledger import Ledger, Receipt, Stamp
+from muda2.corpus.manifest import Row
+from muda2.corpus.rows import drawn_columns
+from muda2.corpus.source import Source
+from muda2.errors import InputError, ParameterError
+from muda2.files.audio_writer import deepest_subtype
+from muda2.files.jams_writer import jams_bytes
+from muda2.labels.track import marks
+
+log = logging.getLogger("muda2")
+
+# A deformer that counts this many may never end.
+MAX_OUTPUTS = MAX_STATES - 1
+_FEWEST_DIGITS = 3
+# For estimates of disk space. The lossy rates and FLAC's share are typical of music.
+_BYTES_PER_SAMPLE = {"PCM_16": 2, "PCM_24": 3, "DOUBLE": 8, "VORBIS": 0.2, "MPEG_LAYER_III": 0.22}
+_FLAC_SHARE = 0.6
+
+
+def checked_count(recipe: Recipe, recording: Recording) -> int:
+    if (count := recipe.n_outputs(recording)) > MAX_OUTPUTS:
+        raise _too_many()
+    return count
+
+
+def _too_many() -> ParameterError:
+    return ParameterError(
+        f"the recipe gives more than {MAX_OUTPUTS:,} outputs for one track; lower n_samples, or "
+        "use a Union or OneOf in place of a Pipeline"
+    )
+
+
+@dataclass(frozen=True)
+class TrackJob:
+    """What is done to every track of a run. A task is a source and its folder among the outputs."""
+
+    recipe: Recipe
+    seed: int
+    ledger: Ledger
+    load: LoadOptions
+    format: str
+    audio: bool
+    export: tuple[str, ...]
+    on_unknown: str | None
+
+    def options_for(self, source: Source) -> Any:
+        """All but its files and the run's settings that a track's outputs depend on."""
+        layouts = [(file.layout, file.suffix) for file in source.label_files]
+        return [layouts, source.tags, source.group, self.export, self.on_unknown]
+
+    def write(self, task: tuple[Source, str]) -> int:
+        """Write a track's outputs, and return their number."""
+        source, folder = task
+        if source.problem:
+            raise InputError(source.problem)
+        stamp = Stamp.of(source.paths, self.options_for(source))
+        recording = source.load(self.load)
+        digits = max(_FEWEST_DIGITS, len(str(checked_count(self.recipe, recording) - 1)))
+        rows: list[Row] = []
+        with self.ledger.stage(folder) as staged:
+            for output in self._outputs(recording):
+                stem, jam = f"{len(rows):0{digits}}", output.to_jams(self.audio)
+                audio = staged / f"{stem}.{self.format}" if self.audio else None
+                save(audio, staged / f"{stem}.jams", jam, format=self.format)
+                files = exported(jam, self.export)
+                for suffix, content in files.items():
+                    (staged / f"{stem}{suffix}").write_bytes(content)
+                if self.export and not files and not rows:
+                    log.warning("%s: none of its labels can be exported so", source.audio)
+                paths = {"audio": f"{folder}/{stem}.{self.format}", "jams": f"{folder}/{stem}.jams"}
+                tags = _tags(output) if source.tags or "tags" in source.columns else {}
+                rows.append({"source": source.group} | paths | tags | drawn_columns(output.history))
+            if not rows:
+                raise ParameterError("the recipe gives no output for it")
+            facts = {"folder": folder, "columns": source.columns}
+            self.ledger.commit(Receipt(source.name, stamp, rows, facts=facts), staged, folder)
+        _report_inherited_faults(source, recording)
+        return len(rows)
+
+    def estimate(self, task: tuple[Source, str]) -> tuple[int, float]:
+        """A track's number of outputs and about their bytes, rendering only what the draws need."""
+        recording = task[0].load(self.load)
+        checked_count(self.recipe, recording)
+        subtype = deepest_subtype(self.format, recording.record["sources"][-1].get("subtype"))
+        rate = _BYTES_PER_SAMPLE.get(subtype, 4) * (_FLAC_SHARE if self.format == "flac" else 1)
+        count, size, label_bytes = 0, 0.0, 0
+        for output in self._outputs(recording):
+            if count & (count - 1) == 0:  # Labels are measured at 0, 1, 2, 4, ...
+                jam = output.to_jams(audio=False)
+                label_bytes = sum(map(len, [jams_bytes(jam), *exported(jam, self.export).values()]))
+            count += 1
+            size += label_bytes + self.audio * rate * math.prod(output.extent.shape)
+        return count, size
+
+    def _outputs(self, recording: Recording) -> Iterator[Recording]:
+        for index, output in enumerate(
+            self.recipe.walk(recording, Run(self.seed, self.on_unknown))
+        ):
+            if index == MAX_OUTPUTS:
+                raise _too_many()
+            yield output
+
+
+def _tags(output: Recording) -> Row:
+    """The output's own tags, which a mix or a cut may have changed."""
+    tracks = [track for track in output.tracks if track.namespace == "tag_open"]
+    values = (str(row.value) for track in tracks for row in track.to_annotation())
+    return {"tags": ";".join(dict.fromkeys(values))}
+
+
+def _report_inherited_faults(source: Source, recording: Recording) -> None:
+    places = ["its metadata"] if recording.record.get("inherited") else []
+    places += [t.namespace for t in recording.tracks if marks(t.header).get("inherited")]
+    if places:
+        log.warning(
+            "%s: faults in %s were carried through as inherited; `muda2 validate` lists them",
+            *(source.jams, ", ".join(dict.fromkeys(places))),
+        )
