@@ -46,20 +46,22 @@ class ByLabel(Recipe):
         self.default = _checked(default)
 
     def walk(self, recording: Recording, run: Run) -> Iterator[Recording]:
+        tag, recipe = self._branch(recording)
+        return recipe.walk(recording.at(tag), run) if recipe else iter([unchanged(recording)])
+
+    def n_outputs(self, recording: Recording) -> int:
+        _, recipe = self._branch(recording)
+        return recipe.n_outputs(recording) if recipe else 1
+
+    def _branch(self, recording: Recording) -> tuple[str, Recipe | None]:
         tags = {
             tag_key(value)
             for track in recording.tracks
             if rule_for(track.namespace).kind is KINDS["tags"]
             for value in track.values
         }
-        matches = (choice for choice in self.recipes.items() if tag_key(choice[0]) in tags)
-        tag, recipe = next(matches, ("", self.default))
-        return recipe.walk(recording.at(tag), run) if recipe else iter([unchanged(recording)])
-
-    def n_outputs(self, recording: Recording) -> int:
-        # An earlier step may still add or cut tags, so any branch can be the one.
-        branches = [*self.recipes.values(), self.default]
-        return max(recipe.n_outputs(recording) if recipe else 1 for recipe in branches)
+        matches = (branch for branch in self.recipes.items() if tag_key(branch[0]) in tags)
+        return next(matches, ("", self.default))
 
     def _arguments(self) -> dict[str, Any]:
         return dict(vars(self))

@@ -13,6 +13,9 @@ from typing import Any
 import numpy as np
 
 _EPOCH, _HAS_WARNED = 0, 1
+# Reading fewer items twice is a look at the data, not a pass.
+_SMALLEST_PART = 16
+_NEARLY_ALL = 0.9
 
 
 class Epochs:
@@ -33,17 +36,19 @@ class Epochs:
         self._numbers[:] = [epoch, 0]
 
     def reveals_second_pass(self, index: int) -> bool:
-        """Count a read. True, once an epoch, when over half of the items have been read again.
+        """Count a read. True, once an epoch, when the reads amount to a second pass.
 
-        Half, as a loader may drop its last batch or see only a split. One pass that samples with
-        replacement repeats about a quarter.
+        That is when over half of all items have been read again, or nearly all of a split or a
+        shard. One pass that samples with replacement repeats a quarter of all, 42% of those read.
         """
         before = self._reads[index]
         self._reads[index] = min(before + 1, 2)
         if before != 1 or self._numbers[_HAS_WARNED]:
             return False
-        n_repeated = np.count_nonzero(np.asarray(self._reads) == 2)
-        if 2 * n_repeated <= len(self._reads):
+        reads = np.asarray(self._reads)
+        n_repeated = np.count_nonzero(reads == 2)
+        of_a_part = max(_SMALLEST_PART, _NEARLY_ALL * np.count_nonzero(reads))
+        if n_repeated <= min(len(reads) / 2, of_a_part):
             return False
         self._numbers[_HAS_WARNED] = 1
         return True

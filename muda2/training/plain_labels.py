@@ -44,6 +44,7 @@ FORMS = {
 }
 _STARTS = ("start", "time", "onset", "start_time")
 _ENDS = ("end", "offset", "end_time")
+_MOVING = {*_STARTS, *_ENDS, "pitch", "midi", "note", "hz", "frequency", "f0", "chord", "key"}
 _HIGHEST_NOTE = 127
 
 
@@ -62,8 +63,10 @@ class PlainLabels:
         try:
             starts, ends, values = self._columns()
             starts, ends = np.asarray(starts, float), np.asarray(ends, float)
-            if self.form.needs_value and not self.form.is_text:
+            is_numeric = self.form.needs_value and not self.form.is_text
+            if is_numeric and np.asarray(values).dtype.kind not in "iu":
                 values = np.asarray(values, float)
+                values = np.where(np.isnan(values), 0, values) if self.name == "f0" else values
             values = np.asarray(values, object).tolist()
             rows = list(zip(starts.tolist(), (ends - starts).tolist(), values, strict=True))
         except (ValueError, TypeError, IndexError) as error:
@@ -81,10 +84,12 @@ class PlainLabels:
     def restored(self, track: Track) -> Any:
         """The rows of a deformed track, in the form that was given."""
         given, values = self.given, list(track.values)
+        if self.name == "f0" and np.isnan(np.asarray(self._columns()[2], float)).any():
+            values = [hz or np.nan for hz in values]  # unvoiced as pyin has it
         if self._is_one_value:
             return values[0]
         if isinstance(given, pd.DataFrame):
-            return self._restored_table(track)
+            return self._restored_table(track, values)
         times = np.stack([track.times, track.ends][: 1 + self.form.is_span], axis=1)
         if self._is_pair:
             column = values if self.form.is_text else np.array(values)
@@ -131,21 +136,24 @@ class PlainLabels:
         lacks_end = self.form.is_span and end is None and length is None
         if start is None or lacks_end or (value is None and self.form.needs_value):
             raise ValueError(f"its columns are {', '.join(map(str, table.columns))}")
+        for name in table.columns.difference([start, end, length, value], sort=False):
+            if _plain(name) in _MOVING:
+                raise ValueError(f"its column {name!r} would no longer be true; drop it")
         ends = table[end] if end else table[start] + (table[length] if length else 0)
         return table[start], ends, table[value] if value else [None] * len(table)
 
     def _column_names(self) -> list[Any]:
         """The DataFrame's names for the start, end, duration and value, or None for each."""
-        own = {str(name).strip().lower(): name for name in self.given.columns}
+        own = {_plain(name): name for name in self.given.columns}
         return [
             next((own[name] for name in names if name in own), None)
             for names in (_STARTS, _ENDS, ("duration",), (*self.form.value_names, "value"))
         ]
 
-    def _restored_table(self, track: Track) -> pd.DataFrame:
+    def _restored_table(self, track: Track, values: list[Any]) -> pd.DataFrame:
         numbers = [-1 if number is None else number for number in track.confidences]
         table = self.given.reset_index(drop=True).reindex(numbers).reset_index(drop=True)
-        columns = track.times, track.ends, track.durations, list(track.values)
+        columns = track.times, track.ends, track.durations, values
         for name, column in zip(self._column_names(), columns, strict=True):
             if name is not None:
                 table[name] = column
@@ -163,3 +171,7 @@ class PlainLabels:
         else:
             return
         raise InputError(f"{self.name}: {problem}")
+
+
+def _plain(column: Any) -> str:
+    return str(column).strip().lower()

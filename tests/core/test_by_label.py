@@ -59,6 +59,12 @@ def test_every_output_of_the_branch_is_made_and_replays():
     assert np.array_equal(samples(muda2.replay(outputs[2], jam)), samples(outputs[2]))
 
 
+def test_a_sample_is_as_likely_as_any_output_of_the_recordings_own_branch():
+    recipe = muda2.Bypass(muda2.ByLabel({"violin": Crop(0.5), "flute": PitchShift(range(12))}))
+    jam = tagged("violin")
+    assert 35 < sum(not recipe.sample(jam, seed).sandbox.muda.history for seed in range(100)) < 65
+
+
 def test_it_is_a_recipe_file_also_in_a_new_process():
     code = "import sys, muda2; print(muda2.deserialize(sys.argv[1]))"
     run = subprocess.run([sys.executable, "-c", code, muda2.serialize(RECIPE)], capture_output=True)
