@@ -1,10 +1,11 @@
 """Which JAMS belongs to which recording: the one of the same stem, and never a near match."""
 
 import difflib
+import time
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from muda2.errors import InputError
@@ -15,6 +16,7 @@ from muda2.files.jams_reader import JAMS_SUFFIXES
 TAKE_SUFFIXES = ("_hex_cln", "_hex", "_mic", "_mix")
 _NEAR_RATIO = 0.8
 _MOST_COMPARED = 200
+_SETTLED_S = 2.0
 
 
 def is_jams_file(path: Path) -> bool:
@@ -79,9 +81,25 @@ class Pairing:
 
 def audio_for(jams_path: Path) -> Path | None:
     """The recording beside a JAMS that pairs with it."""
-    stem = _stem(jams_path)
-    paired = [path for path in _listing(jams_path.parent, is_audio_file) if stem in stems_for(path)]
+    folder, stem = jams_path.parent, _stem(jams_path)
+    if not folder.is_dir():
+        return None
+    status = folder.stat()
+    # A folder that has only just changed may change again within one tick of its clock.
+    is_settled = time.time() - status.st_mtime > _SETTLED_S
+    index = _recordings_by_stem if is_settled else _recordings_by_stem.__wrapped__
+    paired = index(folder, (status.st_dev, status.st_ino, status.st_mtime_ns)).get(stem, [])
     return min(paired, key=lambda path: stems_for(path).index(stem), default=None)
+
+
+@lru_cache(maxsize=4)
+def _recordings_by_stem(folder: Path, version: tuple[int, ...]) -> dict[str, list[Path]]:
+    """`version` only keys the cache, which spares listing a folder once for each of its JAMS."""
+    found = defaultdict(list)
+    for path in _listing(folder, is_audio_file):
+        for stem in stems_for(path):
+            found[stem].append(path)
+    return found
 
 
 def _listing(folder: Path, wanted: Callable[[Path], bool]) -> list[Path]:
