@@ -26,7 +26,7 @@ CLIP_S = 24.0
 BUDGET_BYTES = 20_000_000
 
 _N_SOURCES = 4
-_SHORTEST_S = 1.0
+_SHORTEST_S, _MOMENT_S = 1.0, 0.01
 
 
 @dataclass
@@ -93,8 +93,7 @@ def grouped(run: Path, outputs: list[Output], done: Callable[[], None]) -> list[
         for output in siblings:
             if n_bytes > BUDGET_BYTES:
                 break
-            start = source_time(output.history[original.step :]) if source_s > CLIP_S else 0.0
-            start = start if start < source_s - _SHORTEST_S else max(0, source_s - CLIP_S)
+            start = _window_start(output.history[original.step :], source_s)
             key = output.row["source"], id(original), start
             if key not in groups:
                 panel = Panel.of(Excerpt.of(source, start, CLIP_S), axis_s) if source else None
@@ -105,6 +104,16 @@ def grouped(run: Path, outputs: list[Output], done: Callable[[], None]) -> list[
             n_bytes += example.panel.n_bytes
             done()
     return list(groups.values())
+
+
+def _window_start(history: list[dict], source_s: float) -> float:
+    """Where the clip of a source begins that holds the start of an output."""
+    if source_s <= CLIP_S:
+        return 0.0
+    start = source_time(history)
+    if source_time(history, _MOMENT_S) < start:  # played backwards
+        return max(0.0, min(start, source_s) - CLIP_S)
+    return min(start, source_s - _SHORTEST_S)
 
 
 def _loaded(original: Original) -> tuple[jams.JAMS | None, str]:

@@ -102,9 +102,9 @@ class Originals:
         return [folder for base in bases for folder in (base, *_readable_folders(base))]
 
 
-def source_time(history: list[dict[str, Any]]) -> float:
-    """The moment of the source with which an output starts, as far as our own deformers tell."""
-    time, assets = 0.0, AssetFinder([])
+def source_time(history: list[dict[str, Any]], time: float = 0.0) -> float:
+    """The moment of the source that is at `time` in an output, as far as our own deformers tell."""
+    assets = AssetFinder([])
     for entry in reversed(history):
         cls = BUILT_IN.get(entry["transformer"]["__class__"])
         if cls and issubclass(cls, BaseTransformer) and "by" not in entry:

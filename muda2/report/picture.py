@@ -27,6 +27,7 @@ _LOWEST, _HIGHEST = 33, 117  # A1 and A8, widened for labels that lie outside
 _WINDOW_S = 0.093
 _N_COLUMNS, _ROWS_PER_SEMITONE = 1200, 5
 _RANGE_DB = 70
+_MOST_BEAT_LINES = 120  # More would hide the spectrogram, so they become ticks.
 _INK = "#1c2230"
 _COLORS = {"notes": "#22e0ff", "f0": "#8dff6b", "beats": "#ffffff", "onsets": "#ffd43b"}
 _PLAIN_TEXT: dict[str, Any] = {"color": _INK, "parse_math": False, "usetex": False, "clip_on": True}
@@ -74,9 +75,10 @@ def _draw_pitches(axes: Axes, excerpt: Excerpt) -> None:
     axes.set_facecolor("#eef0f4")
     axes.set_xlabel("seconds", fontsize=_FONT_PT, color=_INK, loc="right", labelpad=3)
 
+    top = high if len(beats) <= _MOST_BEAT_LINES else low + 3
     for is_downbeat, width, alpha in ((False, 0.5, 0.4), (True, 0.9, 0.75)):
         times = [time for time, starts_bar in beats if starts_bar == is_downbeat]
-        axes.vlines(times, low, high, _COLORS["beats"], linewidth=width, alpha=alpha, gid="beats")
+        axes.vlines(times, low, top, _COLORS["beats"], linewidth=width, alpha=alpha, gid="beats")
     axes.vlines(excerpt.onsets, high - 6, high, _COLORS["onsets"], linewidth=0.8, gid="onsets")
     boxes = [
         _box(start, min(end, excerpt.end), pitch - 0.8, pitch + 0.8) for start, end, pitch in notes

@@ -9,12 +9,16 @@ from typing import TYPE_CHECKING
 import jams
 
 from muda2.core.record import stored_record
+from muda2.errors import ParameterError
 from muda2.report import require_extra
 from muda2.report.excerpt import Excerpt
 from muda2.report.words import history_in_words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+# Sounding two minutes of chords takes about a gigabyte.
+_LONGEST_SHOWN_S = 120
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ def plot(jam: jams.JAMS, *, start: float = 0.0, duration: float | None = None) -
     return picture(Excerpt.of(jam, start, duration))
 
 
-def show(jam: jams.JAMS, *, start: float = 0.0, duration: float | None = 30.0) -> Shown:
+def show(jam: jams.JAMS, *, start: float = 0.0, duration: float = 30.0) -> Shown:
     """Show a recording in a notebook: its picture, its history in words, and two players.
 
     One player has the recording, and the other has its labels mixed in as sound. End a cell with
@@ -59,12 +63,18 @@ def show(jam: jams.JAMS, *, start: float = 0.0, duration: float | None = 30.0) -
     jam
         A loaded JAMS or an output.
     start, duration
-        The window, in seconds. None for `duration` puts the whole recording into the notebook.
+        The window, in seconds; at most two minutes long.
     """
     require_extra()
     from muda2.report.page import render
     from muda2.report.panel import Panel
 
-    panel = Panel.of(Excerpt.of(jam, start, duration))
+    excerpt = Excerpt.of(jam, start, duration)
+    if excerpt.duration > _LONGEST_SHOWN_S + 1e-6:
+        raise ParameterError(
+            f"show takes a duration of at most {_LONGEST_SHOWN_S} s; move the window with start, "
+            "or draw it all with plot"
+        )
+    panel = Panel.of(excerpt)
     steps = history_in_words(stored_record(jam).get("history", []))
     return Shown(render("shown.html", panel=panel, steps=steps))

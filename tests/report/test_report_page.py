@@ -15,7 +15,7 @@ import muda2
 from muda2.cli import app
 from muda2.corpus.demo import demo_piece
 from muda2.corpus.manifest import manifest_bytes, read_manifest
-from muda2.deformers import ColoredNoise, Crop, Gain, PitchShift, RandomCrop
+from muda2.deformers import ColoredNoise, Crop, Gain, PitchShift, RandomCrop, Reverse
 from muda2.report.writing import write_report
 
 MARKUP = "<img src=x onerror=\"document.title='run'\">{{7*7}}"
@@ -100,6 +100,22 @@ def test_the_page_plays_and_the_switch_keeps_the_place(tmp_path, opened):
         assert table(page, "Keys") == ["C major 100% → 0%", "D major 0% → 50%", "Bb major 0% → 50%"]
 
 
+def test_the_ptbc_run_of_a_real_take(tmp_path, opened, data):
+    take, run = data / "annotated" / "guitarset", tmp_path / "run"
+    muda2.augment_corpus(take, "mcfee2015-ptbc", run, noise=data / "noise", seed=0, workers=1)
+    out, result = report(run, "--source", take)
+    assert "12 of 108 outputs" in result.stdout
+    assert (result.exit_code, result.stderr) == (0, "")
+    assert out.stat().st_size < 25e6
+    with opened(out) as page:
+        page.locator(".variant .timeline").last.click(position={"x": 1, "y": 50})
+        place = wait_until_heard(page, "plain", 0.3)
+        page.get_by_role("switch").check()
+        wait_until_heard(page, "labelled", place + 0.1)
+        assert table(page, "Pitch shift: semitones") == ["-1 36", "1 36", "not applied 36"]
+    shutil.rmtree(run)
+
+
 def test_names_and_labels_stay_text(tmp_path, opened):
     label = f"</script></style>{MARKUP}"
     jam = pack(signals.sine(440, 1), annotation("tag_open", [(0, 1, label)]))
@@ -172,7 +188,10 @@ def test_without_sources_or_audio_the_labels_still_play(tmp_path, opened):
 
 def test_a_crop_of_a_long_recording_stands_beside_its_own_moment(tmp_path):
     jam = pack(signals.sine(440, 100, sr=8000), sr=8000)
-    page = report(make_run(tmp_path, Crop(start=60, duration=2), jam))[0].read_text()
+    crop = Crop(start=60, duration=2)
+    recipe = muda2.Union([crop, muda2.Pipeline([crop, Reverse()])])
+    page = report(make_run(tmp_path, recipe, jam))[0].read_text()
+    assert "38.0 to 62.0 s of 100.0 s" in page
     assert "60.0 to 84.0 s of 100.0 s" in page
 
 

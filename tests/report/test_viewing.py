@@ -90,6 +90,11 @@ def test_a_window_outside_the_recording_is_refused(window):
         muda2.plot(signals.tones(), **window)
 
 
+def test_show_refuses_a_window_too_long_to_sound():
+    with pytest.raises(muda2.ParameterError, match="at most 120 s"):
+        muda2.show(pack(np.zeros(200 * 8000), sr=8000), duration=600)
+
+
 def level_at(y, hz, start, end):
     span = y[round(start * sound.SR) : round(end * sound.SR)]
     return abs(np.mean(span * np.exp(2j * np.pi * hz * np.arange(len(span)) / sound.SR)))
