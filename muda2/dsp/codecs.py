@@ -27,6 +27,8 @@ MP3_KBPS_BY_RATE = {
 }
 MP3_KBPS = tuple(sorted({*_MPEG1_KBPS, *_MPEG2_KBPS}))
 LAME_EFFORT = 7  # of 0 (slowest) to 9; LAME's own "fast" setting
+# LAME's 576 samples and the decoder's 529. Some FFmpeg releases misstate it in their header.
+MP3_DELAY = 1105
 OPUS_RATE = 48000
 OPUS_EFFORT = 5  # of 0 to 10 (slowest)
 OPUS_MAX_KBPS_PER_CHANNEL = 256
@@ -42,7 +44,7 @@ def mp3(y: Samples, sr: float, bitrate_kbps: int) -> Samples:
     Each sample rate allows only some bitrates, so the rate gives way where it must.
     """
     rates = [rate for rate, allowed in MP3_KBPS_BY_RATE.items() if bitrate_kbps in allowed]
-    return _round_trip(y, sr, rates, partial(encode_mp3, bitrate_kbps=bitrate_kbps))
+    return _round_trip(y, sr, rates, partial(encode_mp3, bitrate_kbps=bitrate_kbps), MP3_DELAY)
 
 
 def opus(y: Samples, sr: float, bitrate_kbps: float) -> Samples:
@@ -56,7 +58,7 @@ def vorbis(y: Samples, sr: float, quality: float) -> Samples:
 
 
 def encode_mp3(pair: Samples, rate: int, bitrate_kbps: int) -> bytes:
-    """One or two channels as an MP3 file, whose header states the encoder's delay."""
+    """One or two channels as bare MP3 frames, which decode `MP3_DELAY` samples late."""
     options = {"b": f"{bitrate_kbps}k", "compression_level": str(LAME_EFFORT)}
     return _encode_with_ffmpeg(pair, rate, "mp3", "libmp3lame", "fltp", options)
 
@@ -85,8 +87,8 @@ def _encode_with_ffmpeg(
     import av
 
     layout = "mono" if len(pair) == 1 else "stereo"
-    file = io.BytesIO()
-    with av.open(file, "w", format=container) as output:
+    file, muxing = io.BytesIO(), {"write_xing": "0"} if container == "mp3" else {}
+    with av.open(file, "w", format=container, container_options=muxing) as output:
         stream = output.add_stream(codec, rate, options, layout=layout, format=samples)
         assert isinstance(stream, av.AudioStream)
         for start in range(0, pair.shape[1], BLOCK):
@@ -98,7 +100,11 @@ def _encode_with_ffmpeg(
 
 
 def _round_trip(
-    y: Samples, sr: float, rates: Sequence[int], encode: Callable[[Samples, int], bytes]
+    y: Samples,
+    sr: float,
+    rates: Sequence[int],
+    encode: Callable[[Samples, int], bytes],
+    delay: int = 0,
 ) -> Samples:
     rate = next((rate for rate in rates if rate >= sr), rates[-1])
     level = peak(y)
@@ -109,6 +115,6 @@ def _round_trip(
     for first in range(0, len(channels), 2):
         coded = encode(resample(channels[first : first + 2] * gain, sr, rate, n_coded), rate)
         decoded, _ = soundfile.read(io.BytesIO(coded), dtype="float32", always_2d=True)
-        for channel, target in zip(decoded.T, out[first:], strict=False):
+        for channel, target in zip(decoded[delay:].T, out[first:], strict=False):
             np.divide(resample(channel, rate, sr, y.shape[-1]), gain, out=target)
     return out.reshape(y.shape)

@@ -12,14 +12,15 @@ import av
 import numpy as np
 
 from muda2.dsp import Samples
+from muda2.dsp.codecs import MP3_DELAY
 from muda2.errors import InputError
 from muda2.files.audio_info import AudioInfo, cut_short
 
-# LAME's 576 samples and the decoder's 529, for an MP3 with no header that states its delay.
-_USUAL_MP3_DELAY = 1105
 # Headers count padding in different ways, so a shortfall under two MP3 frames proves nothing.
 _LENGTH_SLACK = 2304
 _ALAC_DEPTH_OFFSET = 17
+# Before release 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
+_OPEN_OPTIONS: Any = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def decode(
@@ -32,11 +33,11 @@ def decode(
 ) -> tuple[Samples, AudioInfo]:
     """Decode a window. With the file's info `known`, nothing after the window is decoded."""
     with _opened(file, name, format) as stream:
-        sr, channels = stream.rate, stream.channels
+        sr, channels = stream.codec_context.rate, stream.codec_context.layout.nb_channels
         stated = round((stream.duration or 0) * stream.time_base * sr)
         # FFmpeg reports the delay that it removes from an MP3 as the start time.
         untagged = format == "mp3" and not stream.start_time
-        position = -_USUAL_MP3_DELAY if untagged else 0
+        position = -MP3_DELAY if untagged else 0
         blocks = [np.empty((channels, 0), np.float32)]
         for frame in _planar_frames(stream, name):
             if position + frame.samples > start and (stop is None or position < stop):
@@ -65,9 +66,9 @@ def decode(
 def _opened(file: BinaryIO, name: str, format: str) -> Iterator[Any]:
     # An open file and a fixed format: FFmpeg can follow no URL or playlist.
     try:
-        with av.open(file, "r", format=format, metadata_errors="ignore") as container:
+        with av.open(file, "r", format=format, **_OPEN_OPTIONS) as container:
             streams = container.streams.audio
-            if not streams or not streams[0].codec_context or not streams[0].rate:
+            if not streams or not streams[0].codec_context or not streams[0].codec_context.rate:
                 raise InputError(f"{name}: holds no {format.upper()} audio; check its suffix")
             yield streams[0]
     except (av.FFmpegError, OSError) as error:
@@ -79,7 +80,7 @@ def _opened(file: BinaryIO, name: str, format: str) -> Iterator[Any]:
 
 def _planar_frames(stream: Any, name: str) -> Iterator[Any]:
     to_float = av.AudioResampler(format="fltp")
-    shape = stream.rate, stream.channels
+    shape = stream.codec_context.rate, stream.codec_context.layout.nb_channels
     damaged = False
     for packet in stream.container.demux(stream):
         try:

@@ -160,3 +160,10 @@ def test_audio_files_skips_hidden_files_and_survives_a_looping_link(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "b" / "loop").symlink_to(tmp_path)
     assert audio_files(str(tmp_path)) == [tmp_path / "a.wav", tmp_path / "b" / "Z.FLAC"]
+
+
+def test_an_mp3_whose_tags_are_not_utf8_is_read(tmp_path):
+    path = tmp_path / "old.mp3"
+    soundfile.write(path, np.full(8000, 0.1), 8000)
+    path.write_bytes(path.read_bytes() + b"TAG" + "Beyoncé".encode("latin-1").ljust(125, b"\0"))
+    assert len(read_audio(path)[0]) == 8000
