@@ -24,6 +24,7 @@ _MAX_SOURCE_HOP = 0.5  # in windows; further apart, two frames no longer tell a 
 _ATTACK_GAP = 0.7  # in windows
 _ATTACK_REACH = 0.25  # in windows, on each side
 _ATTACK_JUMP = 4.0  # the growth in power by which a bin belongs to an attack
+_ENTRY_JUMP = 30.0  # the same, while the attack is still at the far end of the window
 _ROLL_OFF = 0.06  # the share of the band that fades out ahead of resampling
 _BLOCK_SAMPLES = 1 << 15
 
@@ -120,7 +121,10 @@ def _plan_frames(
 
     mapped = np.interp(attacks, source, output)
     in_attack = np.searchsorted(mapped, centres + reach) > np.searchsorted(mapped, centres - reach)
-    jumps = np.where(in_attack, _ATTACK_JUMP, np.inf).astype(np.float32)
+    # Left with the rotation of the quiet before it, an entering attack would sound early too.
+    enters = np.searchsorted(attacks, starts + size) > np.searchsorted(attacks, starts + size // 2)
+    jumps = np.where(enters, _ENTRY_JUMP, np.inf).astype(np.float32)
+    jumps[in_attack] = _ATTACK_JUMP
     jumps[0] = 0  # start in phase with the source
     return starts.reshape(-1, LANES), source_hops.reshape(-1, LANES), jumps.reshape(-1, LANES)
 
