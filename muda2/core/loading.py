@@ -17,10 +17,11 @@ from muda2.core.signal import Extent, checked_audio, refuse_nan
 from muda2.dsp import Samples
 from muda2.dsp.channels import to_mono
 from muda2.dsp.resample import resample
-from muda2.errors import InputError, LabelError, ParameterError
+from muda2.errors import InputError, ParameterError, naming
 from muda2.files.audio_reader import audio_info, read_audio
-from muda2.files.jams_faults import annotation_faults, file_faults
+from muda2.files.jams_faults import file_faults
 from muda2.files.jams_reader import read_jams
+from muda2.files.jams_sense import fault_kinds
 from muda2.labels import Effect, TimeMap
 from muda2.labels.apply import ON_UNKNOWN, apply_effect
 from muda2.labels.bulk import replaced
@@ -229,12 +230,9 @@ def get_audio(jam: jams.JAMS) -> tuple[Samples, int]:
 
 
 def _with_faults_marked(jam: jams.JAMS) -> list[jams.Annotation]:
-    return [
-        marked(
-            annotation, inherited=sorted({fault.kind for fault in annotation_faults(annotation)})
-        )
-        for annotation in jam.annotations
-    ]
+    stated = jam.file_metadata.duration
+    duration = stated if is_number(stated) else math.inf
+    return [marked(each, inherited=fault_kinds(each, duration)) for each in jam.annotations]
 
 
 def _file_faults(jam: jams.JAMS) -> Record:
@@ -247,12 +245,10 @@ def _file_faults(jam: jams.JAMS) -> Record:
 def _cut(labels: Recording, extent: Extent, options: LoadOptions, name: object) -> Recording:
     start, stop = (n / extent.sr for n in options.window(extent.sr, extent.n_samples, name))
     effect = Effect(TimeMap.window(start, stop))
-    try:
+    with naming(name):
         tracks = apply_effect(
             labels.tracks, effect, extent.duration, stop - start, on_unknown=options.on_unknown
         )
-    except LabelError as error:
-        raise LabelError(f"{name}: {error}") from None
     return replace(labels, tracks=tracks)
 
 

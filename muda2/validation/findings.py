@@ -9,7 +9,8 @@ from typing import Literal
 
 import pandas as pd
 
-Severity = Literal["error", "warning", "note"]
+from muda2.files.jams_sense import Severity
+
 Check = Literal["schema", "sense", "offset", "transposition"]
 
 

@@ -19,6 +19,7 @@ from muda2.errors import InputError, ParameterError
 from muda2.files.audio_reader import read_audio
 from muda2.files.jams_faults import Fault, annotation_faults, file_faults
 from muda2.files.jams_reader import read_jams
+from muda2.files.jams_sense import oddities
 from muda2.files.pairing import audio_for
 from muda2.labels.track import marks
 
@@ -32,7 +33,6 @@ from .provenance import (
     packed_hash_findings,
     saved_hash_findings,
 )
-from .sense import oddities
 from .spectra import Spectra
 
 Audio = tuple[Samples, int]
@@ -143,19 +143,25 @@ def _annotation_findings(
     faults = annotation_faults(annotation)
     yield from _schema_findings(faults, index, marks(annotation))
     for oddity in oddities(annotation, duration_s, faults):
-        yield oddity.kind, Finding(None, index, oddity.observation, oddity.severity, oddity.message)
+        finding = Finding(None, index, oddity.observation, oddity.severity, oddity.message)
+        yield _excused(oddity.kind, finding, marks(annotation))
 
 
 def _schema_findings(
     faults: list[Fault], index: int | None, noted: dict[str, Any]
 ) -> Iterator[tuple[str, Finding]]:
-    inherited = noted.get("inherited")
     for fault in faults:
         finding = Finding(None, index, fault.observation, "error", fault.message, check="schema")
-        if isinstance(inherited, list) and fault.kind in inherited:
-            message = f"{fault.message} (inherited from the source)"
-            finding = replace(finding, severity="warning", message=message)
-        yield fault.kind, finding
+        yield _excused(fault.kind, finding, noted)
+
+
+def _excused(kind: str, finding: Finding, noted: dict[str, Any]) -> tuple[str, Finding]:
+    """An error of a kind that the source already had is a warning."""
+    inherited = noted.get("inherited")
+    if finding.severity == "error" and isinstance(inherited, list) and kind in inherited:
+        message = f"{finding.message} (inherited from the source)"
+        finding = replace(finding, severity="warning", message=message)
+    return kind, finding
 
 
 def _grouped(found: Iterable[tuple[str, Finding]]) -> Iterator[Finding]:

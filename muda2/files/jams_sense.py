@@ -6,14 +6,15 @@ Fields that break the schema are passed over, as they are reported already.
 import re
 from collections.abc import Callable, Iterator
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from operator import itemgetter
+from typing import Any, Literal, NamedTuple
 
 import jams
 import numpy as np
 
-from muda2.files.jams_faults import Fault
+from muda2.files.jams_faults import Fault, annotation_faults
 
-from .findings import Severity
+Severity = Literal["error", "warning", "note"]
 
 _ROUNDING_S = 1e-9
 _SMALL_OVERLAP_S = 0.002
@@ -55,6 +56,40 @@ def oddities(
     yield from _past_the_end(list(rows), ends_s - duration_s)
     if namespace.startswith(_ONE_AT_A_TIME):
         yield from _overlaps(list(rows)[1:], np.maximum.accumulate(ends_s)[:-1] - starts_s[1:])
+
+
+def fault_kinds(annotation: jams.Annotation, duration_s: float) -> list[str]:
+    """The kinds of fault to mark a source's annotation with, so that its outputs are not blamed."""
+    faults = annotation_faults(annotation)
+    kinds = {fault.kind for fault in faults}
+    if faults or _may_be_senseless(annotation, duration_s):
+        # Past the end, a warning too: a stretch can make an error of it.
+        found = oddities(annotation, duration_s, faults)
+        kinds |= {
+            o.kind
+            for o in found
+            if o.severity == "error" or (o.kind, o.severity) == ("end", "warning")
+        }
+    return sorted(kinds)
+
+
+def _may_be_senseless(annotation: jams.Annotation, duration_s: float) -> bool:
+    """A look in bulk at an annotation that fits its schema, as every load makes it."""
+    if not annotation.data:
+        return False
+    times, durations, values, _ = zip(*annotation.data, strict=True)
+    if (
+        annotation.namespace == "key_mode"
+        or times[-1] + max(durations) > duration_s + _A_LITTLE_PAST_S
+    ):
+        return True
+    types = {"index": int, "frequency": float, "voiced": bool}
+    try:
+        return annotation.namespace == "pitch_contour" and any(
+            set(map(type, map(itemgetter(key), values))) != {kind} for key, kind in types.items()
+        )
+    except KeyError:
+        return True
 
 
 def _sound_rows(
