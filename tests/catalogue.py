@@ -24,11 +24,13 @@ def example(name, assets):
     arguments = {
         "AddEvents": {"files": assets / "events", "snr_db": 30},
         "BackgroundNoise": {"files": assets / "noise", "snr_db": 30, "tag": True},
+        "BandPassFilter": {"frequency_hz": 1000, "bandwidth_hz": 4000},
         "ColoredNoise": {"color": ["white", "pink"], "snr_db": 30},
         "Crop": {"start": 0.5, "duration": 1.8},
         "FixLength": {"duration": [2.3, 3.5]},
         "Mix": {"files": assets / "others", "snr_db": 20},
         "Pad": {"before": 0.3, "after": 0.2},
+        "TanhDistortion": {"drive_db": 3},
         "Speed": {"rate": [0.8, 1.1]},
     }
     return getattr(deformers, name)(**arguments.get(name, {}))

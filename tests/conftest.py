@@ -21,3 +21,10 @@ def data():
 def program():
     """`program("sox")` is that program's path, and skips the test where it is not installed."""
     return lambda name: shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+def pytest_sessionfinish(session):
+    """CI provides everything, so a skip there means that a test has silently stopped running."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("MUDA2_FAIL_ON_SKIP") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

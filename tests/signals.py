@@ -99,25 +99,30 @@ def heard_hz(y, sr, start, end):
 
 
 def assert_clicks_are_labelled(jam, within_s=0.004):
-    """Each onset has a click there, and no click lacks an onset."""
+    """The level leaps at each onset, and nowhere else."""
     y, sr = muda2.get_audio(jam)
     level = np.abs(np.atleast_2d(y)).max(axis=0)
+
+    def peak(start, end):
+        return level[max(0, round(start * sr)) : max(0, round(end * sr))].max(initial=0)
+
+    def leaps(time):
+        here = peak(time - within_s, time + within_s)
+        return here > 1.5 * peak(time - 0.04, time - within_s) and here > 0.1 * peak(
+            time, time + 0.04
+        )
+
     times = [row.time for a in jam.annotations if a.namespace == "onset" for row in a.data]
-    unexplained = level.copy()
-    for time in times:
-        if not 0.01 < time < len(level) / sr - 0.01:
-            continue
-        first = max(0, round((time - 0.04) * sr))
-        near = level[first : round((time + 0.04) * sr)]
+    inner = [time for time in times if 0.01 < time < len(level) / sr - 0.01]
+    for time in inner:
         if sum(abs(other - time) < 0.06 for other in times) == 1:
-            assert near.max() > 0, f"silence at the onset {time}"
-            heard = (first + np.argmax(near >= near.max() / 2)) / sr
-            assert abs(heard - time) < within_s, f"the onset {time} sounds at {heard}"
-    for time in [0, *times]:
-        unexplained[max(0, round((time - 0.02) * sr)) : round((time + 0.15) * sr)] = 0
-    unexplained[-round(0.02 * sr) :] = 0
-    if any(0.01 < time < len(level) / sr - 0.01 for time in times):
-        assert unexplained.max() < 0.6 * level.max(), f"no onset at {unexplained.argmax() / sr}"
+            assert leaps(time), f"no click at the onset {time}"
+    loud = np.flatnonzero(level > 0.6 * level.max()) / sr if inner else []
+    for time in np.unique(np.round(loud, 3)):
+        is_near_a_label = any(-0.02 < time - onset < 0.05 for onset in [0, *times])
+        assert is_near_a_label or peak(time - 0.04, time - within_s) > 0.1 * level.max(), (
+            f"no onset at {time}"
+        )
 
 
 def assert_tones_are_labelled(jam, within_cents=12):

@@ -25,7 +25,7 @@ from muda2.core.snapshot import plain
 from muda2.core.step import State
 from muda2.core.transformer import BaseTransformer
 from muda2.dsp import Samples
-from muda2.errors import ParameterError
+from muda2.errors import ParameterError, naming
 from muda2.labels import Effect
 from muda2.labels.apply import ON_UNKNOWN
 
@@ -139,7 +139,7 @@ class Deformer(BaseTransformer, abstract=True):
     def _options(self) -> dict[str, list[Any]]:
         """The checked options of each variable."""
         options = {}
-        try:
+        with naming(type(self).__name__):
             for name, parameter in (self.parameters | self.variables).items():
                 try:
                     options[name] = parameter.options(getattr(self, name))
@@ -148,8 +148,6 @@ class Deformer(BaseTransformer, abstract=True):
                 if name in self.parameters and not parameter.varies:
                     vars(self)[name] = options[name][0]
             self.check()
-        except ParameterError as error:
-            raise ParameterError(f"{type(self).__name__}: {error}") from None
         return {name: options[name] for name in self.variables}
 
     def _draws(self, recording: Recording, run: Run) -> Iterable[tuple[int, State]]:

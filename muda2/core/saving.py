@@ -9,7 +9,7 @@ import jams
 from muda2.core.loading import AnyPath, get_audio
 from muda2.core.record import Record, adopted, output_record, stored_record
 from muda2.core.signal import checked_audio
-from muda2.errors import InputError, LabelError, MudaError, ParameterError
+from muda2.errors import InputError, LabelError, ParameterError, naming
 from muda2.files.assets import is_in_use
 from muda2.files.atomic import atomic_path
 from muda2.files.audio_writer import deepest_subtype, encode_audio, format_of
@@ -56,7 +56,7 @@ def save(
     source = record["sources"][-1] if record["sources"] else {}
     subtype = subtype or deepest_subtype(format, source.get("subtype"))
     metadata, files = jam.file_metadata, {}
-    try:
+    with naming(jams_path):
         record["output"] = {"format": format, "subtype": subtype.upper()}
         if audio_path or record.get("_audio"):
             y, sr = get_audio(jam)
@@ -76,8 +76,6 @@ def save(
                 )
             warnings.warn(f"{jams_path}: {faults[0]}{more}", stacklevel=2)
         files[jams_path] = jams_bytes(written, jams_path.suffix.lower() in (".jamz", ".gz"))
-    except MudaError as error:
-        raise type(error)(f"{jams_path}: {error}") from None
     with ExitStack() as renames:  # Both are written before either is renamed, the audio first.
         for path in reversed(files):
             renames.enter_context(atomic_path(path)).write_bytes(files[path])

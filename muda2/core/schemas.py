@@ -83,7 +83,7 @@ _ASSET = js.fields(
         "hashed_s": js.array(js.SECONDS, 2, 2),
         "probe": js.PROBE,
     },
-    optional=("hash", "sr", "n_samples", "hashed_s", "probe"),
+    optional=["probe"],
 )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from muda2.core.recording import Recording
 from muda2.core.warp import Warp
-from muda2.errors import LabelError
+from muda2.errors import naming
 from muda2.labels import Effect
 from muda2.labels.apply import apply_effect
 from muda2.labels.bulk import replaced
@@ -42,12 +42,10 @@ def step(
         entry["on_unknown"] = on_unknown
     if effect.moves_labels:
         durations = before.extent.duration, extent.duration
-        try:
+        with naming(type(deformer).__name__):
             tracks = apply_effect(
                 tracks, effect, *durations, steps=steps, on_unknown=on_unknown or "error"
             )
-        except LabelError as error:
-            raise LabelError(f"{type(deformer).__name__}: {error}") from None
     signal, record = deformer._sound(before, state, effect, extent, fuse)
     if (
         isinstance(signal, Warp)

@@ -19,7 +19,7 @@ from muda2.core.seeding import Run
 from muda2.core.signal import Extent, Signal, checked_audio, refuse_nan
 from muda2.core.snapshot import plain, without_paths
 from muda2.core.step import State, step
-from muda2.errors import LabelError, ParameterError
+from muda2.errors import LabelError, ParameterError, naming
 from muda2.labels import Effect
 from muda2.labels.bulk import copied, replaced
 from muda2.labels.track import Track
@@ -98,10 +98,8 @@ class BaseTransformer(Recipe, abstract=True):
         return without_paths(state)
 
     def _plain(self, value: Any) -> Any:
-        try:
+        with naming(type(self).__name__):
             return plain(value)
-        except ParameterError as error:
-            raise ParameterError(f"{type(self).__name__}: {error}") from None
 
     def _refitted(self, state: State, extent: Extent) -> State:
         """A recorded state, made right for the audio that it is now applied to."""

@@ -44,7 +44,11 @@ class Mix(Deformer):
     files = Files()
     snr_db = Number(0, -40, 40)
 
-    drawn = {"labels": js.ASSET, "start": js.SECONDS, "input_name": js.TEXT}
+    drawn = {
+        "labels": js.fields({"asset": js.TEXT, "hash": js.HASH}),
+        "start": js.SECONDS,
+        "input_name": js.TEXT,
+    }
     needs_extent = True
 
     def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
@@ -73,7 +77,7 @@ class Mix(Deformer):
         length = duration_of(state["file"].path)
         heard = min(duration, length - start)
         excerpt = Effect(TimeMap([(start, start + heard, 0, heard)], duration))
-        tracks = _labels(state["labels"].path, state["labels"].get("hash")).tracks
+        tracks = _labels(state["labels"].path, state["labels"]["hash"]).tracks
         # Whatever has no rule for the cut has none for mixing either, and is refused there.
         tracks = apply_effect(tracks, excerpt, length, duration, on_unknown="keep")
         weight = 1 / (1 + from_db(state["snr_db"]))

@@ -3,6 +3,9 @@
 With them, a set that was published with muda comes back as it was.
 """
 
+import math
+from pathlib import Path
+
 import numpy as np
 
 from muda2.core.deformer import Deformer
@@ -26,7 +29,7 @@ class FullScaleNoise(Deformer, abstract=True):
             noise = colored_noise(n, sr, state["color"], int(state["seed"]))
         else:
             path, native = state["file"].path, rate_of(state["file"].path)
-            length = int(np.ceil(n * native / sr))
+            length = math.ceil(n * native / sr)
             channels = len(np.atleast_2d(y))
             noise = read_asset(path, native, int(state["start"]), length, channels=channels)
             noise = resample(noise, native, sr, n)
@@ -37,12 +40,20 @@ class FullConvolution(Deformer, abstract=True):
     """muda keeps the pre-delay, the gain and the tail, and delays labels by its own estimate."""
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
-        return convolve(y, Response(read_asset(state["file"].path, sr, channels=1)), tail=True)
+        path = state["file"].path
+        taps = resample(
+            read_asset(path, rate_of(path), channels=1), rate_of(path), sr, _taps(path, sr)
+        )
+        return convolve(y, Response(taps), tail=True)
 
     def output_extent(self, extent: Extent, state: State) -> Extent:
-        taps = max(1, round(duration_of(state["file"].path) * extent.sr))
-        return extent.with_length(state["input_samples"] + taps - 1)
+        return extent.with_length(state["input_samples"] + _taps(state["file"].path, extent.sr) - 1)
 
     def effect(self, state: State) -> Effect:
         delay = state["ir_groupdelay"]
         return Effect(TimeMap([(-delay, 1 - delay, 0, 1)], extend=True))
+
+
+def _taps(path: Path, sr: int) -> int:
+    """The length of a response at a rate, rounded up as librosa does."""
+    return math.ceil(round(duration_of(path) * sr, 6))

@@ -7,7 +7,7 @@ from typing import Any
 
 from muda2.core.combinators import Pipeline
 from muda2.core.recipe import Recipe
-from muda2.errors import MudaError, ParameterError
+from muda2.errors import ParameterError, naming
 from muda2.files.opening import open_input
 from muda2.from_muda import is_muda_recipe, translated_recipe
 from muda2.recipes.documents import NOISE_PLACEHOLDER, Builder
@@ -65,8 +65,6 @@ def deserialize(encoded: str | bytes) -> Recipe:
 
 
 def _built(content: str | bytes, name: str, builder: Builder) -> Recipe:
-    try:
+    with naming(name):
         document = parse_yaml(content)
         return builder.recipe(translated_recipe(document) if is_muda_recipe(document) else document)
-    except MudaError as error:
-        raise type(error)(f"{name}: {error}") from None

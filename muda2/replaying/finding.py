@@ -79,7 +79,10 @@ class AssetFinder(_Finder):
                 self._found[name] = path
                 return Asset(path, record)
         if named:
-            raise ReplayError(f"{named[0]} is not the {name} that the history used: it has changed")
+            raise ReplayError(
+                f"{named[0]} is not the {name} that the history used: it has changed; "
+                "give the folder that holds the original as assets (--assets)"
+            )
         where = (
             f"is not under {self._where}"
             if self.places

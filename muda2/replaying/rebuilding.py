@@ -14,7 +14,7 @@ from muda2.core.recording import Recording
 from muda2.core.step import step
 from muda2.core.transformer import BaseTransformer
 from muda2.dsp.identity import TOLERANCE_DB, fingerprint, fingerprints_match, sample_hash
-from muda2.errors import MudaError, ReplayError
+from muda2.errors import ReplayError, naming
 from muda2.files.audio_writer import encode_audio
 from muda2.files.pairing import Pairing
 from muda2.from_muda import translated_entry
@@ -87,23 +87,21 @@ def rebuild(
     approximate: bool = False,
 ) -> jams.JAMS:
     """`replay`, for a caller who has read the history and loaded the source."""
-    recording, first, source_index = start_of(published, given, verify)
-    is_own_source = source_index is not None
-    later = [] if source_index is None else published.sources[source_index + 1 :]
-    # Labels without audio were moved as if in tune; other audio has a tuning of its own.
-    keeps_tuning = is_own_source or (verify and not published.is_by_muda)
-    try:
+    with naming(published.name):
+        recording, first, source_index = start_of(published, given, verify)
+        is_own_source = source_index is not None
+        later = [] if source_index is None else published.sources[source_index + 1 :]
+        # Labels without audio were moved as if in tune; other audio has a tuning of its own.
+        keeps_tuning = is_own_source or (verify and not published.is_by_muda)
         for index in range(first, len(published.history) + 1):
             for source in (source for source in later if source["step"] == index):
                 recording = _saved_and_loaded(recording, source)
             for entry in published.history[index : index + 1]:
                 recording = _repeated(recording, entry, assets, keeps_tuning, approximate)
         verified = _verified(published, recording) if verify and is_own_source else None
-    except MudaError as error:
-        raise type(error)(f"{published.name}: {error}") from None
-    if is_own_source:
-        recording = _with_published_labels(recording, published, has_own=bool(given.tracks))
-    jam = replace(recording, record=recording.record | {"version": builds()}).to_jams()
+        if is_own_source:
+            recording = _with_published_labels(recording, published, has_own=bool(given.tracks))
+        jam = replace(recording, record=recording.record | {"version": builds()}).to_jams()
     jam.sandbox.muda.verified = verified
     return jam
 
