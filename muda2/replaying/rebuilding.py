@@ -1,5 +1,6 @@
 """Run a history again, and check the result against what was recorded."""
 
+from collections import Counter
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -203,6 +204,9 @@ def _with_published_labels(recording: Recording, published: Published, has_own: 
     theirs = Recording.of_labels(published.jam)
     if not has_own:
         return replace(recording, shell=theirs.shell, tracks=theirs.tracks)
-    present = {track.namespace for track in recording.tracks}
-    lacking = [track for track in theirs.tracks if track.namespace not in present]
+    present, lacking = Counter(track.namespace for track in recording.tracks), []
+    for track in theirs.tracks:  # Label files and tags come after the source's own annotations.
+        present[track.namespace] -= 1
+        if present[track.namespace] < 0:
+            lacking.append(track)
     return replace(recording, tracks=[*recording.tracks, *lacking])
