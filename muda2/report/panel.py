@@ -3,13 +3,14 @@
 The mix is made here and not in the browser, so that no player's delay can pass for a label's.
 """
 
+import io
 from dataclasses import dataclass
 
 import numpy as np
+import soundfile
 
 from muda2.dsp import Samples
 from muda2.dsp.channels import to_mono
-from muda2.dsp.codecs import encode_mp3
 from muda2.dsp.resample import resample
 from muda2.report import sound
 from muda2.report.excerpt import Excerpt
@@ -17,7 +18,8 @@ from muda2.report.page import data_uri, figure_uri
 from muda2.report.picture import picture
 
 _MP3_SR = 44100
-_KBPS_BY_CHANNELS = {1: 96, 2: 128}
+# libsndfile's levels for 96 and 128 kbit/s. A constant rate bounds the size, and seeks exactly.
+_COMPRESSION_BY_CHANNELS = {1: 0.777, 2: 0.666}
 _PEAK = 0.95
 
 
@@ -60,5 +62,7 @@ def _mp3_uri(y: Samples | None) -> str:
     """Levels are kept, so that a change of gain is heard, unless they would clip."""
     if y is None:
         return ""
-    y = np.ascontiguousarray(np.atleast_2d(y) * (_PEAK / max(_PEAK, np.abs(y).max())), np.float32)
-    return data_uri(encode_mp3(y, _MP3_SR, _KBPS_BY_CHANNELS[len(y)]), "audio/mpeg")
+    y, file = np.atleast_2d(y) * (_PEAK / max(_PEAK, np.abs(y).max())), io.BytesIO()
+    rate = {"bitrate_mode": "CONSTANT", "compression_level": _COMPRESSION_BY_CHANNELS[len(y)]}
+    soundfile.write(file, y.T, _MP3_SR, format="MP3", **rate)
+    return data_uri(file.getvalue(), "audio/mpeg")
