@@ -10,6 +10,7 @@ from muda2.core.deformer import Deformer
 from muda2.core.parameters import Number
 from muda2.core.recipe import BUILT_IN
 from muda2.core.schemas import history_schema
+from muda2.corpus.manifest import manifest_schema
 from muda2.recipes.schema import recipe_schema
 
 ROOT = Path(__file__).parent.parent
@@ -79,6 +80,7 @@ def contents():
     return {
         "schemas/history.v1.json": json.dumps(history_schema(), indent=1) + "\n",
         "schemas/recipe.v1.json": json.dumps(recipe_schema(), indent=1) + "\n",
+        "schemas/manifest.v1.json": json.dumps(manifest_schema(), indent=1) + "\n",
         "docs/deformers.md": reference_page(),
     }
 

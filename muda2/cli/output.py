@@ -5,6 +5,7 @@ failed or is invalid, 2 for a wrong call and 130 after Ctrl-C.
 """
 
 import functools
+import gc
 import logging
 import re
 import sys
@@ -28,6 +29,7 @@ def say(text: object = "") -> None:
 
 
 def note(text: object) -> None:
+    sys.stdout.flush()  # So that a log of both streams is in order.
     print(_printable(text), file=sys.stderr)
 
 
@@ -42,6 +44,7 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
         try:
+            _import_library()
             with _messages_shown():
                 command(*args, **kwargs)
         except BrokenPipeError:
@@ -100,6 +103,17 @@ def progress_bar(description: str, unit: str = "tracks") -> Iterator[Callable[[i
 
     with bar:
         yield update
+
+
+@functools.cache
+def _import_library() -> None:
+    """Modules never become garbage, and searching them for it is much of a short command's time."""
+    gc.disable()
+    try:
+        import muda2.recipes  # noqa: F401
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 class _Notes(logging.Handler):

@@ -29,7 +29,8 @@ def run_on_cluster(
         raise InputError(f"{address}: no Dask scheduler answers ({error}); check it") from None
 
     def finished(indices: Sequence[int], at_once: int) -> Generator[tuple[int, Outcome]]:
-        waiting, running = iter(indices), {}
+        waiting = iter(indices)
+        running: dict[Any, int] = {}
         completed = as_completed(loop=client.loop)
         while True:
             for index in islice(waiting, at_once - len(running)):

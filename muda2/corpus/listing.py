@@ -32,7 +32,9 @@ def list_sources(inputs: Sequence[Path], exclude: Sequence[Path]) -> list[Source
     """The recordings of all inputs, once each."""
     found: list[tuple[Path, list[Source]]] = []
     for path in inputs:
-        if path.is_dir() and (path / RUN_FILE).is_file() and (path / MANIFEST).is_file():
+        if path.is_dir() and (path / RUN_FILE).is_file():
+            if not (path / MANIFEST).is_file():
+                raise InputError(f"{path}: the run that wrote it is not finished; run it again")
             found.append((path, _of_manifest(path / MANIFEST)))
         elif path.is_dir():
             files = without_outputs(audio_files(path), path, exclude)

@@ -6,10 +6,12 @@ drawn parameters. Paths have forward slashes; those of outputs start at the mani
 
 import csv
 import io
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from muda2.errors import InputError
 from muda2.files.opening import open_input
@@ -23,7 +25,8 @@ MANIFEST = "manifest.csv"
 RUN_FILE = "muda2-run.json"
 FIXED_COLUMNS = ("source", "audio", "jams")
 STEPS_COLUMN = "deformers"
-_LEAVES_FOLDER = re.compile(r"^([/\\]|[A-Za-z]:[/\\])|(^|[/\\])\.\.([/\\]|$)")
+_TITLE_LINES = 20
+_LEAVES_FOLDER = re.compile(r"^/|(^|/)\.\.(/|$)")
 
 Row = dict[str, Any]
 
@@ -54,26 +57,24 @@ def manifest_schema() -> dict[str, Any]:
 
 def is_inside(name: str) -> bool:
     """Whether this relative path stays within the folder that it starts from."""
-    return bool(name) and not _LEAVES_FOLDER.search(name)
+    has_drive = os.path.splitdrive(name)[0]
+    return bool(name) and not has_drive and not _LEAVES_FOLDER.search(name.replace(os.sep, "/"))
 
 
 def is_manifest(path: Path) -> bool:
     """Whether a CSV has a manifest's header."""
-    with open_input(path) as file:
-        first = file.readline(1 << 16).decode("utf-8-sig", "replace")
-    return set(FIXED_COLUMNS) <= set(next(csv.reader(first.splitlines()), []))
+    with _opened(path) as text:
+        return _header(text) is not None
 
 
 def read_manifest(path: Path) -> list[dict[str, str]]:
-    """The rows of a manifest, as text."""
-    with open_input(path) as file:
-        text = io.TextIOWrapper(file, "utf-8-sig", "surrogateescape", newline="")
-        try:
-            header, *lines = [list(map(from_text, c)) for c in csv.reader(text) if any(c)] or [[]]
-        except csv.Error as error:
-            raise InputError(f"{path}: cannot be read as a CSV: {error}") from None
-    if not set(FIXED_COLUMNS) <= set(header):
-        raise InputError(f"{path}: not a manifest, whose columns include source, audio and jams")
+    """The rows of a manifest, as text; also after a spreadsheet has saved it in its own way."""
+    with _opened(path) as text:
+        if (found := _header(text)) is None:
+            raise InputError(f"{path}: not a manifest, which has columns source, audio and jams")
+        header, separator = found
+        cells = csv.reader(text, delimiter=separator)
+        lines = [list(map(from_text, line)) for line in cells if any(line)]
     rows = [dict.fromkeys(header, "") | dict(zip(header, cells, strict=False)) for cells in lines]
     for number, row in enumerate(rows, 1):
         for column in FIXED_COLUMNS:
@@ -101,6 +102,30 @@ def as_frame(rows: Sequence[Row]) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame(list(rows), columns=columns_of(rows))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[TextIO]:
+    with open_input(path) as file:
+        try:
+            with io.TextIOWrapper(file, "utf-8-sig", "surrogateescape", newline="") as text:
+                yield text
+        except csv.Error as error:
+            raise InputError(f"{path}: cannot be read as a CSV: {error}") from None
+
+
+def _header(text: TextIO) -> tuple[list[str], str] | None:
+    """The columns and the separator, leaving `text` at the first row."""
+    for _ in range(_TITLE_LINES):
+        line = text.readline(csv.field_size_limit())
+        for separator in ",;\t":
+            names = list(map(from_text, next(csv.reader([line], delimiter=separator), [])))
+            plain = [name.strip().lower() for name in names]
+            if set(FIXED_COLUMNS) <= set(plain):
+                for name in set(FIXED_COLUMNS) - set(names):
+                    names[plain.index(name)] = name
+                return names, separator
+    return None
 
 
 def _cell(value: Any) -> Any:

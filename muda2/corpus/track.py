@@ -68,6 +68,8 @@ class TrackJob:
         source, folder = task
         if source.problem:
             raise InputError(source.problem)
+        if source.name.encode(errors="replace").decode() != source.name:
+            raise InputError("its name is not UTF-8, so a JAMS cannot record it; rename it")
         stamp = Stamp.of(source.paths, self.options_for(source))
         recording = source.load(self.load)
         digits = max(_FEWEST_DIGITS, len(str(checked_count(self.recipe, recording) - 1)))

@@ -86,7 +86,8 @@ def test_near_matches_and_unread_label_files_are_pointed_out():
 @pytest.mark.parametrize("format", ["wav", "flac"])
 def test_labels_alone_replay_to_the_direct_run(format):
     Path("tags.csv").write_text("file,tags,split\na.wav,piano,train\n")
-    options = ("--format", format, "--sr", 16000, "--tags", "tags.csv")
+    Path("corpus/b.lab").write_text("0 0.5 E:min\n")  # A second opinion, beside that of its JAMS.
+    options = ("--format", format, "--sr", 16000, "--tags", "tags.csv", "--labels", ".lab=chords")
     run(*AUGMENT, *options, "--out", "direct")
     run(*AUGMENT, *options, "--out", "labels", "--no-audio")
     assert not list(Path("labels").rglob(f"*.{format}"))

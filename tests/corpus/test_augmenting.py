@@ -14,6 +14,7 @@ import soundfile
 from corpora import RECIPE, contents, manifest, track, write_corpus
 
 import muda2
+from muda2.corpus.discovery import find_sources
 from muda2.corpus.manifest import manifest_schema, read_manifest
 from muda2.deformers import BackgroundNoise, Gain, PitchShift
 
@@ -141,6 +142,16 @@ def test_names_that_differ_only_in_suffix_or_case_do_not_collide(here):
     assert len({Path(audio).parent for audio in frame.audio}) == 4
 
 
+def test_odd_names_work_and_one_that_is_not_text_fails_alone(here):
+    odd = ["caf\u00e9 [x] y.WAV", "two\nlines.wav", "back\\..\\slash.wav"]
+    Path("odd").mkdir()
+    for name in [*odd, os.fsdecode(b"caf\xe9.wav")]:
+        shutil.copy("corpus/a.wav", Path("odd", name))
+    (failure,) = augment("odd", Gain(3)).attrs["failures"].values()
+    assert "not UTF-8" in failure
+    assert [row["source"] for row in read_manifest(Path("out/manifest.csv"))] == sorted(odd)
+
+
 def test_nothing_written_holds_a_path_or_a_user_name(here):
     signals.write_noise(here / "noise/n.wav")
     Path("corpus/a.lab").write_text("0 0.5 C:maj\n")
@@ -176,6 +187,13 @@ def test_augmenting_outputs_keeps_their_first_source(here):
     frame = augment("out", PitchShift(1), "again")
     assert set(zip(frame.source, frame.split, strict=True)) == {("corpus/a.wav", "train")}
     assert signals.rows(jams.load(f"again/{frame.jams.iloc[-1]}"), "chord")[0][2] == "C:maj"
+
+
+def test_a_manifest_that_a_spreadsheet_saved_reads_the_same(here):
+    augment()
+    text = Path("out/manifest.csv").read_text().replace(",", ";").replace("source", "Source")
+    Path("out/saved.csv").write_text(f"\ufeffMy set;;\n;;\n{text};;;\n", encoding="utf-8")
+    assert find_sources("out/saved.csv") == find_sources("out")
 
 
 @pytest.mark.parametrize("shards", [(0, 1), (2, 1)])
