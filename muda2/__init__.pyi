@@ -8,6 +8,7 @@ from .core.combinators import OneOf as OneOf
 from .core.combinators import Pipeline as Pipeline
 from .core.combinators import SomeOf as SomeOf
 from .core.combinators import Union as Union
+from .core.deformer import Deformer as Deformer
 from .core.distributions import Beta as Beta
 from .core.distributions import Choice as Choice
 from .core.distributions import LogNormal as LogNormal
@@ -17,6 +18,7 @@ from .core.distributions import Uniform as Uniform
 from .core.loading import get_audio as get_audio
 from .core.loading import jam_pack as jam_pack
 from .core.loading import load_jam_audio as load_jam_audio
+from .core.parameters import Number as Number
 from .core.saving import save as save
 from .core.transformer import BaseTransformer as BaseTransformer
 from .corpus.augmenting import augment_corpus as augment_corpus

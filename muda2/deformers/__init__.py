@@ -23,6 +23,7 @@ from muda2.deformers.editing import FixLength as FixLength
 from muda2.deformers.editing import Pad as Pad
 from muda2.deformers.editing import RandomCrop as RandomCrop
 from muda2.deformers.editing import Repeat as Repeat
+from muda2.deformers.editing import RepeatPart as RepeatPart
 from muda2.deformers.editing import Reverse as Reverse
 from muda2.deformers.editing import Shift as Shift
 from muda2.deformers.editing import TimeMask as TimeMask

@@ -196,6 +196,32 @@ class Repeat(Edit):
         return [(0, n, turn * n) for turn in range(int(state["times"]))], int(state["times"]) * n
 
 
+class RepeatPart(Edit):
+    """Play a random part several times in its place, as a skipping record does.
+
+    Parameters
+    ----------
+    duration
+        Of the part, in seconds.
+    times
+        How often it is heard in all.
+    """
+
+    duration = Number(Uniform(0.25, 1.2), MIN_S, MAX_S)
+    times = Number(2, 1, 1000, integer=True)
+
+    drawn = {"share_before": js.number(0, 1)}
+
+    def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
+        return state | {"share_before": rng.random()}
+
+    def plan(self, state: State, n: int, sr: int) -> Plan:
+        length, again = min(n, max(1, round(state["duration"] * sr))), int(state["times"]) - 1
+        end = round((n - length) * state["share_before"]) + length
+        repeats = [(end - length, end, end + turn * length) for turn in range(again)]
+        return [(0, end, 0), *repeats, (end, n, end + again * length)], n + again * length
+
+
 class Reverse(Edit):
     """Play backwards. Beats, onsets and lyrics have no rule for that, and are refused."""
 

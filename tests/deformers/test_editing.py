@@ -41,6 +41,12 @@ def test_random_crops_cover_their_range():
     assert len(samples(only(d.RandomCrop(5), pack(RAMP, sr=10)))) == 10
 
 
+def test_a_part_repeats_in_its_place():
+    y = samples(only(d.RepeatPart(0.2, 3), pack(RAMP, sr=10), seed=1)).tolist()
+    end = next(index for index in range(1, 14) if y[index] < y[index - 1])
+    assert y == [*RAMP[:end], *RAMP[end - 2 : end], *RAMP[end - 2 :]]
+
+
 def test_a_crop_past_the_end_is_refused():
     with pytest.raises(muda2.InputError, match="past the end"):
         only(d.Crop(1, 1), pack(RAMP, sr=10))
