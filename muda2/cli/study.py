@@ -1,0 +1,119 @@
+"""``muda2 study``."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+from typer.core import TyperCommand
+
+from muda2.cli import options
+from muda2.cli.output import progress_bar, say
+
+_LISTS = ("--recipes", "--test", "--degrade")
+
+
+class WithLists(TyperCommand):
+    """Reads ``--recipes A B`` as ``--recipes A --recipes B``."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spelled_out: list[str] = []
+        for word in args:
+            if len(spelled_out) > 1 and spelled_out[-2] in _LISTS and not word.startswith("-"):
+                spelled_out.append(spelled_out[-2])
+            spelled_out.append(word)
+        return super().parse_args(ctx, spelled_out)
+
+
+def _option(name: str, metavar: str, help: str) -> Any:
+    return Option(name, metavar=metavar, help=help)
+
+
+def study(
+    corpus: Annotated[
+        Path, Argument(metavar="CORPUS", help="A folder, or a CSV of files and tags.")
+    ],
+    model: Annotated[
+        str, _option("--model", "NAME", "svm, timbre-single, timbre-multi or mcfee2015.")
+    ],
+    recipes: Annotated[
+        list[str], _option("--recipes", "NAME|FILE...", "Each is compared with none.")
+    ],
+    out: options.Out,
+    layout: Annotated[
+        str, _option("--layout", "NAME", "tags, folders, irmas or medleydb.")
+    ] = "tags",
+    group_by: Annotated[
+        str | None, _option("--group-by", "WHAT", "artist, song, folder, file, or a CSV's column.")
+    ] = None,
+    namespace: Annotated[
+        str | None, _option("--namespace", "NAME", "The JAMS tags to learn.")
+    ] = None,
+    classes: Annotated[
+        int | None, _option("--classes", "N", "Only the N commonest classes.")
+    ] = None,
+    test: Annotated[
+        list[Path] | None, _option("--test", "DIR...", "Other corpora to test on.")
+    ] = None,
+    test_layout: Annotated[
+        str | None, _option("--test-layout", "NAME", "Theirs, if it differs.")
+    ] = None,
+    degrade: Annotated[
+        list[str] | None,
+        _option("--degrade", "NAME|FILE...", "Also test on audio spoiled by each."),
+    ] = None,
+    noise: options.Noise = None,
+    splits: Annotated[int | None, _option("--splits", "N", "How many splits to train on.")] = None,
+    updates: Annotated[int | None, _option("--updates", "N", "A network's training steps.")] = None,
+    learning_rate: Annotated[
+        float | None, _option("--learning-rate", "X", "A network's first.")
+    ] = None,
+    width: Annotated[float, _option("--width", "X", "Scales a network's layers.")] = 1.0,
+    seed: Annotated[int, _option("--seed", "N", "For splits, recipes and training.")] = 0,
+    cache: Annotated[
+        Path | None, _option("--cache", "DIR", "For features; by default, in --out.")
+    ] = None,
+    workers: options.Workers = None,
+) -> None:
+    """Measure which recipes help which classes."""
+    from muda2.report import require_extra
+
+    require_extra()
+    from muda2.study import read_corpus, run_study
+    from muda2.study.material import VALIDATION
+    from muda2.study.writing import PAGE
+
+    with ExitStack() as stack:
+        bars = {}
+
+        def progress(stage: str, done: int, total: int) -> None:
+            if stage not in bars:
+                stack.close()
+                bars[stage] = stack.enter_context(progress_bar(stage, "steps"))
+            bars[stage](done, total)
+
+        scores = run_study(
+            read_corpus(corpus, layout, group_by=group_by, namespace=namespace),
+            model,
+            recipes,
+            out,
+            tests=[
+                read_corpus(path, test_layout or layout, namespace=namespace) for path in test or ()
+            ],
+            degradations=degrade or (),
+            noise=noise,
+            n_classes=classes,
+            splits=splits,
+            updates=updates,
+            learning_rate=learning_rate,
+            width=width,
+            seed=seed,
+            cache=cache,
+            workers=workers,
+            progress=progress,
+        ).scores
+    main = (scores.rule == scores.rule[0]) & (scores.metric == "micro_f1")
+    shown = scores[main & (scores.test != VALIDATION)].drop(columns=["rule", "metric"])
+    shown = shown.rename(columns={"score": "micro F1"})
+    say(shown.to_string(index=False, na_rep="", float_format="{:.3f}".format))
+    say(f"Wrote {out / PAGE}, with its tables beside it.")

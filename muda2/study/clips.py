@@ -1,0 +1,73 @@
+"""A corpus as a study sees it: recordings with tags, each in a group that no split divides."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import jams
+import numpy as np
+
+from muda2.core.by_label import tag_key
+from muda2.core.loading import LoadOptions
+from muda2.core.recording import Recording
+from muda2.corpus.source import Source
+from muda2.labels.bulk import observations
+from muda2.labels.track import Track
+
+NAMESPACE = "tag_open"
+
+Tag = tuple[float, float, str]  # start and duration in seconds, both 0 for the whole track
+
+
+@dataclass(frozen=True)
+class Clip:
+    source: Source
+    group: str
+    tags: Sequence[Tag]
+
+    @property
+    def classes(self) -> set[str]:
+        return {tag_key(name) for _, _, name in self.tags}
+
+    def load(self) -> Recording:
+        """Mono audio, with these tags as its only labels."""
+        annotation = jams.Annotation(NAMESPACE)
+        annotation.data = observations((*tag, None) for tag in sorted(self.tags))
+        return replace(self.source.load(LoadOptions(mono=True)), tracks=[Track.of(annotation)])
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """What `read_corpus` gives."""
+
+    name: str
+    clips: Sequence[Clip]
+    published_test: Sequence[Clip] = ()
+    n_classes: int | None = None  # how many of its classes the corpus's own protocol models
+
+    @cached_property
+    def is_timed(self) -> bool:
+        """Whether tags come and go. Each patch is then an example; otherwise each clip is."""
+        return any(start or duration for clip in self.clips for start, duration, _ in clip.tags)
+
+    @cached_property
+    def is_multi_label(self) -> bool:
+        return self.is_timed or any(len(clip.classes) > 1 for clip in self.clips)
+
+    def commonest_classes(self, n: int | None) -> list[str]:
+        """The `n` classes that are in the most groups, or all, in alphabetical order."""
+        groups = defaultdict(set)
+        for clip in self.clips:
+            for name in clip.classes:
+                groups[name].add(clip.group)
+        return sorted(sorted(groups, key=lambda name: (-len(groups[name]), name))[:n])
+
+    def with_classes(self, classes: Sequence[str]) -> "Corpus":
+        """Without the clips that have none of these classes."""
+        return replace(self, clips=[c for c in self.clips if c.classes.intersection(classes)])
+
+    def strata(self) -> np.ndarray:
+        """A number for each clip's class; the same for all, where a clip can have several."""
+        names = ["" if self.is_multi_label else min(clip.classes) for clip in self.clips]
+        return np.unique(names, return_inverse=True)[1]

@@ -1,0 +1,131 @@
+"""What the models hear: (frames, values) from mono audio, frame i centred on sample i * hop.
+
+The filter banks are librosa's, built once; the transforms are plain matrix products, because a
+study computes them for every variant of every clip. All are independent of the clip's level.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import librosa
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+
+from muda2.dsp import Samples
+from muda2.dsp.resample import resample
+
+SR, MEL_SR = 22050, 12000
+RANGE_DB = 80
+OCTAVES, BINS_AN_OCTAVE, CQT_HOP = 6, 36, 512
+C2_HZ = 440 * 2 ** (-33 / 12)
+DESCRIPTOR_FFT, DESCRIPTOR_HOP = 1024, 529  # 46 and 24 ms
+CONTRAST_EDGES_HZ = (200, 400, 800, 1600, 3200, 6400)
+N_MFCC = 20
+_TINY = 1e-10
+
+
+class Features(NamedTuple):
+    compute: Callable[[Samples], Samples]
+    sr: int
+    hop: int
+    n_values: int
+    patch_frames: int  # how many frames make one example
+
+    @property
+    def hop_s(self) -> float:
+        return self.hop / self.sr
+
+    def of(self, y: Samples, sr: int) -> Samples:
+        y = resample(y, sr, self.sr)
+        return self.compute(y / max(float(np.abs(y).max()), _TINY))
+
+
+def log_mel(y: Samples) -> Samples:
+    """96 mel bands of audio at 12 kHz."""
+    return _scaled_db(_spectra(y, "hann", 512, 256) ** 2 @ _mel_bank(MEL_SR, 512, 96))
+
+
+def log_cqt(y: Samples) -> Samples:
+    """216 constant-Q bins from C2: one octave's filters, at half the rate for each octave."""
+    wavelets, n_frames, octaves = _top_octave(), 1 + len(y) // CQT_HOP, []
+    for octave in range(1, OCTAVES + 1):
+        y = resample(y, 2, 1, len(y) // 2 + 1)
+        frames = np.ascontiguousarray(_frames(y, len(wavelets), CQT_HOP >> octave)[:n_frames])
+        octaves.append(np.abs((frames @ wavelets).view(np.complex64)) ** 2)
+    return _scaled_db(np.hstack(octaves[::-1]))
+
+
+def descriptors(y: Samples) -> Samples:
+    """MFCCs and their slopes, the spectrum's shape and contrast, and the sorted chroma."""
+    spectra = _spectra(y, "blackmanharris", DESCRIPTOR_FFT, DESCRIPTOR_HOP) + _TINY**0.5
+    power = spectra**2
+    mfcc = scipy.fft.dct(_scaled_db(power @ _mel_bank(SR, DESCRIPTOR_FFT, 64)), norm="ortho")
+    mfcc = mfcc[:, :N_MFCC]
+    chroma = np.sort(power @ _chroma_bank())  # sorted, since the key says nothing of the timbre
+    signs = np.signbit(y)
+    crossings = _frames(signs != np.roll(signs, 1), DESCRIPTOR_FFT, DESCRIPTOR_HOP).mean(1)
+    slopes = np.diff(mfcc, axis=0, prepend=mfcc[:1])
+    columns = [mfcc, slopes, *_shape(spectra), *_contrast(power), crossings]
+    return np.column_stack([*columns, chroma[:, :-1] / chroma[:, -1:]]).astype(np.float32)
+
+
+def _shape(spectra: Samples) -> list[np.ndarray]:
+    """Centroid, bandwidth and roll-off in kHz, then log flatness, log crest and flux."""
+    khz = np.linspace(0, SR / 2000, spectra.shape[1], dtype=np.float32)
+    shares = spectra / spectra.sum(1, keepdims=True)
+    centroid = shares @ khz
+    bandwidth = np.sqrt(np.maximum(shares @ khz**2 - centroid**2, 0))
+    roll_off = khz[(shares.cumsum(1) >= 0.85).argmax(1)]
+    flatness = np.log(shares * len(khz)).mean(1)
+    flux = np.abs(np.diff(shares, axis=0, prepend=shares[:1])).sum(1)
+    return [centroid, bandwidth, roll_off, flatness, np.log(shares.max(1)), flux]
+
+
+def _contrast(power: Samples) -> list[np.ndarray]:
+    """In each octave, how far the peak stands above the mean, in log power."""
+    edges = [round(hz * DESCRIPTOR_FFT / SR) for hz in CONTRAST_EDGES_HZ]
+    return [band.max(1) - band.mean(1) for band in np.split(np.log(power), edges, axis=1)]
+
+
+def _frames(y: np.ndarray, length: int, hop: int) -> np.ndarray:
+    return sliding_window_view(np.pad(y, length // 2), length)[::hop]
+
+
+def _spectra(y: Samples, window: str, n_fft: int, hop: int) -> Samples:
+    return np.abs(scipy.fft.rfft(_frames(y, n_fft, hop) * _window(window, n_fft)))
+
+
+def _scaled_db(power: np.ndarray) -> np.ndarray:
+    """The top 80 dB of a clip, from -2 to 2."""
+    floor = 10 ** (-RANGE_DB / 10)
+    return 2 + 40 / RANGE_DB * np.log10(np.maximum(power / max(power.max(), _TINY), floor))
+
+
+@cache
+def _window(name: str, length: int) -> Samples:
+    return librosa.filters.get_window(name, length).astype(np.float32)
+
+
+@cache
+def _mel_bank(sr: int, n_fft: int, n_mels: int) -> Samples:
+    return librosa.filters.mel(sr=sr, n_fft=n_fft, n_mels=n_mels).T
+
+
+@cache
+def _chroma_bank() -> Samples:
+    return librosa.filters.chroma(sr=SR, n_fft=DESCRIPTOR_FFT).T
+
+
+@cache
+def _top_octave() -> Samples:
+    """The highest octave's wavelets at half the rate, real and imaginary parts in turn."""
+    hz = C2_HZ * 2 ** (OCTAVES - 1 + np.arange(BINS_AN_OCTAVE) / BINS_AN_OCTAVE)
+    wavelets, _ = librosa.filters.wavelet(freqs=hz, sr=SR / 2)
+    return np.ascontiguousarray(wavelets.T, np.complex64).view(np.float32)
+
+
+LOG_MEL = Features(log_mel, MEL_SR, 256, 96, 128)
+LOG_CQT = Features(log_cqt, SR, CQT_HOP, OCTAVES * BINS_AN_OCTAVE, 44)
+DESCRIPTORS = Features(descriptors, SR, DESCRIPTOR_HOP, 65, 125)

@@ -1,0 +1,134 @@
+"""Read a corpus's tags and groups, without reading its audio."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from muda2.core.by_label import tag_key
+from muda2.core.distributions import is_number
+from muda2.core.loading import AnyPath
+from muda2.corpus.discovery import find_sources
+from muda2.corpus.listing import absolute
+from muda2.corpus.source import Source
+from muda2.errors import InputError, ParameterError
+from muda2.labels.kinds import KINDS
+from muda2.labels.rules import rule_for
+from muda2.labels.track import Track
+from muda2.study.clips import Clip, Corpus, Tag
+from muda2.study.medleydb import read_medleydb
+
+log = logging.getLogger("muda2")
+
+LAYOUTS = ("tags", "folders", "irmas", "medleydb")
+MEDLEYDB_CLASSES = 15
+WHOLE_TRACK_SLACK_S = 0.05
+
+
+def read_corpus(
+    path: AnyPath,
+    layout: str = "tags",
+    *,
+    group_by: str | None = None,
+    namespace: str | None = None,
+) -> Corpus:
+    """The recordings of a corpus, with their tags and groups.
+
+    Parameters
+    ----------
+    path
+        A folder, or a CSV of files and tags.
+    layout
+        "tags" (in a JAMS beside each recording, or in the CSV), "folders" (one for each class),
+        or "irmas" or "medleydb" as they are published.
+    group_by
+        "artist", "song", "folder", "file" or a column of the CSV. By default the artist where it
+        is known, and otherwise the song.
+    namespace
+        Which tags of a JAMS are the classes, where it has several kinds.
+    """
+    layout, name = layout.lower(), absolute(path).name
+    if layout not in LAYOUTS:
+        raise ParameterError(f"the layout must be one of {', '.join(LAYOUTS)}, not {layout!r:.60}")
+    sources = find_sources(path, tags=layout if layout in ("folders", "irmas") else None)
+    if layout == "medleydb":
+        clips = [_clip(*track, group_by) for track in read_medleydb(Path(path), sources)]
+        return Corpus(name, clips, n_classes=MEDLEYDB_CLASSES)
+    clips = list(_tagged_clips(sources, layout, group_by, namespace))
+    if not clips:
+        raise InputError(f"{path}: no recording has tags; is the layout one of {LAYOUTS[1:]}?")
+    if len(clips) < len(sources):
+        log.warning(
+            "%s: %d recordings have no tags and are left out", path, len(sources) - len(clips)
+        )
+    if layout == "irmas" and (training := [c for c in clips if not _is_irmas_test(c.source)]):
+        return Corpus(name, training, [clip for clip in clips if _is_irmas_test(clip.source)])
+    return Corpus(name, clips)
+
+
+def _tagged_clips(
+    sources: Sequence[Source], layout: str, group_by: str | None, namespace: str | None
+) -> Iterator[Clip]:
+    namespaces: set[str] = set()
+    for source in sources:
+        labels = source.labels()
+        metadata, tags = labels.shell.file_metadata, [(0.0, 0.0, tag) for tag in source.tags]
+        for track in () if tags else labels.tracks:
+            is_tags = rule_for(track.namespace).kind is KINDS["tags"]
+            if track.namespace == namespace or (is_tags and not namespace):
+                namespaces.add(track.namespace)
+                tags += _tags(track, metadata.duration)
+        if len(namespaces) > 1:
+            raise InputError(
+                f"{source.jams}: the corpus has tags in {' and '.join(sorted(namespaces))}; "
+                "choose the classes with --namespace"
+            )
+        # An output of muda2 belongs with the recording that it was made from.
+        origin = (
+            labels.record["sources"][0].get("name")
+            if labels.history and labels.record["sources"]
+            else None
+        )
+        song = metadata.title or _song(replace(source, group=origin or source.group), layout)
+        if tags:
+            yield _clip(source, tags, metadata.artist, song, group_by)
+
+
+def _tags(track: Track, duration: Any) -> Iterator[Tag]:
+    last_s = duration - WHOLE_TRACK_SLACK_S if is_number(duration) else float("inf")
+    for start, end, value in zip(
+        track.times.tolist(), track.ends.tolist(), track.values, strict=True
+    ):
+        is_whole = start <= WHOLE_TRACK_SLACK_S and end >= last_s
+        yield (0.0, 0.0, tag_key(value)) if is_whole else (start, end - start, tag_key(value))
+
+
+def _is_irmas_test(source: Source) -> bool:
+    return source.audio.with_suffix(".txt").is_file()
+
+
+def _song(source: Source, layout: str) -> str:
+    """The recording that a file's name says it is cut from."""
+    stem = Path(source.group).stem
+    if layout == "irmas" and (number := re.search(r"\](\d+)__\d+$", stem)):
+        return number[1]
+    return re.sub(r"-\d+$", "", stem) if layout == "irmas" else stem.partition("__")[0]
+
+
+def _clip(source: Source, tags: list[Tag], artist: str, song: str, group_by: str | None) -> Clip:
+    known = {
+        "artist": artist,
+        "song": song,
+        "folder": str(source.audio.parent),
+        "file": source.group,
+    }
+    known |= {tag_key(column): cell for column, cell in source.columns.items() if cell.strip()}
+    group = known.get(tag_key(group_by)) if group_by else known["artist"] or known["song"]
+    if not group:
+        choices = ", ".join(name for name in known if known[name])
+        raise InputError(
+            f"{source.audio}: has no {group_by!r:.60} to group by; choose from {choices}"
+        )
+    return Clip(source, tag_key(group), tags)

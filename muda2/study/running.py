@@ -1,0 +1,210 @@
+"""Run a study: train under each recipe and under none, on each split, and compare."""
+
+import io
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from muda2.core.loading import AnyPath
+from muda2.core.recipe import Recipe
+from muda2.errors import InputError, ParameterError
+from muda2.files.atomic import write_bytes
+from muda2.recipes import built_in_recipes, load_recipe
+from muda2.recipes.documents import NOISE_PLACEHOLDER
+from muda2.study.clips import Corpus
+from muda2.study.layouts import read_corpus
+from muda2.study.learner import Learner, Lesson
+from muda2.study.material import CHANCE, NONE, VALIDATION, Material, Preparer, Progress
+from muda2.study.metrics import Predictions
+from muda2.study.models import learner_for, protocol_for
+from muda2.study.results import Outcomes, Study, summarize
+from muda2.study.splits import Split, make_splits
+from muda2.study.store import Store, Table, digest
+from muda2.study.writing import FILES, write_study
+
+log = logging.getLogger("muda2")
+
+RUNS = "runs"  # the folder of predictions, which also marks a folder as a study's
+
+Recipes = Any  # a name, a file or a deformer; a list of them; or a mapping from names to them
+
+
+def run_study(
+    corpus: Corpus | AnyPath,
+    model: Any,
+    recipes: Recipes,
+    out: AnyPath,
+    *,
+    tests: Iterable[Corpus] = (),
+    degradations: Recipes = (),
+    noise: AnyPath | None = None,
+    n_classes: int | None = None,
+    like: str | None = None,
+    splits: int | None = None,
+    updates: int | None = None,
+    learning_rate: float | None = None,
+    width: float = 1.0,
+    seed: int = 0,
+    cache: AnyPath | None = None,
+    workers: int | None = None,
+    progress: Progress = lambda stage, done, total: None,
+) -> Study:
+    """Measure what each recipe does for each class, and write the tables and a page to `out`.
+
+    Called again, it reuses every feature table and trained run whose inputs are unchanged.
+
+    Parameters
+    ----------
+    corpus
+        From `read_corpus`, or a path for it to read.
+    model
+        A name from `build_model`, a scikit-learn classifier, or a torch module that gives logits.
+    recipes, degradations
+        To augment the training part with, and to spoil copies of the test part with.
+    tests
+        Other corpora to test on.
+    noise
+        Backgrounds for the recipes that say ``files: $noise``.
+    n_classes
+        Model only this many of the commonest classes.
+    like
+        The built-in model whose features and settings a model of your own gets.
+    splits, updates, learning_rate, width
+        By default, those of the model's protocol.
+    cache
+        Where features go, for studies to share; by default ``out/features``.
+    workers
+        Processes that compute features; by default, one a core.
+    """
+    if not isinstance(seed, int) or not 0 <= seed < 2**31 or (workers is not None and workers < 1):
+        raise ParameterError("the seed must be from 0 to 2**31 - 1, and the workers 1 or more")
+    protocol = protocol_for(
+        model, like, splits=splits, updates=updates, learning_rate=learning_rate
+    )
+    recipes, degradations = _load_recipes(noise, recipes, degradations)
+    corpus = corpus if isinstance(corpus, Corpus) else read_corpus(corpus)
+    classes = corpus.commonest_classes(n_classes or corpus.n_classes)
+    if len(classes) < 2 or (n_classes is not None and n_classes < 2):
+        raise InputError(f"{corpus.name}: a study needs two classes or more; check the layout")
+    corpus, tests = _with_test_sets(corpus, tests, classes)
+    learner = learner_for(model, protocol, len(classes), width, corpus.is_multi_label)
+    n_folds = protocol.n_folds if protocol.tests_on_folds or not corpus.published_test else None
+
+    out = Path(out)
+    if not (out / RUNS).is_dir() and (taken := [name for name in FILES if (out / name).exists()]):
+        raise InputError(f"{out / taken[0]}: the study would write over it; choose another folder")
+    store = Store(Path(cache or out / "features").absolute(), protocol.features, classes)
+    preparer = Preparer(store, recipes, degradations, seed, workers, progress)
+    material = preparer.material(corpus, tests, holds_out=n_folds is not None)
+    dealt = make_splits(corpus.strata(), material.groups, n_folds, protocol.splits, seed)
+    outcomes = _outcomes(learner, material, dealt, seed, out / RUNS, progress)
+
+    settings: dict[str, Any] = {"model": model if isinstance(model, str) else type(model).__name__}
+    settings |= {"clips": len(corpus.clips), "groups": len(set(material.groups))}
+    settings |= {"classes": len(classes), "splits": len(dealt), "seed": seed}
+    if hasattr(learner, "updates"):
+        settings |= {"width": width, "updates": protocol.updates}
+        settings |= {"learning rate": protocol.learning_rate}
+    study = summarize(outcomes, classes, learner.rules, dealt, recipes)
+    write_study(study, corpus, dealt, settings, out)
+    return study
+
+
+def _load_recipes(noise: AnyPath | None, *requests: Recipes) -> list[dict[str, Recipe]]:
+    """Each request's recipes by name. The noise goes to those that ask for it."""
+    loaded, is_noise_used = [], False
+    for request in requests:
+        recipes: dict[str, Recipe] = {}
+        for name, item in _named(request):
+            if name in (CHANCE, NONE, *recipes):
+                raise ParameterError(f"the name {name!r:.60} is taken; rename that recipe")
+            recipes[name] = load_recipe(item)
+            if noise is not None and isinstance(item, str | Path):
+                path = Path(item) if Path(item).is_file() else built_in_recipes()[str(item).lower()]
+                if NOISE_PLACEHOLDER.encode() in path.read_bytes():
+                    recipes[name], is_noise_used = load_recipe(item, noise=noise), True
+        loaded.append(recipes)
+    if noise is not None and not is_noise_used:
+        raise ParameterError(f"no recipe has `files: {NOISE_PLACEHOLDER}`; leave the noise out")
+    return loaded
+
+
+def _named(request: Recipes) -> list[tuple[str, Any]]:
+    if isinstance(request, Mapping):
+        return list(request.items())
+    items = [request] if isinstance(request, str | Path | Recipe) else request
+    return [
+        (Path(item).stem if isinstance(item, str | Path) else type(item).__name__, item)
+        for item in items
+        if item != NONE  # The baseline is always run.
+    ]
+
+
+def _with_test_sets(
+    corpus: Corpus, others: Iterable[Corpus], classes: list[str]
+) -> tuple[Corpus, list[Corpus]]:
+    """The corpus, and its own test set and the others, each cut to the clips of these classes."""
+    published = [Corpus("published test", corpus.published_test)] if corpus.published_test else []
+    whole = [replace(test, clips=[*test.clips, *test.published_test]) for test in others]
+    kept = []
+    for full in [corpus, *published, *whole]:
+        kept.append(full.with_classes(classes))
+        if not kept[-1].clips:
+            raise InputError(f"{full.name}: no clip is of the classes {', '.join(classes):.200}")
+        if n_lost := len(full.clips) - len(kept[-1].clips):
+            log.warning("%s: %d clips are of other classes, and are left out", full.name, n_lost)
+    return kept[0], kept[1:]
+
+
+def _outcomes(
+    learner: Learner,
+    material: Material,
+    splits: list[Split],
+    seed: int,
+    folder: Path,
+    progress: Progress,
+) -> Outcomes:
+    outcomes: Outcomes = {recipe: [] for recipe in material.corpus.variants}
+    jobs = [(index, recipe) for index in range(len(splits)) for recipe in outcomes]
+    for done, (index, recipe) in enumerate(jobs):
+
+        def advance(share: float, done: int = done) -> None:
+            progress("Training", int(100 * (done + share)), 100 * len(jobs))
+
+        lesson = material.lesson(recipe, splits[index], seed + index)
+        sets = {VALIDATION: list(lesson.validation)} | material.test_sets(splits[index])
+        path = folder / f"{_run_key(learner, lesson, sets.values())}.npz"
+        if not path.exists():
+            log.info("training %d of %d: split %d, %s", done + 1, len(jobs), index + 1, recipe)
+            predict, file = learner.fit(lesson, advance), io.BytesIO()
+            np.savez_compressed(file, *(array for part in sets.values() for array in predict(part)))
+            write_bytes(path, file.getvalue())
+        with np.load(path) as saved:
+            arrays = iter(saved.values())
+            outcomes[recipe].append(
+                {name: Predictions(next(arrays), next(arrays)) for name in sets}
+            )
+        advance(1)
+    return {CHANCE: list(_guesses(material, splits, outcomes[NONE]))} | outcomes
+
+
+def _guesses(
+    material: Material, splits: list[Split], runs: list[dict[str, Predictions]]
+) -> Iterator[dict[str, Predictions]]:
+    """What a model would say that cannot hear: each class's share of the training examples."""
+    labels = [table.examples()[1] for table in material.corpus.originals]
+    for split, sets in zip(splits, runs, strict=True):
+        shares = np.concatenate([labels[clip] for clip in split.training]).mean(0)
+        yield {
+            name: Predictions(truth, np.broadcast_to(shares, truth.shape))
+            for name, (truth, _) in sets.items()
+        }
+
+
+def _run_key(learner: Learner, lesson: Lesson, sets: Iterable[list[Table]]) -> str:
+    tables = [[table.path.name for table in part] for part in [*lesson.variants, *sets]]
+    return digest(learner.identity, lesson.seed, lesson.groups.tolist(), tables)
