@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+import muda2.deformers  # noqa: F401  (registers the classes that a history names)
 from muda2.core.record import Record
 from muda2.core.schemas import history_faults
 from muda2.dsp import Samples
