@@ -74,6 +74,7 @@ def study(
         Path | None, _option("--cache", "DIR", "For features; by default, in --out.")
     ] = None,
     workers: options.Workers = None,
+    plugins: options.Plugins = None,
 ) -> None:
     """Measure which recipes help which classes."""
     from muda2.report import require_extra
@@ -110,6 +111,7 @@ def study(
             seed=seed,
             cache=cache,
             workers=workers,
+            plugins=plugins or (),
             progress=progress,
         ).scores
     main = (scores.rule == scores.rule[0]) & (scores.metric == "micro_f1")

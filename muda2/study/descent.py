@@ -46,7 +46,7 @@ class NetworkLearner:
             torch.manual_seed(0)
             network = self.build()
         weights = joblib.hash([tensor.cpu().numpy() for tensor in network.state_dict().values()])
-        settings = {name: value for name, value in vars(self).items() if name != "build"}
+        settings = {name: float(value) for name, value in vars(self).items() if name != "build"}
         return repr(network), weights, settings
 
     def fit(self, lesson: Lesson, advance: Callable[[float], None]) -> Predictor:

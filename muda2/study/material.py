@@ -5,14 +5,15 @@ the training part exactly when its clip is. Other test sets are never deformed.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from muda2.core.recipe import Recipe
 from muda2.core.seeding import Run
+from muda2.corpus.runner import Runner
 from muda2.errors import InputError, ParameterError
 from muda2.recipes.documents import to_document
 from muda2.study.clips import Corpus
@@ -65,7 +66,7 @@ class Preparer:
     recipes: Mapping[str, Recipe]
     degradations: Mapping[str, Recipe]
     seed: int
-    workers: int | None
+    runner: Runner
     progress: Progress
 
     def material(self, corpus: Corpus, tests: Sequence[Corpus], holds_out: bool) -> Material:
@@ -92,12 +93,14 @@ class Preparer:
     ) -> Prepared:
         runs = [(recipe, Run(self.seed)) for recipe in recipes.values()]
         runs += [(recipe, Run(f"test {self.seed}", one=True)) for recipe in degradations.values()]
-        tasks = (delayed(self.store.tables)(clip, corpus.is_timed, runs) for clip in corpus.clips)
-        results = []
-        for result in Parallel(self.workers or -1, return_as="generator")(tasks):
-            results.append(result)
-            self.progress(f"Features of {corpus.name}", len(results), len(corpus.clips))
-        hashes, originals, outputs = zip(*results, strict=True)
+        runner = replace(self.runner, progress=partial(self.progress, f"Features of {corpus.name}"))
+        task = partial(self.store.tables, is_timed=corpus.is_timed, runs=runs)
+        names, results = [clip.source.audio for clip in corpus.clips], {}
+        for index, result, error in runner.run(task, corpus.clips, names):
+            if error:
+                raise InputError(error)
+            results[index] = result
+        hashes, originals, outputs = zip(*(results[i] for i in sorted(results)), strict=True)
         by_run = iter(zip(*outputs, strict=True))
         variants = {NONE: [[original] for original in originals]}
         for name in recipes:  # A recipe's unchanged copy is the original's table again.

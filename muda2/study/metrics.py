@@ -10,6 +10,7 @@ from scipy import stats
 S1_THRESHOLD = 0.2
 THRESHOLDS = np.linspace(0.01, 0.99, 99)
 CONFIDENCE = 0.95
+_ROUNDING = 1e-12
 
 
 class Predictions(NamedTuple):
@@ -90,7 +91,9 @@ def estimate(values: Sequence[float] | np.ndarray, test_to_training: float) -> E
         return Estimate(mean, math.nan, math.nan, math.nan)
     error = math.sqrt(known.var(ddof=1) * (1 / len(known) + test_to_training))
     margin = error * stats.t.ppf((1 + CONFIDENCE) / 2, len(known) - 1)
-    p_value = 2 * stats.t.sf(abs(mean) / error, len(known) - 1) if error else float(mean == 0)
+    p_value = math.nan if mean else 1.0  # Splits that agree exactly give nothing to test against.
+    if error > _ROUNDING:
+        p_value = 2 * stats.t.sf(abs(mean) / error, len(known) - 1)
     return Estimate(mean, mean - margin, mean + margin, p_value)
 
 

@@ -11,6 +11,10 @@ import numpy as np
 
 from muda2.core.loading import AnyPath
 from muda2.core.recipe import Recipe
+from muda2.corpus.discovery import listed
+from muda2.corpus.ledger import digest
+from muda2.corpus.plugins import load_plugins
+from muda2.corpus.runner import Runner
 from muda2.errors import InputError, ParameterError
 from muda2.files.atomic import write_bytes
 from muda2.recipes import built_in_recipes, load_recipe
@@ -23,7 +27,7 @@ from muda2.study.metrics import Predictions
 from muda2.study.models import learner_for, protocol_for
 from muda2.study.results import Outcomes, Study, summarize
 from muda2.study.splits import Split, make_splits
-from muda2.study.store import Store, Table, digest
+from muda2.study.store import Store, Table
 from muda2.study.writing import FILES, write_study
 
 log = logging.getLogger("muda2")
@@ -51,6 +55,7 @@ def run_study(
     seed: int = 0,
     cache: AnyPath | None = None,
     workers: int | None = None,
+    plugins: AnyPath | Iterable[AnyPath] = (),
     progress: Progress = lambda stage, done, total: None,
 ) -> Study:
     """Measure what each recipe does for each class, and write the tables and a page to `out`.
@@ -78,10 +83,15 @@ def run_study(
     cache
         Where features go, for studies to share; by default ``out/features``.
     workers
-        Processes that compute features; by default, one a core.
+        Processes that compute features; by default one a core, and with 0 this one.
+    plugins
+        Modules or .py files that define custom deformers.
     """
-    if not isinstance(seed, int) or not 0 <= seed < 2**31 or (workers is not None and workers < 1):
-        raise ParameterError("the seed must be from 0 to 2**31 - 1, and the workers 1 or more")
+    if not isinstance(seed, int) or not 0 <= seed < 2**31:
+        raise ParameterError(
+            f"the seed must be a whole number from 0 to 2**31 - 1, not {seed!r:.60}"
+        )
+    runner = Runner(workers, plugins=load_plugins(listed(plugins)))
     protocol = protocol_for(
         model, like, splits=splits, updates=updates, learning_rate=learning_rate
     )
@@ -97,8 +107,9 @@ def run_study(
     out = Path(out)
     if not (out / RUNS).is_dir() and (taken := [name for name in FILES if (out / name).exists()]):
         raise InputError(f"{out / taken[0]}: the study would write over it; choose another folder")
-    store = Store(Path(cache or out / "features").absolute(), protocol.features, classes)
-    preparer = Preparer(store, recipes, degradations, seed, workers, progress)
+    folder = Path(cache or out / "features").absolute()
+    store = Store(folder, protocol.features, classes, [plugin.digest for plugin in runner.plugins])
+    preparer = Preparer(store, recipes, degradations, seed, runner, progress)
     material = preparer.material(corpus, tests, holds_out=n_folds is not None)
     dealt = make_splits(corpus.strata(), material.groups, n_folds, protocol.splits, seed)
     outcomes = _outcomes(learner, material, dealt, seed, out / RUNS, progress)
@@ -207,4 +218,4 @@ def _guesses(
 
 def _run_key(learner: Learner, lesson: Lesson, sets: Iterable[list[Table]]) -> str:
     tables = [[table.path.name for table in part] for part in [*lesson.variants, *sets]]
-    return digest(learner.identity, lesson.seed, lesson.groups.tolist(), tables)
+    return digest([learner.identity, lesson.seed, lesson.groups.tolist(), tables])

@@ -4,13 +4,10 @@ A table is a file of float16 rows, one for each frame: the features, then 0 or 1
 Its name is a hash of all that it depends on, so recipes, splits and studies share their tables.
 """
 
-import hashlib
-import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +16,7 @@ from muda2.core.recipe import Recipe
 from muda2.core.record import builds
 from muda2.core.recording import Recording
 from muda2.core.seeding import Run
-from muda2.errors import MudaError
+from muda2.corpus.ledger import digest
 from muda2.files.atomic import write_bytes
 from muda2.study.clips import NAMESPACE, Clip
 from muda2.study.features import Features
@@ -27,10 +24,6 @@ from muda2.training import to_frames
 
 ACTIVE_S = 0.25  # a timed tag is on in a patch if it is active for longer than this
 _VALUE_BYTES = 2
-
-
-def digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True)
@@ -72,6 +65,7 @@ class Store:
     folder: Path
     features: Features
     classes: Sequence[str]
+    plugin_digests: Sequence[str] = ()
 
     def tables(
         self, clip: Clip, is_timed: bool, runs: Sequence[tuple[Recipe, Run]]
@@ -82,16 +76,14 @@ class Store:
         def table(variant: Recording) -> Table:
             return self._table(variant, digest(clip.tags), is_timed)
 
-        try:
-            variants = [list(map(table, recipe.walk(recording, run))) for recipe, run in runs]
-        except MudaError as error:
-            raise type(error)(f"{clip.source.audio}: {error}") from None
+        variants = [list(map(table, recipe.walk(recording, run))) for recipe, run in runs]
         return recording.record["sources"][-1]["hash"], table(recording), variants
 
     def _table(self, recording: Recording, tags: str, is_timed: bool) -> Table:
         features, source = self.features, recording.record["sources"][-1]
         audio = source["hash"], source["sr"], source["n_samples"], recording.history
-        key = digest(builds()["muda2"], features.compute.__name__, self.classes, tags, audio)
+        code = builds()["muda2"], features.compute.__name__, self.plugin_digests
+        key = digest([code, self.classes, tags, audio])
         path, n_columns = self.folder / key[:2] / key, features.n_values + len(self.classes)
         if not path.exists():
             jam = recording.to_jams()

@@ -53,6 +53,7 @@ def test_corrected_t_test_worked_by_hand():
     found = metrics.estimate([1, 2, math.nan, 3], test_to_training=2 / 3)
     assert found == pytest.approx((2, 2 - 4.302653, 2 + 4.302653, 1 - 2 / math.sqrt(6)))
     assert metrics.estimate([0, 0], 0.25).p_value == 1
+    assert math.isnan(metrics.estimate([0.1, 0.1], 0.25).p_value)
     assert math.isnan(metrics.estimate([0.5], 0.25).low)
 
 

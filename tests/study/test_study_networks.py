@@ -55,13 +55,13 @@ def test_pooled_filters_equal_the_plain_layers(training, monkeypatch):
 
 @pytest.mark.parametrize("name", ["timbre-single", "timbre-multi"])
 def test_timbre_networks_learn_tones(name, tones, tmp_path):
-    study = run_study(tones, name, [], tmp_path, width=0.06, updates=50, splits=1, workers=1)
+    study = run_study(tones, name, [], tmp_path, width=0.06, updates=50, splits=1, workers=0)
     assert held_out(study, "micro_f1").last()["none"] == 1
 
 
 def test_mcfee2015_learns_when_each_tone_plays(tmp_path):
     corpus = read_corpus(medleydb(tmp_path / "corpus"), "medleydb")
-    study = run_study(corpus, "mcfee2015", [], tmp_path, width=0.2, updates=40, splits=1, workers=1)
+    study = run_study(corpus, "mcfee2015", [], tmp_path, width=0.2, updates=40, splits=1, workers=0)
     assert held_out(study, "ranking_precision").first()["none"] > 0.95
     assert held_out(study, "ranking_precision").first()["chance"] < 0.8
 
@@ -70,7 +70,7 @@ def test_a_users_module_gets_equal_updates_and_is_left_alone(tones, tmp_path):
     module, modes = nn.Sequential(nn.AvgPool2d((1, 128)), nn.Flatten(), nn.Linear(96, 3)), []
     module.register_forward_hook(lambda layer, *_: modes.append(layer.training))
     before = module[2].weight.clone()
-    settings = {"updates": 30, "splits": 1, "workers": 1}
+    settings = {"updates": 30, "splits": 1, "workers": 0}
     study = run_study(tones, module, Gain([-3, -6]), tmp_path, **settings)
     assert held_out(study, "micro_f1").last()[["none", "Gain"]].tolist() == [1, 1]
     assert sum(modes) == 2 * 30

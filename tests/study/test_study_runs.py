@@ -63,7 +63,7 @@ def test_no_variant_crosses_a_split_or_a_fold_of_the_search(tones, tmp_path):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("joblib.hash", repr)  # A local class cannot be hashed.
         run_study(
-            read_corpus(tones, "folders"), search, Gain([-3, -6]), tmp_path, splits=1, workers=1
+            read_corpus(tones, "folders"), search, Gain([-3, -6]), tmp_path, splits=1, workers=0
         )
     n_training = (pd.read_csv(tmp_path / "splits.csv").part == "training").sum()
     assert (sizes[3], sizes[7]) == (n_training, 3 * n_training)
@@ -74,7 +74,7 @@ def test_no_variant_crosses_a_split_or_a_fold_of_the_search(tones, tmp_path):
 def test_the_same_audio_under_two_names_is_one_group(tones, tmp_path):
     root = shutil.copytree(tones, tmp_path / "corpus")
     shutil.copy(root / "hum/hum0__0.wav", root / "hum/copy.wav")
-    run_study(read_corpus(root, "folders"), NEAREST, [], tmp_path, workers=1)
+    run_study(read_corpus(root, "folders"), NEAREST, [], tmp_path, workers=0)
     parts = pd.read_csv(tmp_path / "splits.csv").pivot(
         index="split", columns="source", values="part"
     )
@@ -84,12 +84,12 @@ def test_the_same_audio_under_two_names_is_one_group(tones, tmp_path):
 def test_other_ways_to_leak_are_refused(tones, tmp_path):
     corpus = read_corpus(tones, "folders")
     with pytest.raises(ParameterError, match="would mix these recordings in"):
-        run_study(corpus, NEAREST, BackgroundNoise(files=tones / "hum"), tmp_path, workers=1)
+        run_study(corpus, NEAREST, BackgroundNoise(files=tones / "hum"), tmp_path, workers=0)
     with pytest.raises(InputError, match="in the training corpus too"):
-        run_study(corpus, NEAREST, [], tmp_path, tests=[corpus], workers=1)
+        run_study(corpus, NEAREST, [], tmp_path, tests=[corpus], workers=0)
     with pytest.raises(InputError, match="3 groups"):
         run_study(
-            read_corpus(tones, "folders", group_by="folder"), NEAREST, [], tmp_path, workers=1
+            read_corpus(tones, "folders", group_by="folder"), NEAREST, [], tmp_path, workers=0
         )
 
 
@@ -103,7 +103,7 @@ def test_a_second_run_computes_only_what_has_changed(tones, tmp_path):
     root, out = shutil.copytree(tones, tmp_path / "corpus"), tmp_path / "out"
 
     def files_after(recipes):
-        run_study(read_corpus(root, "folders"), NEAREST, recipes, out, splits=2, workers=1)
+        run_study(read_corpus(root, "folders"), NEAREST, recipes, out, splits=2, workers=0)
         paths = [*out.glob("runs/*"), *out.glob("features/*/*")]
         return {(path, path.stat().st_mtime_ns) for path in paths}
 
@@ -127,7 +127,7 @@ def test_timed_labels_follow_a_stretch_and_need_a_quarter_second(tmp_path):
 
 def test_the_svm_learns_timed_tags(tmp_path):
     corpus = read_corpus(medleydb(tmp_path / "corpus"), "medleydb")
-    study = run_study(corpus, "svm", [], tmp_path, splits=1, workers=1)
+    study = run_study(corpus, "svm", [], tmp_path, splits=1, workers=0)
     assert f1(study)["none"] > 0.9
 
 
@@ -138,7 +138,7 @@ def test_a_published_test_set_is_scored_with_all_its_tags(tmp_path):
     write_audio(tmp_path / "irmas/test/song-1.wav", tone("hum", rng))
     (tmp_path / "irmas/test/song-1.txt").write_text("org\nsax\n")
     corpus = read_corpus(tmp_path / "irmas", "irmas")
-    study = run_study(corpus, NEAREST, [], tmp_path, like="timbre-single", splits=2, workers=1)
+    study = run_study(corpus, NEAREST, [], tmp_path, like="timbre-single", splits=2, workers=0)
     assert set(study.scores.test) == {"validation", "published test"}
     assert f1(study, "published test")["none"] == pytest.approx(2 / 3)
 

@@ -15,7 +15,7 @@ export OMP_NUM_THREADS=1
 study() {
     model=$1
     shift
-    muda2 study "$@" --model "$model" --out "$out/$model" --cache "$out/cache" --workers 1 \
+    muda2 study "$@" --model "$model" --out "$out/$model" --cache "$out/cache" --workers 0 \
         --degrade phone-recording radio live
 }
 
