@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from muda2.core.recording import Recording
 from muda2.core.warp import Warp
 from muda2.errors import naming
@@ -35,7 +33,7 @@ def step(
     extent = deformer._extent_after(before.extent, state, effect)
     tracks, shell, steps = before.tracks, before.shell, 0
     if effect.shifts_pitch:
-        semitones = float(effect.mean_semitones(np.zeros(1), np.array([before.extent.duration]))[0])
+        semitones = effect.mean_semitones(before.extent.duration)
         steps = _symbol_steps(before, semitones, entry["state"])
         entry["pitch"] = {"semitones": semitones, "steps": steps}
     if on_unknown in ("drop", "keep"):

@@ -16,6 +16,8 @@ from typing import Any
 
 import jams
 
+from muda2.labels.bulk import columns
+
 from .column_check import Breach, ColumnCheck
 
 _ROOTED_NAMESPACES = frozenset({"chord", "chord_harte", "key_mode"})
@@ -45,8 +47,9 @@ def annotation_faults(annotation: jams.Annotation) -> list[Fault]:
         message = f"unknown namespace {namespace!r}: add it with jams.schema.add_namespace"
         faults.append(Fault(None, f"namespace: unknown {namespace!r}", message))
     checks = _checks(namespace, entry) if entry else _checks("", {})
-    columns = zip(*annotation.data, strict=True)
-    for field, check, column in zip(jams.Observation._fields, checks, columns, strict=False):
+    for field, check, column in zip(
+        jams.Observation._fields, checks, columns(annotation), strict=True
+    ):
         for breach in check.breaches(column):
             faults.append(_fault(breach, breach.row, (field,), namespace))
     return faults

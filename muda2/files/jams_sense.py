@@ -13,6 +13,7 @@ import jams
 import numpy as np
 
 from muda2.files.jams_faults import Fault, annotation_faults
+from muda2.labels.bulk import columns
 
 Severity = Literal["error", "warning", "note"]
 
@@ -77,7 +78,7 @@ def _may_be_senseless(annotation: jams.Annotation, duration_s: float) -> bool:
     """A look in bulk at an annotation that fits its schema, as every load makes it."""
     if not annotation.data:
         return False
-    times, durations, values, _ = zip(*annotation.data, strict=True)
+    times, durations, values, _ = columns(annotation)
     if (
         annotation.namespace == "key_mode"
         or times[-1] + max(durations) > duration_s + _A_LITTLE_PAST_S

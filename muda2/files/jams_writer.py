@@ -10,6 +10,7 @@ import numpy as np
 import orjson
 
 from muda2.errors import InputError
+from muda2.labels.bulk import columns
 
 _GZIP_LEVEL = 4
 
@@ -49,8 +50,7 @@ def _plain(value: Any) -> Any:
 
 def _data(annotation: jams.Annotation) -> dict | list:
     if _is_dense(annotation.namespace):
-        columns = list(zip(*annotation.data, strict=True)) or [()] * 4
-        return dict(zip(jams.Observation._fields, columns, strict=True))
+        return dict(zip(jams.Observation._fields, columns(annotation), strict=True))
     return [
         {"time": time, "duration": duration, "value": value, "confidence": confidence}
         for time, duration, value, confidence in annotation.data

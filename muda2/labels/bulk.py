@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, repeat
-from operator import attrgetter
+from operator import itemgetter
 from typing import Any
 
 import jams
@@ -14,7 +14,16 @@ _ATOMS = frozenset({str, int, float, bool, type(None)})
 
 def observations(rows: Iterable[tuple[float, float, Any, Any]]) -> SortedKeyList:
     """An ``Annotation.data`` list of (time, duration, value, confidence) rows, stably sorted."""
-    return SortedKeyList(map(tuple.__new__, repeat(jams.Observation), rows), key=attrgetter("time"))
+    return SortedKeyList(map(tuple.__new__, repeat(jams.Observation), rows), key=itemgetter(0))
+
+
+def columns(annotation: jams.Annotation) -> list[list[Any]]:
+    """An annotation's times, durations, values and confidences.
+
+    ``zip(*rows)`` would hold an iterator for each row, and so set off the garbage collector.
+    """
+    cells = list(chain.from_iterable(annotation.data))
+    return [cells[field::4] for field in range(4)]
 
 
 def replaced(original: Any, **fields: Any) -> Any:
@@ -27,15 +36,20 @@ def replaced(original: Any, **fields: Any) -> Any:
 def copied(value: Any) -> Any:
     """A deep copy that is quick on JSON data and jams objects."""
     kind = type(value)
-    if kind in _ATOMS:
-        return value
-    if kind is dict:
-        return {key: item if type(item) in _ATOMS else copied(item) for key, item in value.items()}
     if kind is list:
         return [item if type(item) in _ATOMS else copied(item) for item in value]
-    if isinstance(value, jams.JObject):
-        return replaced(value, **copied(value.__dict__))
-    return copy.deepcopy(value)
+    if kind is dict:
+        twin = fields = value.copy()
+    elif isinstance(value, jams.JObject):
+        twin = object.__new__(kind)
+        fields = twin.__dict__
+        fields.update(value.__dict__)
+    else:
+        return value if kind in _ATOMS else copy.deepcopy(value)
+    for key, item in fields.items():
+        if type(item) not in _ATOMS:
+            fields[key] = copied(item)
+    return twin
 
 
 def column_copier(column: Sequence[Any]) -> Callable[[Sequence[Any]], Iterable[Any]]:

@@ -74,8 +74,8 @@ class Effect:
         moves = self.time_map or self.shifts_pitch or len(self.silenced)
         return bool(moves or len(self.added) or self.share)
 
-    def mean_semitones(self, starts: Times, ends: Times) -> Times:
-        """The real interval over each span of the source."""
+    def mean_semitones(self, duration: float) -> float:
+        """The mean interval over a source of this length."""
         if isinstance(self.semitones, PitchCurve):
-            return self.semitones.mean(starts, ends)
-        return np.full(len(starts), float(self.semitones))
+            return float(self.semitones.mean(np.zeros(1), np.array([duration]))[0])
+        return float(self.semitones)

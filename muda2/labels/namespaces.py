@@ -91,14 +91,15 @@ def frequencies(values: Values, change: PitchChange) -> Values:
 
 @continuous_rule("pitch_contour", kind="f0")
 def contours(values: Values, change: PitchChange) -> Values:
-    ratios = change.ratios.tolist()
     try:
-        return [
-            dict(value, frequency=float(value["frequency"] or 0) * ratio)
-            for value, ratio in zip(values, ratios, strict=True)
-        ]
-    except (KeyError, TypeError, ValueError, IndexError):
+        points = list(map(dict.copy, values))
+        for point, ratio in zip(points, change.ratios.tolist(), strict=True):
+            hz = point["frequency"]
+            if hz:
+                point["frequency"] = hz * ratio
+    except (KeyError, TypeError):
         raise LabelError("a contour point has no numeric 'frequency' to shift") from None
+    return points
 
 
 @continuous_rule("note_midi", kind="notes")

@@ -80,7 +80,16 @@ def move(track: Track, kind: Kind, timeline: Timeline) -> Moved:
     if kind.whole_track and (whole := (times == 0) & (ends == 0)).any():
         parts.append(placed.take(whole))
         placed = placed.take(~whole)
-    if timeline.time_map:
+    if timeline.time_map and not timeline.cuts:
+        run = timeline.time_map.runs[0]
+        starts = run(placed.starts)
+        placed = Placement(
+            placed.rows,
+            starts,
+            starts if placed.ends is placed.starts else run(placed.ends),
+            placed.skipped,
+        )
+    elif timeline.time_map:
         placed = joined(mapped(placed, timeline.time_map, timeline.source_duration, kind))
     if timeline.silence and kind.in_silence != "stay":
         stays = _stays_in_silence(track, placed, kind, timeline)
@@ -99,14 +108,15 @@ def move(track: Track, kind: Kind, timeline: Timeline) -> Moved:
     def column(items: Sequence[Any]) -> Sequence[Any]:
         return items if same_rows else [items[row] for row in rows.tolist()]
 
-    no_attack = track.no_attack[rows]
-    if kind.has_attack:
-        no_attack |= placed.skipped > SAME_TIME_S
+    no_attack = track.no_attack
+    if not same_rows:
+        no_attack, whole = no_attack[rows], whole[rows]
+        no_attack |= kind.has_attack & (placed.skipped > SAME_TIME_S)
     header = _moved_header(track.header, timeline, has_rows=len(rows) > 0)
     moved = Track(
         header, starts, durations, column(track.values), column(track.confidences), no_attack
     )
-    return Moved(moved, placed, timeline, whole[rows])
+    return Moved(moved, placed, timeline, whole)
 
 
 def fill_silence(track: Track, kind: Kind, timeline: Timeline) -> Track:
@@ -140,7 +150,7 @@ def _moved_header(header: jams.Annotation, timeline: Timeline, has_rows: bool) -
         max(start, timeline.source_duration) if header.duration is None else start + header.duration
     )
     if not timeline.cuts:
-        start, end = timeline.time_map.runs[0](np.array([start, end], float)).tolist()
+        start, end = (float(timeline.time_map.runs[0](time)) for time in (start, end))
     else:
         span = Placement.unmoved(np.array([start], float), np.array([end], float))
         span = joined(mapped(span, timeline.time_map, timeline.source_duration, KINDS["spans"]))

@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import numpy as np
+
 from muda2.errors import ParameterError
 from muda2.labels import spelling
-from muda2.labels.effect import Effect
+from muda2.labels.effect import Effect, PitchCurve
 from muda2.labels.kinds import KINDS, Kind
 from muda2.labels.retime import Moved
 from muda2.labels.time_map import Times
@@ -25,12 +27,14 @@ class PitchChange:
     @property
     def semitones(self) -> Times:
         """The real interval of each row."""
-        return self.effect.mean_semitones(self.track.times, self.track.ends)
+        if isinstance(self.effect.semitones, PitchCurve):
+            return self.effect.semitones.mean(self.track.times, self.track.ends)
+        return np.full(len(self.track), float(self.effect.semitones))
 
     @property
     def ratios(self) -> Times:
         """The frequency ratio of each row."""
-        return 2 ** (self.semitones / 12)
+        return np.exp2(self.semitones / 12)
 
     @property
     def steps(self) -> int:

@@ -1,7 +1,9 @@
 """Where each moment of a source lands in an output. Times are seconds."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -31,12 +33,19 @@ class Run:
         order = slice(None, None, -1 if self.is_reversed else 1)
         return Run(self.output[order], self.source[order])
 
-    def __call__(self, times: Times) -> Times:
-        """Map times, extending the end pieces."""
-        piece = 0 if len(self.source) == 2 else np.searchsorted(self.source[1:-1], times, "right")
-        source, output = self.source[piece], self.output[piece]
-        length = self.output[piece + 1] - output
-        return output + (times - source) * length / (self.source[piece + 1] - source)
+    def __call__(self, times: Any) -> Any:
+        """Map a time or an array of times, extending the end pieces."""
+        if len(self.source) == 2:
+            source, source_end, output, output_end = self._line
+        else:
+            piece = np.searchsorted(self.source[1:-1], times, "right")
+            source, source_end = self.source[piece], self.source[piece + 1]
+            output, output_end = self.output[piece], self.output[piece + 1]
+        return output + (times - source) * (output_end - output) / (source_end - source)
+
+    @cached_property
+    def _line(self) -> list[Any]:
+        return [*self.source.tolist(), *self.output.tolist()]
 
     def stretch(self, starts: Times, ends: Times) -> Times:
         """Output seconds per source second over each span, or at each instant."""

@@ -9,7 +9,7 @@ import jams
 import numpy as np
 from numpy.typing import NDArray
 
-from muda2.labels.bulk import column_copier, copied, observations, replaced
+from muda2.labels.bulk import column_copier, columns, copied, observations, replaced
 from muda2.labels.time_map import SAME_TIME_S, Times
 
 NO_ATTACK = "no_attack"
@@ -46,9 +46,7 @@ class Track:
     @classmethod
     def of(cls, annotation: jams.Annotation) -> "Track":
         count = len(annotation.data)
-        times, durations, values, confidences = (
-            zip(*annotation.data, strict=True) if count else [()] * 4
-        )
+        times, durations, values, confidences = columns(annotation)
         no_attack = np.zeros(count, bool)
         if noted := marks(annotation).get(NO_ATTACK):
             no_attack = np.isin(np.arange(count), noted)
@@ -71,7 +69,7 @@ class Track:
     @cached_property
     def ends(self) -> Times:
         """Each row's end; one that meets a start within rounding is exactly that start."""
-        if not self.durations.any():
+        if not np.count_nonzero(self.durations):
             return self.times
         ends = self.times + self.durations
         nearest = self.times[
@@ -87,9 +85,10 @@ class Track:
 
     def to_annotation(self) -> jams.Annotation:
         """A new annotation that shares nothing mutable with this track."""
-        annotation = copied(
-            marked(self.header, **{NO_ATTACK: self.no_attack.nonzero()[0].tolist()})
-        )
+        header = self.header
+        if np.count_nonzero(self.no_attack) or NO_ATTACK in marks(header):
+            header = marked(header, **{NO_ATTACK: self.no_attack.nonzero()[0].tolist()})
+        annotation = copied(header)
         copy_values, copy_confidences = self._copiers
         vars(annotation)["data"] = observations(
             zip(
