@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import jams
+import numpy as np
 
 from muda2.core.distributions import is_number
+from muda2.core.matching import length_mismatch, refuse_other_audio
 from muda2.core.record import Record, adopted, source_record, stored_record, with_source
-from muda2.core.recording import NO_AUDIO, Recording, packed_hash
+from muda2.core.recording import NO_AUDIO, Recording, packed
 from muda2.core.schemas import refuse_malformed
 from muda2.core.signal import Extent, checked_audio, refuse_nan
 from muda2.dsp import Samples
@@ -28,10 +30,6 @@ from muda2.labels.bulk import replaced
 from muda2.labels.track import marked
 
 AnyPath = str | PathLike[str]
-
-# A JAMS whose duration is further than both of these from its audio's is likely another's.
-MISMATCH_S = 2.0
-MISMATCH_RATIO = 0.1
 
 
 @dataclass(frozen=True)
@@ -89,6 +87,9 @@ class LoadOptions:
 def load_jam_audio(
     jam_in: jams.JAMS | AnyPath | None,
     audio_file: AnyPath | None,
+    validate: bool = True,
+    strict: bool = True,
+    fmt: str = "auto",
     *,
     sr: int | None = None,
     mono: bool = False,
@@ -106,6 +107,8 @@ def load_jam_audio(
         A JAMS file, a `jams.JAMS` (which is copied), or None for no labels.
     audio_file
         The recording, or None to deform labels alone.
+    validate, strict, fmt
+        muda's. They change nothing: faults are always marked, and the suffix gives the format.
     sr, mono
         Resample, and mix the channels down. By default the file's own are kept.
     offset, duration
@@ -119,11 +122,17 @@ def load_jam_audio(
         if jam_in is None:
             raise ParameterError("give a JAMS, an audio file or both")
         return _without_audio(labels, options).to_jams()
+    if not isinstance(audio_file, str | PathLike):
+        raise ParameterError("audio_file must be a path; for samples in memory, use jam_pack")
     recording = with_audio_file(labels, Path(audio_file), options)
-    if mismatch := length_mismatch(labels, recording):
+    source = recording.record["sources"][-1]
+    if mismatch := length_mismatch(labels.shell, source):
         warnings.warn(f"{audio_file}: {mismatch}", stacklevel=2)
     jam = replace(recording, owns_signal=True).to_jams()
-    jam.sandbox.muda._hash = packed_hash(*get_audio(jam))
+    is_as_decoded = not {"sr", "mono"} & source["load"].keys()
+    jam.sandbox.muda.update(
+        **packed(jam, *get_audio(jam), source["hash"] if is_as_decoded else None)
+    )
     return jam
 
 
@@ -152,17 +161,8 @@ def with_audio_file(labels: Recording, path: Path, options: LoadOptions) -> Reco
         y, info = read_audio(path)
     checked_audio({"y": y, "sr": info.sr}, str(path))
     source = {"name": path.name} | source_record(y, info.sr, info)
+    refuse_other_audio(labels, source, y if y.shape[-1] == info.n_samples else None, path)
     record = labels.record
-    was_a_source = any(
-        earlier["hash"] == source["hash"]
-        for earlier in record["sources"]
-        if earlier["step"] < len(labels.history)
-    )
-    if was_a_source and record.get("output", {}).get("hash") != source["hash"]:
-        raise InputError(
-            f"{path}: this is the source that the JAMS was made from, and its labels have moved "
-            "since; use muda2.replay to rebuild the JAMS's own audio"
-        )
     paths = [*record.get("_paths", []), str(path.absolute())]
     return with_decoded(replace(labels, record=record | {"_paths": paths}), y, source, options)
 
@@ -178,19 +178,6 @@ def with_decoded(labels: Recording, y: Samples, source: Record, options: LoadOpt
     if options.sr not in (None, sr):
         y, sr = resample(y, sr, options.sr), int(options.sr)
     return labels.with_audio(y, sr, source)
-
-
-def length_mismatch(labels: Recording, recording: Recording) -> str | None:
-    """Why the labels look like another recording's, if their stated duration says so."""
-    stated, source = labels.shell.file_metadata.duration, recording.record["sources"][-1]
-    actual = source["n_samples"] / source["sr"]
-    if is_number(stated) and stated > 0 and lengths_differ(stated, actual):
-        return f"it lasts {actual:.1f} s but its labels say {stated:.1f} s: likely a wrong pairing"
-    return None
-
-
-def lengths_differ(stated_s: float, actual_s: float) -> bool:
-    return abs(stated_s - actual_s) > max(MISMATCH_S, MISMATCH_RATIO * actual_s)
 
 
 def jam_pack(jam: jams.JAMS, **kwargs: Any) -> jams.JAMS:
@@ -211,12 +198,17 @@ def jam_pack(jam: jams.JAMS, **kwargs: Any) -> jams.JAMS:
         y, sr = checked_audio(kwargs["_audio"], "the audio to pack")
         refuse_nan(y, "the audio to pack")
         source: Record = source_record(y, sr) | {"load": {}}
+        held = stored_record(jam).get("_audio")
+        if record["sources"] and not (held and np.array_equal(held["y"], y)):
+            refuse_other_audio(Recording.of_labels(jam), source, y, "the audio to pack")
+        if mismatch := length_mismatch(jam, source):
+            warnings.warn(f"the audio to pack: {mismatch}", stacklevel=2)
         if jam.file_metadata.duration is None:
             jam.file_metadata.duration = y.shape[-1] / sr
         for annotation, noted in zip(jam.annotations, _with_faults_marked(jam), strict=True):
             vars(annotation)["sandbox"] = noted.sandbox
         record = with_source(record, source) | _file_faults(jam)
-        record |= {"_audio": {"y": y, "sr": sr}, "_hash": packed_hash(y, sr, source["hash"])}
+        record |= {"_audio": {"y": y, "sr": sr}} | packed(jam, y, sr, source["hash"])
     vars(jam.sandbox)["muda"] = replaced(jams.Sandbox(), **record)
     return jam
 

@@ -6,8 +6,8 @@
 ``history``  one entry for each deformer applied
 ``output``   how the audio was saved, with its hash and fingerprint
 
-Fields whose names start with "_" stay in memory: ``_audio``, the ``_hash`` that it had when it was
-packed, and the ``_paths`` that were read.
+Fields whose names start with "_" stay in memory: ``_audio``, the ``_hash`` and ``_lengths`` that it
+had when it was packed, and the ``_paths`` that were read.
 """
 
 import platform

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import jams
+import xxhash
 
 from muda2.core.record import Record, adopted, source_record, stored_record, with_source
 from muda2.core.signal import Extent, Signal, checked_audio, refuse_nan
@@ -26,6 +27,7 @@ from muda2.labels.track import Track
 NOMINAL_SR = 44100
 NO_AUDIO = "the JAMS has no audio packed; make it with muda2.load_jam_audio or muda2.jam_pack"
 
+_SAME_LENGTH_S = 0.05
 _tunings: dict[tuple[int, str], float] = {}
 
 
@@ -64,7 +66,7 @@ class Recording:
         """The labels and history of a JAMS, with no audio."""
         tracks = [Track.of(annotation) for annotation in jam.annotations]
         record = adopted(stored_record(jam), name)
-        for private in ("_audio", "_hash", "verified"):
+        for private in ("_audio", "_hash", "_lengths", "verified"):
             record.pop(private, None)
         sandbox = replaced(jam.sandbox)
         vars(sandbox).pop("muda", None)
@@ -73,8 +75,7 @@ class Recording:
         if not isinstance(duration, int | float) or not 0 < duration < 1e9:
             duration = max((track.ends.max() for track in tracks if len(track)), default=0.0)
         signal = Signal(Extent(NOMINAL_SR, (1,)).with_length(duration * NOMINAL_SR))
-        place = f"{jam.file_metadata.title}/{duration}/{len(record['history'])}"
-        return cls(shell, tracks, record, signal, Origin(None, NOMINAL_SR, 0.0), place)
+        return cls(shell, tracks, record, signal, Origin(None, NOMINAL_SR, 0.0))
 
     @classmethod
     def of(cls, jam: "jams.JAMS | Recording") -> "Recording":
@@ -88,14 +89,19 @@ class Recording:
             raise InputError(NO_AUDIO)
         recording = cls.of_labels(jam)
         if stored["_audio"] is None:
-            return recording
+            rows = [
+                (t.namespace, xxhash.xxh3_64_hexdigest(t.times.tobytes()), t.values[:64])
+                for t in recording.tracks
+            ]
+            identity = [jam.file_metadata.title, recording.extent, rows, len(recording.history)]
+            return replace(recording, place=xxhash.xxh3_64_hexdigest(ascii(identity).encode()))
         y, sr = checked_audio(stored["_audio"], "the packed audio")
-        if "_hash" not in stored:  # an output, which is hashed only when it is saved
+        now, then = packed(jam, y, sr), {key: stored.get(key) for key in ("_hash", "_lengths")}
+        _refuse_drift(now["_lengths"], then["_lengths"])
+        if then["_hash"] != now["_hash"]:
             refuse_nan(y, "the packed audio")
-        if not recording.record["sources"] or (
-            "_hash" in stored and stored["_hash"] != packed_hash(y, sr)
-        ):
-            refuse_nan(y, "the packed audio")
+        # An output has no hash until it is saved.
+        if not recording.record["sources"] or then["_hash"] not in (None, now["_hash"]):
             return recording.with_audio(y, sr, source_record(y, sr) | {"load": {}})
         return recording.with_audio(y, sr)
 
@@ -147,8 +153,20 @@ class Recording:
         return jam
 
 
-def packed_hash(y: Samples, sr: int, known: str | None = None) -> str:
-    return f"{known or sample_hash(y)} {y.shape} {sr}"
+def packed(jam: jams.JAMS, y: Samples, sr: int, known_hash: str | None = None) -> Record:
+    """The private fields by which we notice that a JAMS or its audio was changed after packing."""
+    lengths = jam.file_metadata.duration, y.shape[-1] / sr
+    return {"_hash": f"{known_hash or sample_hash(y)} {y.shape} {sr}", "_lengths": lengths}
+
+
+def _refuse_drift(now: tuple[Any, float], then: tuple[Any, float] | None) -> None:
+    """``jams.JAMS.slice`` cuts the labels and not the audio; slicing `y` does the opposite."""
+    stated, actual = now
+    if now != then and isinstance(stated, int | float) and abs(stated - actual) > _SAME_LENGTH_S:
+        raise InputError(
+            f"the JAMS lasts {stated:.2f} s and its audio {actual:.2f} s, as one was cut after "
+            "loading; cut both with Crop, or set file_metadata.duration if the labels are right"
+        )
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from muda2.core.signal import checked_audio
 from muda2.errors import InputError, LabelError, ParameterError, naming
 from muda2.files.assets import is_in_use
 from muda2.files.atomic import atomic_path
+from muda2.files.audio_reader import is_audio_file
 from muda2.files.audio_writer import deepest_subtype, encode_audio, format_of
 from muda2.files.jams_faults import annotation_faults, file_faults
 from muda2.files.jams_writer import jams_bytes
@@ -24,6 +25,7 @@ def save(
     filename_jam: AnyPath,
     jam: jams.JAMS,
     strict: bool = True,
+    fmt: str = "auto",
     *,
     subtype: str | None = None,
     format: str | None = None,
@@ -41,6 +43,8 @@ def save(
     strict
         False warns of invalid labels in place of refusing them. Faults that the source came with
         are never refused.
+    fmt
+        "jams" or "jamz", in place of the JAMS file's suffix.
     subtype
         As soundfile names it. By default "PCM_16", or the depth of a deeper lossless source.
     format
@@ -75,7 +79,8 @@ def save(
                     f"not written, as {faults[0]}{more}; strict=False writes it anyway"
                 )
             warnings.warn(f"{jams_path}: {faults[0]}{more}", stacklevel=2)
-        files[jams_path] = jams_bytes(written, jams_path.suffix.lower() in (".jamz", ".gz"))
+        kind = jams_path.suffix[1:] if fmt == "auto" else fmt
+        files[jams_path] = jams_bytes(written, compress=kind.lower() in ("jamz", "gz"))
     with ExitStack() as renames:  # Both are written before either is renamed, the audio first.
         for path in reversed(files):
             renames.enter_context(atomic_path(path)).write_bytes(files[path])
@@ -84,6 +89,8 @@ def save(
 def _refuse_sources(audio_path: Path | None, jams_path: Path, record: Record) -> None:
     if audio_path and audio_path.absolute() == jams_path.absolute():
         raise ParameterError(f"{jams_path}: the audio and the JAMS need different names")
+    if is_audio_file(jams_path):
+        raise ParameterError(f"{jams_path}: this names audio; the JAMS needs .jams or .jamz")
     for path in filter(None, (audio_path, jams_path)):
         if is_in_use(path, record.get("_paths", ())):
             raise InputError(

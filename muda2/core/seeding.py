@@ -45,4 +45,4 @@ class Run:
 
     def pick(self, place: str, count: int) -> int:
         """One of `count`, each as likely as another."""
-        return int(self.generator(f"{place}?").integers(count)) if count > 1 else 0
+        return int.from_bytes(self.generator(f"{place}?").bytes(32)) % count if count > 1 else 0

@@ -1,6 +1,7 @@
 """Turn parameters and states into plain JSON that is fit to publish."""
 
 import math
+import os
 from os import PathLike
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -10,6 +11,8 @@ import numpy as np
 from muda2.core.distributions import Distribution
 from muda2.errors import ParameterError
 from muda2.files.assets import PATHS_IN_USE
+
+ASSET_KEY = "asset:"
 
 
 def plain(value: Any) -> Any:
@@ -41,12 +44,27 @@ def file_name(path: str) -> str:
 
 
 def without_paths(value: Any) -> Any:
-    """Plain JSON with ``{"asset": name}`` for each absolute path, which `replay` looks for."""
+    """Plain JSON with ``{"asset": name}`` for each absolute path, which `replay` looks for.
+
+    A key that is such a path becomes its name after `ASSET_KEY`.
+    """
     if isinstance(value, dict):
-        return {key: without_paths(item) for key, item in value.items()}
+        return {
+            ASSET_KEY + _named(key) if _is_path(key) else key: without_paths(item)
+            for key, item in value.items()
+        }
     if isinstance(value, list):
         return [without_paths(item) for item in value]
-    if isinstance(value, str) and Path(value).is_absolute() and Path(value).name:
-        PATHS_IN_USE[Path(value)] = None
-        return {"asset": Path(value).name}
-    return value
+    return {"asset": _named(value)} if _is_path(value) else value
+
+
+def _is_path(value: Any) -> bool:
+    """A text such as "/5" is none, unless there is such a file."""
+    if not isinstance(value, str) or not (path := Path(value)).is_absolute():
+        return False
+    return len(path.parts) > 2 or (len(path.parts) == 2 and os.path.exists(value))  # noqa: PTH110
+
+
+def _named(path: str) -> str:
+    PATHS_IN_USE[Path(path)] = None
+    return Path(path).name

@@ -126,7 +126,7 @@ class BaseTransformer(Recipe, abstract=True):
                 _generator.reset(token)
             if not isinstance(state, dict):
                 raise ParameterError(f"{type(self).__name__}.states must yield dicts")
-            yield index, self._plain(state)
+            yield index, self._refitted(self._plain(state), recording.extent)
 
     def _extent_after(self, extent: Extent, state: State, effect: Effect) -> Extent:
         if effect.time_map is None:
@@ -151,7 +151,13 @@ class BaseTransformer(Recipe, abstract=True):
             # A copy, as the hook may have handed over an array that it keeps.
             signal, record = Signal.of(y.copy(), sr), vars(box)
         is_as_declared = abs(signal.extent.duration - extent.duration) <= LENGTH_SLACK_S
-        if not is_as_declared and (effect.time_map or "_label_hooks" not in vars(self)):
+        patterns = vars(self).get("_label_hooks", {})
+        moves_all_itself = patterns and all(
+            any(re.match(pattern, track.namespace) for pattern in patterns)
+            for track in before.tracks
+            if len(track)
+        )
+        if not is_as_declared and (effect.time_map or not moves_all_itself):
             raise LabelError(
                 f"{name} made {signal.extent.duration:.3f} s of audio where its effect implies "
                 f"{extent.duration:.3f} s; return the matching Effect(time_map=...) from effect()"

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from muda2.core.loading import (
     LoadOptions,
-    length_mismatch,
-    lengths_differ,
     read_labels,
     with_audio_file,
 )
+from muda2.core.matching import length_mismatch, lengths_differ
 from muda2.core.recording import Recording
 from muda2.errors import InputError
 from muda2.files import label_files
@@ -66,8 +65,7 @@ class Source:
         """Its audio, and `labels` if already read. A JAMS of a clearly other length is refused."""
         labels = labels or self.labels()
         recording = with_audio_file(labels, self.audio, options)
-        mismatch = length_mismatch(labels, recording)
-        if mismatch and not getattr(labels.shell.sandbox, "duration_from_labels", False):
+        if mismatch := length_mismatch(labels.shell, recording.record["sources"][-1]):
             raise InputError(f"{self.audio}: {mismatch}; check {self.jams}")
         return recording
 

@@ -1,5 +1,6 @@
 """Mix in other sounds that bring labels of their own."""
 
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -8,7 +9,8 @@ import numpy as np
 from muda2.core import json_schema as js
 from muda2.core.deformer import Deformer
 from muda2.core.distributions import Choice, Uniform
-from muda2.core.loading import lengths_differ, read_labels
+from muda2.core.loading import read_labels
+from muda2.core.matching import length_mismatch, refuse_other_audio
 from muda2.core.parameters import Files, Number
 from muda2.core.recording import Recording
 from muda2.core.signal import Extent
@@ -23,6 +25,8 @@ from muda2.files.assets import Asset, duration_of
 from muda2.files.pairing import Pairing
 from muda2.labels import Effect, Share, TimeMap
 from muda2.labels.apply import apply_effect, with_share
+from muda2.labels.rules import rule_for
+from muda2.labels.track import Track
 
 
 class Mix(Deformer):
@@ -59,11 +63,13 @@ class Mix(Deformer):
                 f"{file.path}: Mix needs a JAMS beside it; BackgroundNoise takes unlabelled sound"
             )
         labels = Asset.of(jams_path)
-        stated = _labels(jams_path, labels["hash"]).shell.file_metadata.duration
-        if stated and lengths_differ(stated, duration_of(file.path)):
-            raise InputError(
-                f"{file.path}: {jams_path.name} is of another length: likely a wrong pairing"
-            )
+        theirs, source = (
+            _labels(jams_path, labels["hash"]),
+            {"name": file.path.name} | {key: file[key] for key in ("sr", "n_samples")},
+        )
+        refuse_other_audio(theirs, source, None, file.path)
+        if mismatch := length_mismatch(theirs.shell, source):
+            raise InputError(f"{file.path}: {mismatch}")
         if duration_of(file.path) < recording.extent.duration:
             start = 0.0
         name = (recording.record["sources"] or [{}])[-1].get("name", "input")
@@ -78,6 +84,7 @@ class Mix(Deformer):
         heard = min(duration, length - start)
         excerpt = Effect(TimeMap([(start, start + heard, 0, heard)], duration))
         tracks = _labels(state["labels"].path, state["labels"]["hash"]).tracks
+        tracks = [_timed(track, length) for track in tracks]
         # Whatever has no rule for the cut has none for mixing either, and is refused there.
         tracks = apply_effect(tracks, excerpt, length, duration, on_unknown="keep")
         weight = 1 / (1 + from_db(state["snr_db"]))
@@ -142,6 +149,13 @@ class AddEvents(Deformer):
 @lru_cache(maxsize=16)
 def _labels(path: Path, content_hash: str) -> Recording:
     return read_labels(path)
+
+
+def _timed(track: Track, duration: float) -> Track:
+    """Labels of a whole recording as spans, since it need not fill the whole mix."""
+    if not rule_for(track.namespace).kind.whole_track:
+        return track
+    return replace(track, durations=np.where(track.ends == 0, duration, track.durations))
 
 
 def _with_sounds(

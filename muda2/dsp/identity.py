@@ -20,6 +20,7 @@ _STEP_DB = 0.5
 _LOUDEST_DB = 20.0
 # Cells this far under the loudest hold mostly rounding noise, so they are not compared.
 _RANGE_DB = 50.0
+_LOUD_RANGE_DB = 30.0
 _PROBES = 12
 _PROBE_SCALE = 2**15
 
@@ -57,11 +58,24 @@ def fingerprint(y: Samples) -> str:
     return np.rint((_LOUDEST_DB - levels) / _STEP_DB).clip(0, 255).astype(np.uint8).tobytes().hex()
 
 
+def fingerprints_resemble(first: str, second: str) -> bool:
+    """Whether one may be the other after a change of gain, codec or rate: most loud cells agree."""
+    levels = _levels(first, second)
+    is_loud = (levels > levels.max(axis=2, keepdims=True) - _LOUD_RANGE_DB).any(axis=0)
+    for change, loud in zip(levels[0] - levels[1], is_loud, strict=True):
+        if np.median(np.abs(change[loud] - np.median(change[loud]))) > TOLERANCE_DB / 2:
+            return False
+    return True
+
+
+def _levels(first: str, second: str) -> Any:
+    """Decibels, by fingerprint, by time or band, and by cell."""
+    return -_STEP_DB * np.frombuffer(bytes.fromhex(first + second), np.uint8).reshape(2, 2, _CELLS)
+
+
 def fingerprints_match(first: str, second: str) -> bool:
     """Whether every level that matters agrees within `TOLERANCE_DB`."""
-    levels = -_STEP_DB * np.frombuffer(bytes.fromhex(first + second), np.uint8).reshape(
-        2, 2, _CELLS
-    )
+    levels = _levels(first, second)
     levels = np.maximum(levels, levels.max(axis=(0, 2), keepdims=True) - _RANGE_DB)
     return bool(np.abs(levels[0] - levels[1]).max() <= TOLERANCE_DB)
 

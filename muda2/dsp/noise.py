@@ -1,6 +1,7 @@
 """Make coloured noise, and mix any sound in by weight or by level."""
 
 from functools import lru_cache
+from typing import SupportsFloat
 
 import numpy as np
 import scipy.fft
@@ -8,6 +9,7 @@ import scipy.fft
 from muda2.dsp import Samples
 from muda2.dsp.channels import fitted_to
 from muda2.dsp.gain import from_db, gain_between, peak, rms
+from muda2.dsp.jit import kernel, read_only
 
 # The power of each colour falls as the frequency to this exponent.
 COLORS = {"white": 0, "pink": 1, "brownian": 2}
@@ -41,13 +43,26 @@ def _slope(size: int, sr: float, exponent: int) -> Samples:
 def mix_by_weight(y: Samples, other: Samples, weight: float) -> Samples:
     """``(1 - weight) * y + weight * other``, both at unit peak, then scaled back by `y`'s peak."""
     other = fitted_to(other, y)
-    mix = y * np.float32(1 - weight)
-    mix += other * (gain_between(peak(other), peak(y)) * np.float32(weight))
-    return mix
+    return blend(y, 1 - weight, other, weight * gain_between(peak(other), peak(y)))
 
 
 def mix_by_snr(y: Samples, other: Samples, snr_db: float) -> Samples:
     """Add `other` with its RMS `snr_db` under that of `y`."""
     other = fitted_to(other, y)
-    scaled = other * gain_between(rms(other), rms(y) * from_db(-snr_db))
-    return np.add(y, scaled, out=scaled if scaled.shape == y.shape else None)
+    return blend(y, 1, other, gain_between(rms(other), rms(y) * from_db(-snr_db)))
+
+
+def blend(y: Samples, gain: SupportsFloat, other: Samples, other_gain: SupportsFloat) -> Samples:
+    """``gain * y + other_gain * other`` in one pass; `other` has `y`'s channels or one."""
+    out = np.empty(y.shape, np.float32)
+    ours, theirs = read_only(np.atleast_2d(y)), read_only(np.atleast_2d(other))
+    _blend(ours, np.float32(float(gain)), theirs, np.float32(float(other_gain)), np.atleast_2d(out))
+    return out
+
+
+@kernel
+def _blend(y: Samples, gain: float, other: Samples, other_gain: float, out: Samples) -> None:
+    for channel in range(len(y)):
+        ours, theirs, mix = y[channel], other[channel % len(other)], out[channel]
+        for i in range(len(ours)):
+            mix[i] = gain * ours[i] + other_gain * theirs[i]

@@ -25,11 +25,13 @@ def resample(y: Samples, sr_in: float, sr_out: float, n_out: int | None = None) 
     """
     if n_out is None:
         n_out = max(1, round(y.shape[-1] * sr_out / sr_in))
-    out = np.zeros((*y.shape[:-1], n_out), np.float32)
-    for channel, target in zip(np.atleast_2d(y), np.atleast_2d(out), strict=True):
-        converted = channel if sr_in == sr_out else soxr.resample(read_only(channel), sr_in, sr_out)
-        target[: len(converted)] = converted[:n_out]
-    return out
+    # Transposed, channels stay apart in memory both ways, and soxr copies nothing.
+    out = y if sr_in == sr_out else soxr.resample(read_only(y).T, sr_in, sr_out).T
+    if out is not y and out.shape[-1] == n_out:
+        return np.ascontiguousarray(out)
+    fitted = np.zeros((*y.shape[:-1], n_out), np.float32)
+    fitted[..., : out.shape[-1]] = out[..., :n_out]
+    return fitted
 
 
 def read_at(y: Samples, positions: NDArray[np.float64]) -> Samples:

@@ -11,10 +11,13 @@ _FRAME_S = 0.01
 
 def splice(y: Samples, pieces: Iterable[Sequence[int]], n_out: int) -> Samples:
     """Lay (source_start, source_end, output_start) spans into silence; falling ones reverse."""
-    out = np.zeros((*y.shape[:-1], n_out), np.float32)
+    out, filled = np.empty((*y.shape[:-1], n_out), np.float32), 0
     for start, end, place in pieces:
         piece = y[..., start:end] if start <= end else y[..., end:start][..., ::-1]
-        out[..., place : place + piece.shape[-1]] = piece
+        out[..., filled:place] = 0
+        filled = place + piece.shape[-1]
+        out[..., place:filled] = piece
+    out[..., filled:] = 0
     return out
 
 

@@ -110,9 +110,9 @@ def midi_notes(values: Values, change: PitchChange) -> Values:
 
 @continuous_rule("pitch_midi", kind="f0")
 def midi_pitches(values: Values, change: PitchChange) -> Values:
-    """As for notes, but 0 marks an unvoiced frame and stays."""
+    """As for notes, but 0 or less marks an unvoiced frame and stays."""
     return [
-        old if old == 0 else new
+        old if _is_number(old) and old <= 0 else new
         for old, new in zip(values, midi_notes(values, change), strict=True)
     ]
 

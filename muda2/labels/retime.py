@@ -17,6 +17,8 @@ from muda2.labels.track import Track
 
 # A tag that misses no more than this of either end of the recording describes all of it.
 WHOLE_TRACK_SLACK_S = 0.05
+# An instant that lands on 0 lasts this long, or it would come to mean the whole track.
+_INSTANT_S = 1e-6
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,8 @@ def move(track: Track, kind: Kind, timeline: Timeline) -> Moved:
     if not same_rows:
         no_attack, whole = no_attack[rows], whole[rows]
         no_attack |= kind.has_attack & (placed.skipped > SAME_TIME_S)
+        if kind.whole_track and not marks_changes:
+            durations = np.where((placed.ends == 0) & ~whole, _INSTANT_S, durations)
     header = _moved_header(track.header, timeline, has_rows=len(rows) > 0)
     moved = Track(
         header, starts, durations, column(track.values), column(track.confidences), no_attack

@@ -24,7 +24,7 @@ _SYMBOL = re.compile(
     rf"(?:(?<=/)(?P<bass>{_NOTE}))?"
 )
 _NAMES_A_PITCH = re.compile(
-    r"(?<![A-Za-z])(?:[A-H]|^[a-h])(?:[#b♯♭]|is|es)*(?:m|maj|min)?(?![A-Za-z])|major|minor"
+    r"^[A-G]|(?<![A-Za-z.])(?:[A-H]|^[a-h])(?:[#b♯♭]|is|es)*(?:m|maj|min)?(?![A-Za-z])|major|minor"
 )
 # Roots are spelled within this many fifths of the key's own major tonic: bV to #II.
 _IN_KEY = range(-6, 10)

@@ -9,6 +9,7 @@ from typing import Any
 
 from muda2.core.loading import LoadOptions
 from muda2.core.record import Record, source_record
+from muda2.core.snapshot import ASSET_KEY
 from muda2.errors import InputError, ReplayError
 from muda2.files.assets import PATHS_IN_USE, Asset, bundled_responses, holds, same_samples
 from muda2.files.audio_reader import audio_info, is_audio_file, read_audio
@@ -98,7 +99,14 @@ class AssetFinder(_Finder):
             return value
         if isinstance(value.get("asset"), str) and not (as_text and len(value) > 1):
             return str(self.find(value).path) if as_text else self.find(value)
-        return {key: self.resolved(item, as_text) for key, item in value.items()}
+        return {
+            self._key(key) if as_text else key: self.resolved(item, as_text)
+            for key, item in value.items()
+        }
+
+    def _key(self, key: str) -> str:
+        name = key.removeprefix(ASSET_KEY)
+        return key if name == key else str(self.find({"asset": name}).path)
 
 
 class SourceFinder(_Finder):

@@ -1,6 +1,5 @@
 """Run a history again, and check the result against what was recorded."""
 
-from collections import Counter
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -41,7 +40,8 @@ def replay(
         An output's JAMS or its path; muda2 or muda may have written it.
     source
         The loaded source, its audio file, or a folder in which to find it. The recorded load
-        options are applied.
+        options are applied. The labels of a loaded source are deformed; otherwise the
+        result has the published ones.
     assets
         The folders that now hold the noise and other files that the history used.
     verify
@@ -61,7 +61,14 @@ def replay(
         given = load_source(path, Pairing.beside(path).find(path), record)
     else:
         given = Recording.of(source)
-    return rebuild(published, given, AssetFinder(assets), verify=verify, approximate=approximate)
+    return rebuild(
+        published,
+        given,
+        AssetFinder(assets),
+        verify=verify,
+        approximate=approximate,
+        moves_given_labels=isinstance(source, jams.JAMS),
+    )
 
 
 def locate_source(
@@ -86,22 +93,32 @@ def rebuild(
     *,
     verify: bool = True,
     approximate: bool = False,
+    moves_given_labels: bool = False,
 ) -> jams.JAMS:
-    """`replay`, for a caller who has read the history and loaded the source."""
+    """`replay`, for a caller who has read the history and loaded the source.
+
+    On its own source a history gives the published audio, so the published labels are true of it,
+    whatever JAMS lay beside the source. `moves_given_labels` prefers the source's to them.
+    """
     with naming(published.name):
         recording, first, source_index = start_of(published, given, verify)
         is_own_source = source_index is not None
         later = [] if source_index is None else published.sources[source_index + 1 :]
-        # Labels without audio were moved as if in tune; other audio has a tuning of its own.
-        keeps_tuning = is_own_source or (verify and not published.is_by_muda)
+        # Labels of the first source do not describe an intermediate one.
+        fits_given = bool(given.tracks) and len(given.history) == first
+        is_wanted = moves_given_labels or not published.jam.annotations
+        takes_published = is_own_source and not (fits_given and is_wanted)
+        if takes_published:
+            recording = replace(recording, tracks=[])
         for index in range(first, len(published.history) + 1):
             for source in (source for source in later if source["step"] == index):
                 recording = _saved_and_loaded(recording, source)
             for entry in published.history[index : index + 1]:
-                recording = _repeated(recording, entry, assets, keeps_tuning, approximate)
+                recording = _repeated(recording, entry, assets, is_own_source, approximate)
         verified = _verified(published, recording) if verify and is_own_source else None
-        if is_own_source:
-            recording = _with_published_labels(recording, published, has_own=bool(given.tracks))
+        if takes_published:
+            theirs = Recording.of_labels(published.jam)
+            recording = replace(recording, shell=theirs.shell, tracks=theirs.tracks)
         jam = replace(recording, record=recording.record | {"version": builds()}).to_jams()
     jam.sandbox.muda.verified = verified
     return jam
@@ -111,7 +128,7 @@ def _repeated(
     recording: Recording,
     entry: dict[str, Any],
     assets: AssetFinder,
-    keeps_tuning: bool,
+    is_own_source: bool,
     approximate: bool,
 ) -> Recording:
     deformer: BaseTransformer
@@ -122,7 +139,7 @@ def _repeated(
         state = deformer._refitted(
             assets.resolved(entry["state"], deformer._takes_paths_as_text), recording.extent
         )
-        if not keeps_tuning and "pitch" in entry:
+        if not is_own_source and "pitch" in entry:  # Other audio has a tuning of its own.
             state.pop("tuning", None)
     after = step(
         recording, deformer, state, entry.get("on_unknown"), fuse=entry.get("fused", False)
@@ -197,16 +214,3 @@ def _verified(published: Published, recording: Recording) -> str | None:
             f"the result matches neither its hash nor, within {TOLERANCE_DB:g} dB, its fingerprint"
         )
     return "fingerprint"
-
-
-def _with_published_labels(recording: Recording, published: Published, has_own: bool) -> Recording:
-    """The audio is the same, so the published labels stand in for any that the source lacks."""
-    theirs = Recording.of_labels(published.jam)
-    if not has_own:
-        return replace(recording, shell=theirs.shell, tracks=theirs.tracks)
-    present, lacking = Counter(track.namespace for track in recording.tracks), []
-    for track in theirs.tracks:  # Label files and tags come after the source's own annotations.
-        present[track.namespace] -= 1
-        if present[track.namespace] < 0:
-            lacking.append(track)
-    return replace(recording, tracks=[*recording.tracks, *lacking])

@@ -4,14 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from muda2.core.distributions import is_number
 from muda2.core.loading import (
     LoadOptions,
-    lengths_differ,
     read_labels,
     with_audio_file,
     with_decoded,
 )
+from muda2.core.matching import lengths_differ
 from muda2.core.record import Record, source_record
 from muda2.core.recording import Recording
 from muda2.dsp.identity import probe
@@ -98,7 +97,7 @@ def _check_muda_duration(published: Published, given: Recording) -> None:
     """muda recorded nothing of its source, but the duration that it wrote betrays a wrong one."""
     stated = published.jam.file_metadata.duration
     expected = stated_duration(published.history, given.extent.duration)
-    if is_number(stated) and lengths_differ(stated, expected):
+    if lengths_differ(stated, expected):
         raise ReplayError(
             f"{published.name}: it lasts {stated:.1f} s, and this source would give "
             f"{expected:.1f} s. {ON_PURPOSE}"

@@ -11,7 +11,7 @@ import jams
 import numpy as np
 import pandas as pd
 
-from muda2.core.loading import lengths_differ
+from muda2.core.matching import lengths_differ
 from muda2.errors import InputError
 from muda2.files.jams_faults import annotation_faults
 from muda2.labels.bulk import observations

@@ -139,3 +139,22 @@ def test_a_built_in_can_be_subclassed_with_mudas_hooks():
     assert rows(out) == [(0, 1, 69)]
     assert np.array_equal(samples(out), -samples(only(muda2.deformers.PitchShift(12), jam)))
     assert muda2.replay(out, jam).sandbox.muda.verified == "hash"
+
+
+def test_hooks_must_cover_every_annotation_when_the_length_changes():
+    class Partial(Decimate):
+        def __init__(self):
+            self._register("chord", self.deform_times)
+
+    with pytest.raises(muda2.LabelError, match="time_map"):
+        Partial().sample(tones())
+
+
+def test_paths_as_keys_stay_out_of_the_history_too(tmp_path):
+    class Weighted(Gain):
+        def states(self, jam):
+            yield {"file": next(iter(self.path)), "bass": "/5"}
+
+    out = only(Weighted({str(write_noise(tmp_path / "level.wav")): 1}), tones())
+    assert str(tmp_path) not in out.dumps() and out.sandbox.muda.history[0]["state"]["bass"] == "/5"
+    assert muda2.replay(out, tones(), assets=tmp_path).sandbox.muda.verified == "hash"

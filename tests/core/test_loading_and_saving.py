@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 import signals
 import soundfile
+import soxr
 from signals import annotation, only, pack, rows, samples, sine, tones
 
 import muda2
 from muda2 import deformers as d
+from muda2.corpus.demo import demo_piece
 
 
 def saved(jam, folder, suffix=".wav", **options):
@@ -186,3 +188,40 @@ def test_every_published_jams_keeps_its_rows_and_its_overlaps_do_not_grow(data, 
                 after[:-1, 1] - after[1:, 0] <= np.maximum(before[:-1, 1] - before[1:, 0], 0)
             ).all()
     assert len(paths) == 13
+
+
+def test_an_outputs_labels_go_only_with_its_own_audio_or_a_converted_copy(tmp_path):
+    jams_path, audio = signals.write(tmp_path, "a", demo_piece())
+    source = muda2.load_jam_audio(jams_path, audio)
+    saved(only(d.PitchShift(-1), source), tmp_path / "sibling")
+    y, _ = saved(only(d.PitchShift(1), source), tmp_path)
+    soundfile.write(tmp_path / "copy.mp3", 0.5 * soxr.resample(y, 22050, 16000), 16000)
+    muda2.load_jam_audio(tmp_path / "out.jams", tmp_path / "copy.mp3")
+    excerpt = muda2.load_jam_audio(jams_path, audio, offset=0.05)
+    for pair in (
+        lambda: muda2.load_jam_audio(tmp_path / "out.jams", tmp_path / "sibling" / "out.wav"),
+        lambda: muda2.load_jam_audio(tmp_path / "out.jams", audio, duration=2),
+        lambda: muda2.load_jam_audio(excerpt, audio),
+        lambda: muda2.jam_pack(
+            jams.load(str(tmp_path / "out.jams")), _audio=source.sandbox.muda._audio
+        ),
+    ):
+        with pytest.raises(muda2.InputError, match="describe an output"):
+            pair()
+
+
+@pytest.mark.filterwarnings("ignore:Annotation.duration")
+def test_labels_that_were_cut_without_their_audio_are_refused():
+    with pytest.raises(muda2.InputError, match="cut both with Crop"):
+        d.Gain().sample(tones().slice(1, 2))
+
+
+def test_tracks_without_audio_get_their_own_draws():
+    labels = [pack(sine(440, 1), annotation("chord", [(0, 1, chord)])) for chord in "CD"]
+    first, second = (d.Gain().sample(muda2.load_jam_audio(jam, None), 0) for jam in labels)
+    assert first.sandbox.muda.history != second.sandbox.muda.history
+
+
+def test_a_jams_is_never_written_under_the_name_of_audio(tmp_path):
+    with pytest.raises(muda2.ParameterError, match="names audio"):
+        muda2.save(tmp_path / "a.jams", tmp_path / "a.wav", tones(), format="wav")

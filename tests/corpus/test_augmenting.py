@@ -142,7 +142,8 @@ def test_names_that_differ_only_in_suffix_or_case_do_not_collide(here):
     assert len({Path(audio).parent for audio in frame.audio}) == 4
 
 
-def test_odd_names_work_and_one_that_is_not_text_fails_alone(here):
+def test_odd_names_work_and_one_that_is_not_text_fails_alone(here, caplog):
+    caplog.set_level("CRITICAL", "muda2")  # pytest-xdist cannot pass on a log that is not text.
     odd = ["caf\u00e9 [x] y.WAV", "two\nlines.wav", "back\\..\\slash.wav"]
     Path("odd").mkdir()
     for name in [*odd, os.fsdecode(b"caf\xe9.wav")]:

@@ -46,3 +46,8 @@ def test_events_sound_exactly_where_they_are_tagged(tmp_path, level):
         tagged[span] = True
         assert value == "knock" and added[span].std() > 0.06
     assert len(rows(out)) == 3 and not added[~tagged].any()
+
+
+def test_a_short_recordings_whole_track_tag_covers_only_its_own_time(tmp_path):
+    signals.write(tmp_path, "flute", pack(sine(880, 1), annotation("tag_open", [(0, 0, "flute")])))
+    assert rows(only(Mix(tmp_path), pack(sine(100, 4)))) == [(0, 1, "flute")]

@@ -173,9 +173,9 @@ def test_a_namespace_without_a_rule_is_refused_before_rendering(namespace, value
 
 
 def test_labels_that_break_the_schema_are_moved_carried_or_refused_but_never_left_wrong():
-    out = shifted(2, series("chord", "Cmaj7", "F#m", "C/E", "Silence", None))
-    assert values(out) == ["Dmaj7", "G#m", "D/F#", "Silence", None]
-    for label in "a minor", "H:min", "Key of D":
+    out = shifted(2, series("chord", "Cmaj7", "F#m", "C/E", "N.C.", None))
+    assert values(out) == ["Dmaj7", "G#m", "D/F#", "N.C.", None]
+    for label in "a minor", "H:min", "Key of D", "Calt":
         with pytest.raises(muda2.LabelError, match=label):
             shifted(2, series("key_mode", label))
 

@@ -191,3 +191,9 @@ def test_a_scaper_event_still_describes_its_own_file():
 def test_a_malformed_time_map_is_refused(pieces):
     with pytest.raises(muda2.ParameterError):
         muda2.TimeMap(pieces)
+
+
+def test_a_tag_at_an_instant_never_becomes_a_whole_track_tag():
+    shot = instants("tag_open", [5], "shot")
+    assert len(rows(moved(d.Crop(5), shot))) == 1
+    assert rows(moved(muda2.Pipeline([d.Crop(5), d.Crop(2)]), shot)) == []

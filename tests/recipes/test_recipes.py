@@ -70,7 +70,8 @@ def test_every_combinator_survives_serializing():
 
 def test_a_files_paths_start_at_its_own_folder(tmp_path):
     signals.write_noise(tmp_path / "sounds" / "a.wav")
-    text = "- BackgroundNoise: {files: sounds, snr_db: 1e1}\r\n- IRConvolution: {ir_files: hall}\r\n- Reverse\r\n"
+    text = "- BackgroundNoise: {files: sounds, snr_db: 1e1}\r\n"
+    text += "- IRConvolution: {ir_files: hall}\r\n- Reverse\r\n"
     (tmp_path / "r.yaml").write_bytes(text.encode("utf-8-sig"))
     assert [file["asset"] for file in states(muda2.load_recipe(tmp_path / "r.yaml"), "file")] == [
         "a.wav",

@@ -35,11 +35,16 @@ def test_every_deformer_replays_in_both_directions(tmp_path):
         (tmp_path / f"{name}.json").write_text(muda2.serialize(recipe))
 
     def run(python, script, folder):
-        done = subprocess.run([python, "-c", script, folder], cwd=tmp_path, capture_output=True, text=True)
+        done = subprocess.run(
+            [python, "-c", script, folder], cwd=tmp_path, capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout.split()
 
-    for writer, reader, folder in (sys.executable, other, "ours"), (other, sys.executable, "theirs"):
+    for writer, reader, folder in (
+        (sys.executable, other, "ours"),
+        (other, sys.executable, "theirs"),
+    ):
         run(writer, WRITE, folder)
         held = run(reader, REPLAY, folder)
         print(folder, held.count("hash"), "by hash,", held.count("fingerprint"), "by fingerprint")

@@ -1,5 +1,6 @@
 import json
 
+import jams
 import numpy as np
 import pytest
 import signals
@@ -173,3 +174,24 @@ def test_a_bad_history_is_refused_by_name(source, tmp_path, change, message):
     edit(tmp_path / "a.jams", change)
     with pytest.raises(muda2.MudaError, match=rf"a\.jams: .*{message}"):
         muda2.replay(tmp_path / "a.jams", source[1])
+
+
+def test_a_file_gives_the_published_labels_and_a_loaded_source_its_own(source, tmp_path):
+    jam = muda2.load_jam_audio(*source)
+    del jam.annotations[1:]
+    out = publish(d.PitchShift(2), jam, tmp_path / "a")
+    assert_same(muda2.replay(tmp_path / "a.jams", source[1]), out)
+    assert rows(muda2.replay(out, muda2.load_jam_audio(*source)), "key_mode")[0][2] == "B:major"
+    again = publish(
+        d.Gain(), muda2.load_jam_audio(tmp_path / "a.jams", tmp_path / "a.wav"), tmp_path / "b"
+    )
+    assert_same(muda2.replay(again, muda2.load_jam_audio(source[0], tmp_path / "a.wav")), again)
+
+
+def test_labels_that_were_deformed_alone_meet_the_audios_tuning():
+    sharp = signals.pack(
+        signals.sine(440 * 2 ** (0.3 / 12), 1), signals.annotation("chord", [(0, 1, "A")])
+    )
+    alone = jams.JAMS(sharp.annotations, {"duration": 1})
+    out = only(d.PitchShift(0.4), muda2.load_jam_audio(alone, None))
+    assert rows(out)[0][2] == "A" and rows(muda2.replay(out, sharp))[0][2] == "Bb"

@@ -1,0 +1,82 @@
+"""Catch labels that are being paired with audio which they do not describe."""
+
+import jams
+
+from muda2.core.distributions import is_number
+from muda2.core.record import Record
+from muda2.core.recording import Recording
+from muda2.dsp import Samples
+from muda2.dsp.identity import fingerprint, fingerprints_resemble
+from muda2.dsp.resample import resample
+from muda2.errors import InputError
+
+# A JAMS whose duration is further than both of these from its audio's is likely another's.
+MISMATCH_S = 2.0
+MISMATCH_RATIO = 0.1
+# What a codec may add to the length of one of our outputs.
+_CODEC_PADDING_S = 0.1
+
+
+def lengths_differ(stated_s: object, actual_s: float) -> bool:
+    if not isinstance(stated_s, int | float) or stated_s <= 0:
+        return False
+    return abs(stated_s - actual_s) > max(MISMATCH_S, MISMATCH_RATIO * actual_s)
+
+
+def length_mismatch(jam: jams.JAMS, source: Record) -> str | None:
+    """Why labels look like another recording's than this source's, if their duration says so."""
+    if getattr(jam.sandbox, "duration_from_labels", False):  # an import that had no audio
+        return None
+    stated_s = jam.file_metadata.duration
+    actual_s = source["n_samples"] / source["sr"]
+    if lengths_differ(stated_s, actual_s):
+        return (
+            f"it lasts {actual_s:.1f} s but its labels say {stated_s:.1f} s: likely a wrong pairing"
+        )
+    return None
+
+
+def refuse_other_audio(
+    labels: Recording, source: Record, whole: Samples | None, name: object
+) -> None:
+    """Refuse audio that is not what labels with a record were made for.
+
+    `whole` is all of the audio, where it has been decoded. A converted copy of an output passes.
+    """
+    record, stated = labels.record, labels.shell.file_metadata.duration
+    output = record.get("output", {})
+    if (
+        not record["sources"]
+        or not is_number(stated)
+        or source.get("hash") == output.get("hash", "")
+    ):
+        return
+    left_behind = [
+        earlier
+        for earlier in record["sources"]
+        if earlier["step"] < len(labels.history) or {"offset", "duration"} & earlier["load"].keys()
+    ]
+    if not left_behind:
+        return
+    is_other = abs(source["n_samples"] / source["sr"] - stated) > _CODEC_PADDING_S
+    is_a_source = any(_is_the_file(earlier, source, whole is not None) for earlier in left_behind)
+    if not is_other and not is_a_source and whole is not None and "hash" in output and stated > 0:
+        as_saved = resample(
+            whole, source["sr"], round(output["n_samples"] / stated), int(output["n_samples"])
+        )
+        is_other = not fingerprints_resemble(fingerprint(as_saved), output["fingerprint"])
+    if is_other or is_a_source:
+        what = "the source that these labels were made from" if is_a_source else "other audio"
+        raise InputError(
+            f"{name}: this is {what}, and the labels describe an output; muda2.replay rebuilds "
+            "its audio, and deleting sandbox.muda from the JAMS pairs them all the same"
+        )
+
+
+def _is_the_file(earlier: Record, source: Record, is_whole: bool) -> bool:
+    if (earlier["sr"], earlier["n_samples"]) != (source["sr"], source["n_samples"]):
+        return False
+    if is_whole and not {"offset", "duration"} & earlier["load"].keys():
+        return earlier["hash"] == source["hash"]
+    # Hashes of different windows say nothing, so the name must.
+    return earlier["hash"] == source.get("hash") or earlier.get("name", "") == source.get("name")
