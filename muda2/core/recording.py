@@ -4,10 +4,8 @@ A recording never changes, so a step shares with its parent all that it leaves a
 `to_jams` copies, once for each output.
 """
 
-import gc
 import weakref
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,7 +18,7 @@ from muda2.dsp import Samples
 from muda2.dsp.identity import sample_hash
 from muda2.dsp.tuning import estimate_tuning
 from muda2.errors import InputError
-from muda2.labels.bulk import copied, replaced
+from muda2.labels.bulk import collector_paused, copied, replaced
 from muda2.labels.track import Track
 
 # Labels without audio are timed as if at this rate.
@@ -148,7 +146,7 @@ class Recording:
         if self.signal.has_samples:
             vars(jam.file_metadata)["duration"] = self.extent.duration
         vars(jam)["annotations"] = jams.AnnotationArray()
-        with _collector_paused():
+        with collector_paused():
             jam.annotations.extend(track.to_annotation() for track in self.tracks)
         return jam
 
@@ -167,15 +165,3 @@ def _refuse_drift(now: tuple[Any, float], then: tuple[Any, float] | None) -> Non
             f"the JAMS lasts {stated:.2f} s and its audio {actual:.2f} s, as one was cut after "
             "loading; cut both with Crop, or set file_metadata.duration if the labels are right"
         )
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Rows hold no cycles, and the collector would scan them many times while they are built."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

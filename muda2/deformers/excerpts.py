@@ -28,8 +28,9 @@ def pick_excerpt(
     for turn in range(len(pool)):
         path = pool[(first + turn) % len(pool)]
         best, best_score = 0, (0, 0.0)
+        once = extent.with_length(min(extent.n_samples, duration_of(path) * extent.sr))
         for start in _starts(path, extent, rng):
-            score = _audibility(read_excerpt(path, extent, start / extent.sr))
+            score = _audibility(read_excerpt(path, once, start / extent.sr))
             if score > best_score:
                 best, best_score = start, score
             if 2 * score[0] >= _CELLS:

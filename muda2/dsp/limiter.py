@@ -26,17 +26,32 @@ def limit(y: Samples, sr: float, ceiling: float, attack_s: float, release_s: flo
 @kernel(fastmath={"nnan", "nsz"})
 def _limit(y: Samples, ceiling: float, attack: float, release: float, out: Samples) -> None:
     """Spread each peak forwards, then backwards, and divide by the envelope that this gives."""
-    n_channels, n = y.shape
-    envelope = out[0]  # each value is read before the output takes its place
-    level = ceiling
-    for i in range(n):
-        loudest = ceiling
-        for channel in range(n_channels):
-            loudest = max(loudest, abs(y[channel, i]))
-        level = max(level * release, loudest)
-        envelope[i] = level
-    for i in range(n - 1, -1, -1):
-        level = max(level * attack, envelope[i])
-        gain = ceiling / level
-        for channel in range(n_channels):
-            out[channel, i] = y[channel, i] * gain
+    envelope = out[0]  # The first channel is written last, over it.
+    for channel in range(len(y)):
+        samples = y[channel]
+        for i in range(len(samples)):
+            envelope[i] = max(envelope[i] if channel else np.float32(ceiling), abs(samples[i]))
+    _spread(envelope, release, 1)
+    _spread(envelope, attack, -1)
+    for channel in range(1, len(y)):
+        samples, limited = y[channel], out[channel]
+        for i in range(len(samples)):
+            limited[i] = samples[i] * (ceiling / envelope[i])
+    samples = y[0]  # Apart from the others: a loop whose arrays may overlap is not vectorized.
+    for i in range(len(samples)):
+        envelope[i] = samples[i] * (ceiling / envelope[i])
+
+
+@kernel(fastmath={"nnan", "nsz"})
+def _spread(levels: Samples, decay: float, direction: int) -> None:
+    """Let no level fall faster than `decay`. In pairs, as each waits for the one before."""
+    n, level = len(levels), 0.0
+    first = 0 if direction > 0 else n - 1
+    for pair in range(n // 2):
+        i = np.uint64(first + 2 * pair * direction)
+        j = np.uint64(first + (2 * pair + 1) * direction)
+        near, far = levels[i], levels[j]
+        levels[i] = max(level * decay, near)
+        level = levels[j] = max(level * (decay * decay), max(near * decay, far))
+    last = n - 1 - first
+    levels[last] = max(level * decay, levels[last])

@@ -14,7 +14,7 @@ import numpy as np
 from muda2.errors import InputError
 from muda2.files.json_reader import parse_json, read_json
 from muda2.files.old_jams import has_old_layout, upgraded
-from muda2.labels.bulk import observations
+from muda2.labels.bulk import collector_paused, observations
 
 __all__ = ["JAMS_SUFFIXES", "jams_from_json", "parse_json", "read_jams", "read_json"]
 
@@ -23,6 +23,7 @@ MAX_ANNOTATIONS = 50_000
 _FIELDS = jams.Observation._fields
 
 
+@collector_paused()
 def read_jams(path: str | Path) -> jams.JAMS:
     """Read a .jams or .jamz file. Labels that break their schema, or have none, load too."""
     return jams_from_json(read_json(path), str(path))

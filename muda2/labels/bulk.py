@@ -1,7 +1,9 @@
 """Build and copy jams objects in bulk, without the schema look-up that jams makes per field."""
 
 import copy
-from collections.abc import Callable, Iterable, Sequence
+import gc
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any
@@ -10,6 +12,18 @@ import jams
 from sortedcontainers import SortedKeyList
 
 _ATOMS = frozenset({str, int, float, bool, type(None)})
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Rows hold no cycles, and the collector would scan them many times as they are built."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def observations(rows: Iterable[tuple[float, float, Any, Any]]) -> SortedKeyList:

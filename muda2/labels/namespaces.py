@@ -30,7 +30,7 @@ SEGMENTS = [
 
 
 def _is_number(value: Any) -> bool:
-    return type(value) is float or isinstance(value, Real)
+    return type(value) in (float, int) or isinstance(value, Real)
 
 
 def _field(value: Any, name: str) -> Any:

@@ -59,4 +59,4 @@ def _number(value: Any) -> float:
     if isinstance(value, dict):
         is_voiced = value.get("voiced", True)
         value = value.get("frequency") if is_voiced else None
-    return float(value) if type(value) is float or isinstance(value, Real) else np.nan
+    return float(value) if type(value) in (float, int) or isinstance(value, Real) else np.nan
