@@ -77,9 +77,6 @@ def study(
     plugins: options.Plugins = None,
 ) -> None:
     """Measure which recipes help which classes."""
-    from muda2.report import require_extra
-
-    require_extra()
     from muda2.study import read_corpus, run_study
     from muda2.study.material import VALIDATION
     from muda2.study.writing import PAGE

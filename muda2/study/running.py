@@ -121,7 +121,7 @@ def run_study(
         settings |= {"width": width, "updates": protocol.updates}
         settings |= {"learning rate": protocol.learning_rate}
     study = summarize(outcomes, classes, learner.rules, dealt, recipes)
-    write_study(study, corpus, dealt, settings, out)
+    write_study(study, corpus, dealt, settings, None if noise is None else Path(noise), out)
     return study
 
 

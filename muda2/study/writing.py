@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from muda2.corpus.recipe_identity import published_recipe
 from muda2.files.atomic import write_bytes
 from muda2.files.spreadsheet import as_text
-from muda2.recipes import serialize
 from muda2.report.page import figure_uri, render
 from muda2.study.charts import class_changes, confusion_change
 from muda2.study.clips import Corpus
@@ -23,7 +23,12 @@ FILES = (PAGE, RECIPE, SETTINGS, *(f"{name}.csv" for name in TABLES))
 
 
 def write_study(
-    study: Study, corpus: Corpus, splits: Sequence[Split], settings: dict[str, Any], out: Path
+    study: Study,
+    corpus: Corpus,
+    splits: Sequence[Split],
+    settings: dict[str, Any],
+    noise: Path | None,
+    out: Path,
 ) -> None:
     tables = dict(vars(study))
     tables["splits"] = pd.DataFrame(
@@ -38,7 +43,7 @@ def write_study(
     for name in TABLES:
         safe = tables[name].map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
         _write(out / f"{name}.csv", safe.to_csv(index=False, float_format="%.4g"))
-    _write(out / RECIPE, serialize(study.recipe, indent=2))
+    write_bytes(out / RECIPE, published_recipe(study.recipe, noise))
     _write(out / SETTINGS, json.dumps(settings, indent=2))
     _write(out / PAGE, _page(study, corpus.name, settings))
 

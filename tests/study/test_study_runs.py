@@ -183,3 +183,17 @@ def test_the_command_trains_the_svm_and_keeps_names_as_text(tones, tmp_path):
     assert "=&lt;b&gt;$^$" in page
     assert hostile not in page
     assert len(muda2.load_recipe(out / "by-label.json").recipes) == len(VOICES)
+
+
+def test_the_suggested_recipe_names_the_noise_without_its_path(tones, tmp_path, monkeypatch):
+    noise = class_folders(tmp_path / "private", n_songs=1, seed=1)
+    monkeypatch.setattr(
+        "muda2.study.results._helped", lambda _, classes, recipes: dict.fromkeys(classes, recipes)
+    )
+    (recipe := tmp_path / "noisy.yaml").write_text("BackgroundNoise: {files: $noise}")
+    corpus, out = read_corpus(tones, "folders"), tmp_path / "out"
+    run_study(corpus, "svm", recipe, out, noise=noise, splits=1, workers=0)
+    text = (out / "by-label.json").read_text()
+    assert "$noise" in text
+    assert "private" not in text
+    assert muda2.load_recipe(out / "by-label.json", noise=noise).recipes["hum"]
