@@ -68,6 +68,8 @@ def each_on_its_own(action: Callable[[Any], None], items: Iterable[Any]) -> None
     for item in items:
         try:
             action(item)
+        except ParameterError:
+            raise  # The call is wrong, and so for every item.
         except MudaError as error:
             note(f"error: {error}")
             has_failed = True

@@ -10,12 +10,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from muda2.corpus.listing import absolute, user_columns, without_outputs
 from muda2.corpus.source import LabelFile, Source
 from muda2.errors import InputError, ParameterError
-from muda2.files.label_files import folder_tags, irmas_tags, parse_layout, read_tag_table
-from muda2.files.pairing import Pairing, is_jams_file, jams_files, stems_for
+from muda2.files.label_files import (
+    folder_tags,
+    irmas_tags,
+    parse_layout,
+    pitched_tags,
+    read_tag_table,
+)
+from muda2.files.pairing import Pairing, is_jams_file, jams_files, shared_folders, stems_for
 
 log = logging.getLogger("muda2")
 
@@ -33,7 +40,39 @@ def with_jams(
         if len(sources) == 1:
             return [replace(sources[0], jams=annotations)]
     pairing_for = jams_pairings(annotations, exclude)
-    return _each(sources, lambda s: replace(s, jams=s.jams or pairing_for(s.audio).find(s.audio)))
+    paired = _each(sources, lambda s: replace(s, jams=s.jams or pairing_for(s.audio).find(s.audio)))
+    return _without_namesakes(sources, paired, lambda source: source.jams)
+
+
+def _without_namesakes(
+    before: list[Source], after: list[Source], file_of: Callable[[Source], Any]
+) -> list[Source]:
+    """Of recordings of one stem in several folders, only the nearest keeps a file that all found.
+
+    Albums each have a ``01.wav``, and some lack their labels.
+    """
+    claims = defaultdict(list)
+    for index, (old, new) in enumerate(zip(before, after, strict=True)):
+        if new.paths != old.paths:
+            claims[file_of(new), stems_for(new.audio)[0]].append(index)
+    settled = list(after)
+    for (file, _), indices in claims.items():
+        if len(indices) == 1:
+            continue
+        folders = {index: absolute(after[index].audio).parent for index in indices}
+        nearness = {f: shared_folders(f / file.name, absolute(file)) for f in folders.values()}
+        best = max(nearness.values())
+        nearest = [folder for folder in nearness if nearness[folder] == best]
+        for index, folder in folders.items():
+            if nearness[folder] < best:
+                settled[index] = before[index]
+            elif len(nearest) > 1:
+                problem = (
+                    f"{after[index].audio}: {file} could label the recording of this name in "
+                    f"{nearest[0].name} or in {nearest[1].name}; move it to a folder of that name"
+                )
+                settled[index] = replace(before[index], problem=problem)
+    return settled
 
 
 def jams_pairings(annotations: Path | None, exclude: Sequence[Path]) -> Callable[[Path], Pairing]:
@@ -55,17 +94,18 @@ def with_label_files(
     if not suffix or not layout or "/" in suffix:
         raise ParameterError(f"--labels takes SUFFIX=LAYOUT, such as .lab=chords, not {request!r}")
     parse_layout(layout)
-    folders = dict.fromkeys(source.audio.parent for source in sources)
-    files = [path for folder in folders for path in sorted(folder.glob("*"))]
+    beside = cache(lambda folder: _LabelFinder(sorted(folder.glob("*")), suffix, layout))
+    files = []
     if annotations and annotations.is_dir():
-        files += without_outputs(sorted(annotations.rglob("*")), annotations, exclude)
-    finder = _LabelFinder(files, suffix, layout)
+        files = without_outputs(sorted(annotations.rglob("*")), annotations, exclude)
+    elsewhere = _LabelFinder(files, suffix, layout)
 
     def add(source: Source) -> Source:
-        found = finder.find(source.audio)
+        own = beside(source.audio.parent)
+        found = own.find(source.audio) or elsewhere.find(source.audio) or own.of_folder
         return replace(source, label_files=(*source.label_files, found)) if found else source
 
-    added = _each(sources, add)
+    added = _without_namesakes(sources, _each(sources, add), lambda s: s.label_files[-1].path)
     without = [old for old, new in zip(sources, added, strict=True) if new is old]
     if len(without) == len(sources):
         raise InputError(
@@ -81,21 +121,21 @@ def with_label_files(
 
 
 class _LabelFinder:
-    """A recording's file of one suffix: after its stem or, failing that, alone in its folder."""
+    """A recording's file of one suffix: after its stem, or else `of_folder`, which has none."""
 
     def __init__(self, files: list[Path], suffix: str, layout: str) -> None:
         self.layout = layout
         # "beats.txt" may follow a stem after a mark, or be the whole name.
         is_word = suffix[0].isalnum()
         endings = [mark + suffix for mark in (("", ".", "_", "-", " ") if is_word else ("",))]
-        self.of_folder: dict[Path, LabelFile] = {}
+        self.of_folder: LabelFile | None = None
         self.of_stem: dict[Path, LabelFile] = {}
         for path in dict.fromkeys(map(absolute, files)):
             name = path.name
             if name.startswith(".") or not name.lower().endswith(suffix.lower()):
                 continue
             if is_word and len(name) == len(suffix):
-                self.of_folder[path.parent] = LabelFile(path, layout, f".{name}")
+                self.of_folder = LabelFile(path, layout, f".{name}")
             for ending in endings:
                 if len(name) > len(ending) and name.lower().endswith(ending.lower()):
                     stand_in = path.with_name(f"{name[: -len(ending)]}.{name.replace('.', '')}")
@@ -111,11 +151,16 @@ class _LabelFinder:
             raise InputError(
                 f"{audio}: both {first} and {second} could be its labels; move one away"
             ) from None
-        return self.of_stem[stand_in] if stand_in else self.of_folder.get(absolute(audio.parent))
+        return self.of_stem[stand_in] if stand_in else None
 
 
 def with_tags(sources: list[Source], tags: str | Path) -> list[Source]:
     if read := _TAG_READERS.get(str(tags)):
+        if made := next((source for source in sources if source.group != source.name), None):
+            raise ParameterError(
+                f"{made.audio}: an output's name and folder are not its class, and its JAMS has "
+                f"the tags of its source; leave out {str(tags)!r}"
+            )
         return _each(sources, lambda s: replace(s, tags=(*s.tags, *read(s.audio))))
     if not Path(tags).is_file():
         raise ParameterError(f"--tags takes folders, irmas or a CSV file, and {tags} is none")
@@ -153,6 +198,11 @@ def _with_table(sources: list[Source], table: Path) -> list[Source]:
             "%s: %d rows name none of the inputs, such as %s", table, len(absent), absent[0]
         )
     return tagged
+
+
+def with_pitched_tags_marked(sources: list[Source]) -> list[Source]:
+    pitched = pitched_tags({tag for source in sources for tag in source.tags})
+    return [replace(s, pitched_tag=min(pitched.intersection(s.tags), default="")) for s in sources]
 
 
 def _each(sources: list[Source], change: Callable[[Source], Source]) -> list[Source]:

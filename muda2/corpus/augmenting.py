@@ -134,6 +134,7 @@ def run_corpus(
     )
     refuse_inputs_inside(out, (path for source in corpus for path in source.paths))
     chosen = selected(corpus, listed(only))
+    recipe_identity.refuse_mixing_splits(recipe, chosen, corpus)
     sources = chosen[index::n_shards]
     point_out_unread_files(sources, corpus, annotations, tags, excluded)
 
@@ -200,14 +201,16 @@ def _discard_stale(job: TrackJob, corpus: list[Source], theirs: set[str]) -> Non
         if receipt is None or source.name in theirs or not source.audio.exists():
             continue
         if not _is_current(job, receipt, source):
-            job.ledger.remove(source.name)
+            job.ledger.refuse_loss(receipt, source.audio)
             stale.append(source.name)
         elif receipt.facts["columns"] != source.columns:
             job.ledger.write(replace(receipt, facts=receipt.facts | {"columns": source.columns}))
             has_changed = True
+    for name in stale:
+        job.ledger.remove(name)
     if stale:
         log.info(
-            "%d tracks have changed or lack files, such as %s; their outputs were discarded",
+            "discarded the outputs of tracks that changed or lack files: %d, such as %s",
             *(len(stale), stale[0]),
         )
     if has_changed or stale:

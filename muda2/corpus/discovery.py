@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from muda2.core.loading import AnyPath
-from muda2.corpus.attaching import with_jams, with_label_files, with_tags
+from muda2.corpus.attaching import with_jams, with_label_files, with_pitched_tags_marked, with_tags
 from muda2.corpus.listing import list_sources
 from muda2.corpus.source import Source
 from muda2.errors import InputError, ParameterError
@@ -54,7 +54,7 @@ def find_sources(
         sources = with_label_files(sources, request, folder, excluded)
     if tags is not None:
         sources = with_tags(sources, Path(tags))
-    return selected(sources, listed(only))
+    return selected(with_pitched_tags_marked(sources), listed(only))
 
 
 def listed(one_or_many: Any) -> list[Any]:

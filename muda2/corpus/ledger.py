@@ -17,7 +17,7 @@ from typing import Any
 
 import xxhash
 
-from muda2.corpus.manifest import Row, is_inside
+from muda2.corpus.manifest import Row, is_inside, output_column
 from muda2.errors import InputError, MudaError
 from muda2.files.audio_reader import is_audio_file
 from muda2.files.opening import open_input
@@ -35,10 +35,18 @@ class Stamp:
 
     status: str  # of their sizes and times, which spares reading files that were not touched
     content: str
+    # Of the first file alone. The place is a digest, as the folder may be published.
+    first_place: str = ""
+    first_content: str = ""
 
     @classmethod
     def of(cls, paths: list[Path], options: Any) -> "Stamp":
-        return cls(_status(paths, options), _content(paths, options))
+        return cls(_status(paths, options), _content(paths, options), *_identity(paths[0]))
+
+    def is_of_namesake(self, path: Path) -> bool:
+        """Whether it was made of another file altogether, and not of this one moved or changed."""
+        place, content = _identity(path)
+        return self.first_place not in ("", place) and self.first_content != content
 
     def matches(self, paths: list[Path], options: Any) -> bool:
         try:
@@ -58,6 +66,7 @@ class Receipt:
     rows: list[Row]
     files: dict[str, int] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)  # whatever else its command must recall
+    label_hashes: dict[str, str] = field(default_factory=dict)  # of the files that are not audio
 
 
 @dataclass(frozen=True)
@@ -83,6 +92,20 @@ class Ledger:
             if found != size and (not found or is_audio_file(name)):
                 return False
         return True
+
+    def refuse_loss(self, receipt: Receipt, path: Path) -> None:
+        """Before outputs make way for those of `path`: refuse if it could not make them again."""
+        if receipt.stamp.is_of_namesake(path):
+            raise InputError(
+                f"{path}: {self.out} holds the outputs of another {receipt.name}; give another "
+                "--out, or name both inputs in one run into a new folder"
+            )
+        for name, made in receipt.label_hashes.items():
+            file = self.out / name
+            if file.is_file() and file.stat().st_size and _content([file], None) != made:
+                raise InputError(
+                    f"{file}: it was edited, and would now be made again; move it away or delete it"
+                )
 
     def remove(self, name: str) -> None:
         """Remove an input's outputs, and the folders that this leaves empty."""
@@ -118,6 +141,11 @@ class Ledger:
         paths = sorted(staged.iterdir(), key=lambda path: not is_audio_file(path))
         names = [Path(final_folder, path.name).as_posix() for path in paths]
         receipt.files = dict(sorted(zip(names, (p.stat().st_size for p in paths), strict=True)))
+        receipt.label_hashes = {
+            name: _content([path], None)
+            for name, path in zip(names, paths, strict=True)
+            if not is_audio_file(path)
+        }
         self.remove(receipt.name)
         if taken := [name for name in names if os.path.lexists(self.out / name)]:
             raise InputError(
@@ -146,10 +174,14 @@ class Ledger:
 def manifest_rows(receipts: Iterable[Receipt]) -> list[Row]:
     """The rows of these receipts, with the user's columns before the drawn parameters."""
     receipts = sorted(receipts, key=lambda receipt: receipt.name)
-    blanks = {column: "" for r in receipts for column in r.facts.get("columns", {})}
-    rows = [
-        blanks | receipt.facts.get("columns", {}) | row
+    columns = [
+        {output_column(name): cell for name, cell in receipt.facts.get("columns", {}).items()}
         for receipt in receipts
+    ]
+    blanks = {name: "" for own in columns for name in own}
+    rows = [
+        blanks | own | row
+        for receipt, own in zip(receipts, columns, strict=True)
         for row in receipt.rows
     ]
     return sorted(rows, key=lambda row: (row["source"], row["jams"]))
@@ -166,6 +198,10 @@ def _read(path: Path) -> Receipt | None:
     if receipt is None or not all(map(is_inside, receipt.files)):
         raise InputError(f"{path}: this record of earlier outputs is damaged; remove it")
     return receipt
+
+
+def _identity(path: Path) -> tuple[str, str]:
+    return digest(str(path.resolve())), _content([path], None)
 
 
 def _status(paths: list[Path], options: Any) -> str:

@@ -1,7 +1,7 @@
 """Turn the paths that a user gives into recordings, each with a name within its corpus."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -55,8 +55,9 @@ def list_sources(inputs: Sequence[Path], exclude: Sequence[Path]) -> list[Source
             found.append((path.parent, [_named(path, Path(path.name))]))
     prefixes = folder_names([folder for folder, _ in found])
     sources: dict[Path, Source] = {}
+    with_origin = _origin_finder()
     for (_, members), prefix in zip(found, prefixes, strict=True):
-        for source in members:
+        for source in map(with_origin, members):
             name = f"{prefix.as_posix()}/{source.name}" if prefix.parts else source.name
             named = replace(source, name=name, group=source.group or name)
             sources.setdefault(absolute(source.audio), named)
@@ -142,6 +143,24 @@ def _of_manifest(path: Path) -> list[Source]:
         )
         for row in read_manifest(path)
     ]
+
+
+def _origin_finder() -> Callable[[Source], Source]:
+    """Outputs keep their first source and their columns, however they are named as inputs."""
+
+    @cache
+    def listed_above(folder: Path) -> dict[Path, Source]:
+        if (folder / RUN_FILE).is_file() and (folder / MANIFEST).is_file():
+            return {source.audio: source for source in _of_manifest(folder / MANIFEST)}
+        return {} if folder == folder.parent else listed_above(folder.parent)
+
+    def with_origin(source: Source) -> Source:
+        audio = absolute(source.audio)
+        if source.group or not (listed := listed_above(audio.parent).get(audio)):
+            return source
+        return replace(source, group=listed.group, columns=listed.columns | source.columns)
+
+    return with_origin
 
 
 def _of_table(path: Path) -> tuple[Path, list[Source]]:

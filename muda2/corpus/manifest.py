@@ -27,6 +27,11 @@ FIXED_COLUMNS = ("source", "audio", "jams")
 STEPS_COLUMN = "deformers"
 _TITLE_LINES = 20
 _LEAVES_FOLDER = re.compile(r"^/|(^|/)\.\.(/|$)")
+# Words in the names of columns that a shift, a stretch, a cut or a conversion makes untrue.
+_CHANGING = re.compile(
+    r"(?<![a-z])(key|tonic|root|chord|pitch|note|midi|f0|freq|frequency|hz|tempo|bpm|beat|duration|"
+    r"dur|length|start|end|onset|offset|time|second|sample|frame|sr|samplerate|channel)s?(?![a-z])"
+)
 
 Row = dict[str, Any]
 
@@ -59,6 +64,13 @@ def is_inside(name: str) -> bool:
     """Whether this relative path stays within the folder that it starts from."""
     has_drive = os.path.splitdrive(name)[0]
     return bool(name) and not has_drive and not _LEAVES_FOLDER.search(name.replace(os.sep, "/"))
+
+
+def output_column(name: str) -> str:
+    """A user's column in a manifest. One such as ``key`` or ``bpm`` is true of the source alone."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    # A name with a point in it is a drawn parameter of an earlier round, or is marked already.
+    return f"source.{name}" if "." not in name and _CHANGING.search(words) else name
 
 
 def is_manifest(path: Path) -> bool:

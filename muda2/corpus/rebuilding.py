@@ -165,6 +165,8 @@ def replay_files(paths: Sequence[Path], job: ReplayJob, runner: Runner) -> Repla
                     replayed.n_done_before += 1
                     replayed.checks[receipt.facts["verified"]] += 1
                 else:
+                    if task.name in receipts:
+                        ledger.refuse_loss(receipts[task.name], task.path)
                     pending.append(task)
             is_small = len(tasks) <= _FEW_OUTPUTS and len({t.path.parent for t in tasks}) == 1
             names = [task.path for task in pending]

@@ -1,6 +1,5 @@
 """One recording of a corpus and where its labels are. Nothing is read until it is asked for."""
 
-import warnings
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from muda2.core.loading import (
 )
 from muda2.core.matching import length_mismatch, lengths_differ
 from muda2.core.recording import Recording
-from muda2.errors import InputError
+from muda2.errors import InputError, LabelError
 from muda2.files import label_files
 from muda2.files.audio_reader import audio_info
 from muda2.labels.track import Track
@@ -36,6 +35,7 @@ class Source:
     tags: tuple[str, ...] = ()
     columns: dict[str, str] = field(default_factory=dict)  # the user's own, such as split
     problem: str | None = None  # why it cannot be loaded, where that is known beforehand
+    pitched_tag: str = ""  # one of its tags that names a chord, a key or a note
 
     @property
     def paths(self) -> list[Path]:
@@ -69,6 +69,18 @@ class Source:
             raise InputError(f"{self.audio}: {mismatch}; check {self.jams}")
         return recording
 
+    def refuse_untrue_tag(
+        self, labels: Recording, output: Recording, on_unknown: str | None
+    ) -> None:
+        """Tags are plain text, so a class such as ``Am`` would not follow a pitch shift."""
+        is_shifted = self.pitched_tag and output.pitch_so_far[1] != labels.pitch_so_far[1]
+        if is_shifted and on_unknown != "keep":
+            raise LabelError(
+                f"{self.audio}: its tag {self.pitched_tag!r} looks like a chord, key or note, and "
+                "tags do not follow a pitch shift; give it in a label file, as with --labels "
+                ".key=key, or add --on-unknown keep if it is plain text"
+            )
+
     def _tracks(self, file: LabelFile) -> list[Track]:
         info = audio_info(self.audio)
         duration = info.n_samples / info.sr
@@ -78,9 +90,8 @@ class Source:
         tracks = [Track.of(annotation) for annotation in annotations]
         end = max((track.ends.max() for track in tracks if len(track)), default=0.0)
         if end > duration and lengths_differ(end, duration):
-            warnings.warn(
+            raise InputError(
                 f"{file.path}: its labels run to {end:.1f} s but {self.audio.name} lasts "
-                f"{duration:.1f} s; check the pairing and the layout's unit",
-                stacklevel=2,
+                f"{duration:.1f} s; check the pairing and the layout's unit"
             )
         return tracks

@@ -75,7 +75,7 @@ class TrackJob:
         digits = max(_FEWEST_DIGITS, len(str(checked_count(self.recipe, recording) - 1)))
         rows: list[Row] = []
         with self.ledger.stage(folder) as staged:
-            for output in self._outputs(recording):
+            for output in self._outputs(source, recording):
                 stem, jam = f"{len(rows):0{digits}}", output.to_jams(self.audio)
                 audio = staged / f"{stem}.{self.format}" if self.audio else None
                 save(audio, staged / f"{stem}.jams", jam, format=self.format)
@@ -101,7 +101,7 @@ class TrackJob:
         subtype = deepest_subtype(self.format, recording.record["sources"][-1].get("subtype"))
         rate = _BYTES_PER_SAMPLE.get(subtype, 4) * (_FLAC_SHARE if self.format == "flac" else 1)
         count, size, label_bytes = 0, 0.0, 0
-        for output in self._outputs(recording):
+        for output in self._outputs(task[0], recording):
             if count & (count - 1) == 0:  # Labels are measured at 0, 1, 2, 4, ...
                 jam = output.to_jams(audio=False)
                 label_bytes = sum(map(len, [jams_bytes(jam), *exported(jam, self.export).values()]))
@@ -109,12 +109,13 @@ class TrackJob:
             size += label_bytes + self.audio * rate * math.prod(output.extent.shape)
         return count, size
 
-    def _outputs(self, recording: Recording) -> Iterator[Recording]:
+    def _outputs(self, source: Source, recording: Recording) -> Iterator[Recording]:
         for index, output in enumerate(
             self.recipe.walk(recording, Run(self.seed, self.on_unknown))
         ):
             if index == MAX_OUTPUTS:
                 raise _too_many()
+            source.refuse_untrue_tag(recording, output, self.on_unknown)
             yield output
 
 

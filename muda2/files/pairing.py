@@ -55,7 +55,7 @@ class Pairing:
         """The file of this recording's stem; of several, the one whose folders match best."""
         found = next((self.by_stem[s] for s in stems_for(audio) if s in self.by_stem), [])
         if len(found) > 1:
-            scores = [_shared_folders(audio, path) for path in found]
+            scores = [shared_folders(audio, path) for path in found]
             found = [
                 path for path, score in zip(found, scores, strict=True) if score == max(scores)
             ]
@@ -111,6 +111,7 @@ def _stem(path: Path) -> str:
     return unicodedata.normalize("NFC", path.stem)
 
 
-def _shared_folders(audio: Path, labels: Path) -> tuple[bool, int]:
+def shared_folders(audio: Path, labels: Path) -> tuple[bool, int]:
+    """How near two files lie: whether in one folder, and how many folder names they share."""
     ours, theirs = audio.absolute().parent, labels.absolute().parent
     return ours == theirs, len(set(ours.parts) & set(theirs.parts))

@@ -9,12 +9,13 @@ import jams
 
 from muda2.core.loading import LoadOptions
 from muda2.core.seeding import Run
+from muda2.corpus.source import Source
 from muda2.deformers.editing import MAX_S, MIN_S
 from muda2.errors import MudaError, ParameterError
 from muda2.recipes import load_recipe
 from muda2.training.epochs import Epochs
 from muda2.training.excerpts import Draw, ItemRun
-from muda2.training.members import members_of, name_of
+from muda2.training.members import members_of, name_of, outline
 
 
 class AugmentedDataset:
@@ -99,6 +100,8 @@ class AugmentedDataset:
         draw = Draw(member, self.recipe, options, run, f"{epoch}/{index}")
         try:
             output = draw.whole() if self.duration is None else draw.excerpt(self.duration)
+            if isinstance(member, Source) and member.pitched_tag:
+                member.refuse_untrue_tag(outline(member)[0], output, self.on_unknown)
             jam = output.to_jams()
         except MudaError as error:
             if name_of(member) in str(error):

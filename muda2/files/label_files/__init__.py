@@ -10,7 +10,7 @@ from muda2.files.label_files.guessing import LABEL_SUFFIXES, guess_layouts
 from muda2.files.label_files.importing import import_labels, read_labels
 from muda2.files.label_files.layout import NAMED_LAYOUTS, Layout, parse_layout
 from muda2.files.label_files.tag_table import TaggedFile, read_tag_table
-from muda2.files.label_files.tags import folder_tags, irmas_tags, tag_annotation
+from muda2.files.label_files.tags import folder_tags, irmas_tags, pitched_tags, tag_annotation
 
 __all__ = [
     "EXPORT_KINDS",
@@ -24,6 +24,7 @@ __all__ = [
     "import_labels",
     "irmas_tags",
     "parse_layout",
+    "pitched_tags",
     "read_labels",
     "read_tag_table",
     "tag_annotation",

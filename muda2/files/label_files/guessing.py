@@ -23,10 +23,13 @@ _BY_SHAPE = {
     "nn": ("beats", "bar-beats", "f0"),
     "nt": ("chord:time,value", "boundaries", "onsets"),
     "nnn": ("notes", "vocadito-notes", "note_midi:start,duration,value", "multi-f0"),
-    "nnt": ("chords", "keys", "notes", "segments", "segments:unit=ms", "rwc-chorus"),
+    "nnt": (
+        *("chords", "keys", "notes", "segments"),
+        *("chords:unit=ms", "segments:unit=ms", "rwc-chorus"),
+    ),
     "nntt": ("keys", "segments"),
 }
-_PLAIN_TEXT = ("segments", "boundaries", "onsets", "tags")
+_PLAIN_TEXT = ("segments", "segments:unit=ms", "rwc-chorus", "boundaries", "onsets", "tags")
 _LOWEST_LIKELY_NOTE = 12
 _LONGEST_F0_HOP_S = 0.06
 _LONGEST_TAG_WORDS = 3

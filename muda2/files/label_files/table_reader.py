@@ -24,6 +24,7 @@ _LATEST_S = 7 * 24 * 3600
 _MAY_BE_EMPTY = ("note_", "onset", "lyrics", "tag_")
 _SILENT_LABELS = ("n", "silence", "")
 _WHOLE_TRACK_HEADERS = ("key", "tag", "tags", "label", "labels", "tempo", "bpm", "value")
+_TEXT_LAYOUTS = ("audacity", "sonic", "boundaries", "segments", "onsets")
 _PITCHED_LABEL = re.compile(r"[A-G][#b♯♭]?(:[\w(]|m\d*$|[ -]?(maj|min)(or)?\d*$|dim|sus)")
 
 
@@ -114,12 +115,9 @@ def _confidences(column: Column | None, layout: Layout, count: int) -> list:
 
 
 def _refuse_pitched_text(column: Column, layout: Layout) -> None:
-    """A tool's layout does not say what the labels are, and plain text is never transposed."""
+    """These layouts do not say what the labels are, and plain text is never transposed."""
     name = layout.text.partition(":")[0]
-    if (
-        name.lower().startswith(("audacity", "sonic", "boundaries"))
-        and layout.namespace != "note_hz"
-    ):
+    if name.lower().startswith(_TEXT_LAYOUTS) and layout.namespace != "note_hz":
         column.refuse(
             np.array([bool(_PITCHED_LABEL.match(cell)) for cell in column.cells]),
             "looks like a chord or key, which must follow a pitch shift; use the layout "

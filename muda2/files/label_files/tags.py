@@ -12,6 +12,11 @@ from muda2.files.label_files.importing import read_labels
 from muda2.labels.bulk import observations
 
 IRMAS_INSTRUMENTS = ("cel", "cla", "flu", "gac", "gel", "org", "pia", "sax", "tru", "vio", "voi")
+_PITCHED = re.compile(
+    r"[A-G]([#b♯♭]|[ _-]?(sharp|flat))?"
+    r"(:\S+|[ _-]?(?i:m|maj|min|major|minor|dim|aug|sus)?\d?)"
+)
+_CONVINCING = 3
 
 
 def tag_annotation(tags: Iterable[str]) -> jams.Annotation:
@@ -19,6 +24,16 @@ def tag_annotation(tags: Iterable[str]) -> jams.Annotation:
     annotation = jams.Annotation("tag_open")
     annotation.data = observations((0.0, 0.0, tag, None) for tag in dict.fromkeys(tags))
     return annotation
+
+
+def pitched_tags(tags: set[str]) -> set[str]:
+    """Those of a corpus's tags that name chords, keys or notes.
+
+    One alone does not tell: classes may be called A and B, and Cb is also a double bass.
+    """
+    pitched = set(filter(_PITCHED.fullmatch, tags))
+    n_telling = sum(len(tag) > 1 for tag in pitched)
+    return pitched if n_telling >= (1 if pitched == tags else _CONVINCING) else set()
 
 
 def folder_tags(audio: str | Path) -> list[str]:
