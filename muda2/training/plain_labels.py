@@ -4,6 +4,7 @@ A row's number travels through the recipe as its confidence, so that a DataFrame
 can follow their rows.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,6 +15,8 @@ import pandas as pd
 from muda2.core.matching import lengths_differ
 from muda2.errors import InputError
 from muda2.files.jams_faults import annotation_faults
+from muda2.files.label_files.keys import parse_key
+from muda2.files.label_files.table import plain_name
 from muda2.labels.bulk import observations
 from muda2.labels.track import Track
 
@@ -44,7 +47,12 @@ FORMS = {
 }
 _STARTS = ("start", "time", "onset", "start_time")
 _ENDS = ("end", "offset", "end_time")
-_MOVING = {*_STARTS, *_ENDS, "pitch", "midi", "note", "hz", "frequency", "f0", "chord", "key"}
+# Other columns of these names, with or without a unit, hold what a recipe changes.
+_MOVING = re.compile(
+    r"(start|end|time|onset|offset|dur|duration|length|frame|sample|tempo|bpm|pitch|midi|note|hz|"
+    r"freq|frequency|f0|octave|chord|root|key)"
+    r"(time|s|sec|seconds|ms|samples?|frames?|hz|midi|note|pitch|name|number|class)?"
+)
 _HIGHEST_NOTE = 127
 
 
@@ -68,6 +76,8 @@ class PlainLabels:
                 values = np.asarray(values, float)
                 values = np.where(np.isnan(values), 0, values) if self.name == "f0" else values
             values = np.asarray(values, object).tolist()
+            if self.name == "key":
+                values = [_key(str(value)) for value in values]
             rows = list(zip(starts.tolist(), (ends - starts).tolist(), values, strict=True))
         except (ValueError, TypeError, IndexError) as error:
             raise InputError(
@@ -137,7 +147,7 @@ class PlainLabels:
         if start is None or lacks_end or (value is None and self.form.needs_value):
             raise ValueError(f"its columns are {', '.join(map(str, table.columns))}")
         for name in table.columns.difference([start, end, length, value], sort=False):
-            if _plain(name) in _MOVING:
+            if _MOVING.fullmatch(plain_name(str(name))):
                 raise ValueError(f"its column {name!r} would no longer be true; drop it")
         ends = table[end] if end else table[start] + (table[length] if length else 0)
         return table[start], ends, table[value] if value else [None] * len(table)
@@ -171,6 +181,13 @@ class PlainLabels:
         else:
             return
         raise InputError(f"{self.name}: {problem}")
+
+
+def _key(text: str) -> str:
+    try:
+        return parse_key(text, {})
+    except ValueError as error:
+        raise ValueError(f"{text!r:.30} {error}") from None
 
 
 def _plain(column: Any) -> str:

@@ -151,3 +151,8 @@ def test_without_the_extras_everything_imports_and_a_study_names_its_own():
     assert done.returncode == 1
     assert done.stderr.count("\n") == 1
     assert done.stderr.strip().endswith("pip install 'muda2[study]'")
+
+
+def test_a_bpm_file_is_suggested_as_a_tempo_and_not_as_one_beat():
+    Path("a.bpm").write_text("120\n")
+    assert guess_layouts("a.bpm") == ["tempo"]

@@ -109,9 +109,22 @@ def test_notes_that_a_mix_adds_are_not_lost_in_silence(tmp_path):
         ({"notes": pd.DataFrame({"a": [1]})}, "its columns are a"),
         ({"notes": pd.DataFrame([[0, 1, 69, 440]], columns=["start", "end", "pitch", "Hz"])}, "Hz"),
         ({"chords": [(0, 1, "Am")]}, "Am"),
-        ({"key": "C major"}, "C major"),
+        ({"key": "H major"}, "'H major' is not a key"),
     ],
 )
 def test_mistakes_are_named(labels, message):
     with pytest.raises(muda2.MudaError, match=message):
         moved(**labels)
+
+
+@pytest.mark.parametrize("column", ["note_name", "freq", "BPM", "dur", "Onset (ms)"])
+def test_a_column_that_would_go_stale_is_refused(column):
+    notes = pd.DataFrame({"start": [0.1], "end": [0.5], "pitch": [60], column: [1]})
+    with pytest.raises(muda2.InputError, match="no longer be true"):
+        muda2.augment(np.zeros(8000), 8000, d.PitchShift(2), notes=notes)
+
+
+def test_a_key_may_be_typed_as_people_do():
+    assert muda2.augment(np.zeros(8000), 8000, d.PitchShift(2), key="D minor").labels == {
+        "key": "E:minor"
+    }

@@ -57,6 +57,8 @@ def _candidates(path: Path) -> tuple[str, ...]:
         return ("midi",)
     if suffix == ".pv":
         return ("ikala-pitch",)
+    if suffix == ".bpm":
+        return ("tempo",)
     lines = [line for line in read_lines(path) if line.strip()]
     if not lines or suffix not in LABEL_SUFFIXES:
         return ()
