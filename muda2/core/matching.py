@@ -25,10 +25,11 @@ def lengths_differ(stated_s: object, actual_s: float) -> bool:
 
 def length_mismatch(jam: jams.JAMS, source: Record) -> str | None:
     """Why labels look like another recording's than this source's, if their duration says so."""
-    if getattr(jam.sandbox, "duration_from_labels", False):  # an import that had no audio
+    stated_s, actual_s = jam.file_metadata.duration, source["n_samples"] / source["sr"]
+    # An import that had no audio knows only where its last label ends.
+    is_least = getattr(jam.sandbox, "duration_from_labels", False)
+    if is_least and is_number(stated_s) and stated_s <= actual_s:
         return None
-    stated_s = jam.file_metadata.duration
-    actual_s = source["n_samples"] / source["sr"]
     if lengths_differ(stated_s, actual_s):
         return (
             f"it lasts {actual_s:.1f} s but its labels say {stated_s:.1f} s: likely a wrong pairing"

@@ -82,7 +82,7 @@ class Builder:
     def recipe(self, document: Any) -> Recipe:
         if isinstance(document, list):
             document = {"Pipeline": {"steps": document}}
-        if isinstance(document, dict) and document.get("format", FORMAT) != FORMAT:
+        if isinstance(document, dict) and str(document.get("format", FORMAT)) != str(FORMAT):
             raise ParameterError(
                 f"it has format {document['format']!r:.20}, and this muda2 reads {FORMAT}; upgrade"
             )
@@ -122,7 +122,11 @@ class Builder:
 
     def _step(self, node: Any) -> Any:
         recipe = self._built(node, ("name",))
-        return (str(node["name"]), recipe) if isinstance(node, dict) and "name" in node else recipe
+        return (
+            (str(node["name"]), recipe)
+            if isinstance(node, dict) and node.get("name") is not None
+            else recipe
+        )
 
     def _background(self, given: dict[str, Any]) -> Recipe:
         self.used_noise = True

@@ -114,8 +114,12 @@ def _findings(
             packed_hash_findings(record) if is_packed else saved_hash_findings(record, audio[0])
         )
 
+    of_headers: list[tuple[str, Finding]] = []  # These repeat from one annotation to the next.
     for index, annotation in annotations.items():
-        yield from _grouped(_annotation_findings(index, annotation, duration_s))
+        found = list(_annotation_findings(index, annotation, duration_s))
+        of_headers += [each for each in found if each[0] == "start"]
+        yield from _grouped(each for each in found if each[0] != "start")
+    yield from _grouped(of_headers)
     if against_audio and audio is not None:
         is_reversed = count_steps(record, "Reverse") % 2 == 1
         audits = audit(list(annotations.values()), Spectra(*audio), timed=not is_reversed)

@@ -225,3 +225,13 @@ def test_tracks_without_audio_get_their_own_draws():
 def test_a_jams_is_never_written_under_the_name_of_audio(tmp_path):
     with pytest.raises(muda2.ParameterError, match="names audio"):
         muda2.save(tmp_path / "a.jams", tmp_path / "a.wav", tones(), format="wav")
+
+
+def test_a_duration_taken_from_labels_may_be_short_but_not_long(tmp_path, recwarn):
+    audio = signals.write(tmp_path, "a", pack(sine(440, 9)))[1]
+    for seconds, n_warnings in (1, 0), (600, 1):
+        recwarn.clear()
+        muda2.load_jam_audio(
+            jams.JAMS(None, {"duration": seconds}, {"duration_from_labels": True}), audio
+        )
+        assert len(recwarn) == n_warnings
