@@ -4,6 +4,8 @@ Each command is one function in a module of its own. So that ``muda2 --help`` is
 imports the library inside its body.
 """
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -18,6 +20,8 @@ from muda2.cli.replay import replay
 from muda2.cli.report import report
 from muda2.cli.study import WithLists, study
 from muda2.cli.validate import validate
+
+_YOUNG_OBJECTS = 100_000
 
 app = typer.Typer(
     add_completion=False,
@@ -61,4 +65,8 @@ def _options(
 
 
 def main() -> None:
+    # The libraries make many lasting objects. Scanning them again and again as they load, and
+    # once more at exit, would be a sixth of a short run.
+    gc.set_threshold(_YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
     app(prog_name="muda2")

@@ -203,6 +203,10 @@ class Maybe(Recipe):
     def n_outputs(self, recording: Recording) -> int:
         return max(1, self.deformer.n_outputs(recording))
 
+    @property
+    def most_outputs(self) -> float:
+        return self.deformer.most_outputs
+
     def _arguments(self) -> dict[str, Any]:
         return dict(vars(self))
 
@@ -219,14 +223,23 @@ def unchanged(recording: Recording) -> Recording:
 
 
 def _chained(steps: NamedSteps, recording: Recording, run: Run) -> Iterator[Recording]:
-    """Depth first, on a stack of our own: a chain may be longer than Python's is deep."""
-    stack: list[Iterator[Recording]] = [iter([unchanged(recording)])]
+    """Depth first, on a stack of our own: a chain may be longer than Python's is deep.
+
+    A step leaves the stack with its last output, where that is known, and so lets go of its input's
+    audio. Memory then follows the number of branches, and not the number of steps.
+    """
+    stack: list[tuple[int, Iterator[Recording], float]] = [(0, iter([unchanged(recording)]), 1)]
+    del recording
     while stack:
-        output = next(stack[-1], None)
+        done, outputs, most = stack.pop()
+        output = next(outputs, None)
         if output is None:
-            stack.pop()
-        elif len(stack) > len(steps):
+            continue
+        if most > 1:
+            stack.append((done, outputs, most - 1))
+        if done == len(steps):
             yield output
         else:
-            name, recipe = steps[len(stack) - 1]
-            stack.append(recipe.walk(output.at(name), run))
+            name, recipe = steps[done]
+            most = 1 if run.one else recipe.most_outputs
+            stack.append((done + 1, recipe.walk(output.at(name), run), most))

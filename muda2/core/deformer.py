@@ -91,7 +91,10 @@ class Deformer(BaseTransformer, abstract=True):
         cls._signature = _signature(cls.parameters, () if nearest is Deformer else vars(nearest))
         cls.__signature__ = cls._signature if cls.__init__ is Deformer.__init__ else None
         # A subclass that overrides one of muda's hooks has that hook called.
-        for hook, callers in {"states": ("_draws", "n_outputs"), "audio": ("_sound",)}.items():
+        for hook, callers in {
+            "states": ("_draws", "n_outputs", "most_outputs"),
+            "audio": ("_sound",),
+        }.items():
             for caller in callers if hook in vars(cls) else ():
                 setattr(cls, caller, getattr(BaseTransformer, caller))
 
@@ -133,6 +136,14 @@ class Deformer(BaseTransformer, abstract=True):
         }
 
     def n_outputs(self, recording: Recording) -> int:
+        return self._n_draws
+
+    @property
+    def most_outputs(self) -> float:
+        return self._n_draws
+
+    @property
+    def _n_draws(self) -> int:
         return math.prod(map(len, self._options.values())) * (self.repeats or self.n_samples)
 
     @cached_property
@@ -151,7 +162,7 @@ class Deformer(BaseTransformer, abstract=True):
         return {name: options[name] for name in self.variables}
 
     def _draws(self, recording: Recording, run: Run) -> Iterable[tuple[int, State]]:
-        total = Deformer.n_outputs(self, recording)
+        total = self._n_draws
         for index in [run.pick(recording.place, total)] if run.one else range(total):
             rng = run.generator(f"{recording.place}/{index}", self.rng)
             stride, state = total, {}

@@ -1,5 +1,6 @@
 """What deformers and combinators have in common: they turn one recording into many."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -68,6 +69,11 @@ class Recipe:
     def n_outputs(self, recording: Recording) -> int:
         """How many outputs there are; where that is left to chance, the most that there can be."""
         raise NotImplementedError
+
+    @property
+    def most_outputs(self) -> float:
+        """A bound on `n_outputs` that holds for any recording, and costs nothing to find."""
+        return math.inf
 
     def get_params(self) -> dict[str, Any]:
         """The class, and the arguments that would make this again."""

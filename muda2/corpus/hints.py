@@ -10,6 +10,7 @@ from muda2.core.loading import AnyPath
 from muda2.corpus.attaching import jams_pairings
 from muda2.corpus.listing import absolute
 from muda2.corpus.source import Source
+from muda2.files.audio_reader import is_audio_file
 from muda2.files.label_files import LABEL_SUFFIXES, guess_layouts
 from muda2.files.pairing import stems_for
 
@@ -59,8 +60,11 @@ def _unread(sources: list[Source], corpus: list[Source]) -> Iterator[tuple[str, 
         if source.audio.parent in stems:
             stems[source.audio.parent].update(stems_for(source.audio))
     for folder, known in stems.items():
-        for path in sorted(folder.glob("[!.]*")):
+        paths = sorted(folder.glob("[!.]*"))
+        others = {stem for path in filter(is_audio_file, paths) for stem in stems_for(path)} - known
+        for path in paths:
             if path.suffix.lower() in LABEL_SUFFIXES and absolute(path) not in read:
                 marks = [mark.start() for mark in re.finditer(r"[._\- ]", path.name)]
-                ends = [end for end in marks if path.name[:end] in known]
-                yield path.name[max(ends, default=0) :], path
+                end = max((end for end in marks if path.name[:end] in known), default=0)
+                if not any(path.name[:later] in others for later in marks if later > end):
+                    yield path.name[end:], path

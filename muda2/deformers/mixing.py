@@ -89,7 +89,7 @@ class Mix(Deformer):
         tracks = apply_effect(tracks, excerpt, length, duration, on_unknown="keep")
         weight = 1 / (1 + from_db(state["snr_db"]))
         theirs = Share(state["file"]["asset"], weight)
-        added = [with_share(track, theirs).to_annotation() for track in tracks]
+        added = [with_share(track, theirs) for track in tracks]
         return Effect(added=added, share=Share(state["input_name"], 1 - weight))
 
 

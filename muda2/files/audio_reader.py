@@ -114,7 +114,8 @@ def decode_audio(
     else:
         y, info = sndfile_decoder.decode(file, name, start, stop)
     _refuse_empty(info, name)
-    if not np.isfinite([y.min(initial=0), y.max(initial=0)]).all():
+    is_integer = (info.subtype or "").startswith("PCM")
+    if not is_integer and not np.isfinite([y.min(initial=0), y.max(initial=0)]).all():
         raise InputError(f"{name}: the audio holds NaN or infinite samples; export it again")
     return (y[0] if info.channels == 1 else y), info
 

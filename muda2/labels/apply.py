@@ -71,7 +71,7 @@ def apply_effect(
         output.append(_retimed(track, rule, timeline) if time_map or timeline.silence else track)
     if effect.share:
         output = [with_share(track, effect.share) for track in output]
-    for track in map(Track.of, effect.added):
+    for track in (added if isinstance(added, Track) else Track.of(added) for added in effect.added):
         unites = "mixing" not in rule_for(track.namespace).kind.no_rule
         if unites or not len(track) or survives(track, "there is no rule for mixing in a second"):
             output.append(track)

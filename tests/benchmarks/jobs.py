@@ -244,8 +244,12 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     library, folder, case, *wanted = sys.argv[1:]
     jobs = globals()[f"{library}_jobs"](Input(folder, case))
-    print(
-        json.dumps(
-            {name: seconds_of(job) for name, job in jobs.items() if name in (wanted or jobs)}
-        )
-    )
+    times = {}
+    for name in [name for name in jobs if name in (wanted or jobs)]:
+        try:
+            times[name] = seconds_of(jobs[name])
+        except Exception as error:
+            if library == "muda2":
+                raise
+            print(f"{library} fails at {name} on {case}: {error!r:.80}", file=sys.stderr)
+    print(json.dumps(dict(sorted(times.items()))))

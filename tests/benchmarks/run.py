@@ -116,8 +116,8 @@ def print_table(ours, best):
         overall = geometric_mean(ratio(case, job) for job in compared)
         overhead = max(ours[case][job] - best[case][job][0] for job in compared if job in ONE_PASS)
         print(
-            f"\n{case}: the mean (geometric) of {len(rest)} is "
-            f" {geometric_mean(rest):.1f}x, "
+            f"\n{case}: the geometric mean of {len(rest)} deformers is "
+            f"{geometric_mean(rest):.1f}x, "
             f"and the least {min(rest):.2f}x. With those marked *, the mean is {overall:.1f}x; "
             f"they take at most {1000 * overhead:.2f} ms longer than their peers."
         )

@@ -1,6 +1,7 @@
 """Combinators, parameters, seeding and fusion."""
 
 import multiprocessing
+import tracemalloc
 from collections import Counter
 
 import jams
@@ -194,6 +195,15 @@ def test_changing_an_output_does_not_reach_the_next():
         assert samples(out).any() and len(out.annotations[0].data) == 3
         samples(out)[:] = 0
         out.annotations[0].pop_data()
+
+
+def test_memory_does_not_grow_with_the_number_of_steps():
+    jam = pack(np.ones(250_000))
+    tracemalloc.start()
+    only(muda2.Pipeline([d.Gain(0.1), muda2.Maybe(d.Gain(-0.1))] * 40), jam)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5 * samples(jam).nbytes
 
 
 def test_a_chain_may_be_longer_than_the_stack_is_deep():

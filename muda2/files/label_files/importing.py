@@ -9,8 +9,10 @@ import jams
 from muda2.errors import ParameterError
 from muda2.files.label_files.layout import Layout, parse_layout
 from muda2.files.label_files.table_reader import read_table
+from muda2.labels.bulk import collector_paused
 
 
+@collector_paused()
 def read_labels(
     path: str | Path,
     layout: str | Layout,
