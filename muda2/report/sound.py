@@ -85,5 +85,6 @@ def _contours(lines: list[np.ndarray], excerpt: Excerpt) -> list[tuple]:
             *zip(times, hz * (hz < SR / 2), strict=True),
             (times[-1] + _EDGE_S, 0),
         ]
-        rows += [(t, 0, {"index": voice, "frequency": float(f), "voiced": True}) for t, f in points]
+        # jams applies `~` to this flag, which Python 3.12 deprecates for a bool.
+        rows += [(t, 0, {"index": voice, "frequency": float(f), "voiced": 1}) for t, f in points]
     return rows
