@@ -12,9 +12,14 @@ from muda2.labels.kinds import KINDS
 from muda2.labels.rules import rule_for
 
 
+def tag_text(value: Any) -> str:
+    """A scaper event's tag is its ``label``."""
+    return str(value.get("label") if isinstance(value, dict) else value).strip()
+
+
 def tag_key(value: Any) -> str:
-    """What two spellings of one tag share. A scaper event's tag is its ``label``."""
-    return str(value.get("label") if isinstance(value, dict) else value).strip().casefold()
+    """What two spellings of one tag share."""
+    return tag_text(value).casefold()
 
 
 class ByLabel(Recipe):

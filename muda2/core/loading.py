@@ -1,7 +1,6 @@
 """Bring a recording and its labels together."""
 
 import math
-import warnings
 from dataclasses import dataclass, fields, replace
 from os import PathLike
 from pathlib import Path
@@ -11,7 +10,7 @@ import jams
 import numpy as np
 
 from muda2.core.distributions import is_number
-from muda2.core.matching import length_mismatch, refuse_other_audio
+from muda2.core.matching import refuse_other_audio, refuse_other_length
 from muda2.core.record import Record, adopted, source_record, stored_record, with_source
 from muda2.core.recording import NO_AUDIO, Recording, packed
 from muda2.core.schemas import refuse_malformed
@@ -126,8 +125,7 @@ def load_jam_audio(
         raise ParameterError("audio_file must be a path; for samples in memory, use jam_pack")
     recording = with_audio_file(labels, Path(audio_file), options)
     source = recording.record["sources"][-1]
-    if mismatch := length_mismatch(labels.shell, source):
-        warnings.warn(f"{audio_file}: {mismatch}", stacklevel=2)
+    refuse_other_length(labels, source, audio_file)
     jam = replace(recording, owns_signal=True).to_jams()
     is_as_decoded = not {"sr", "mono"} & source["load"].keys()
     jam.sandbox.muda.update(
@@ -198,11 +196,10 @@ def jam_pack(jam: jams.JAMS, **kwargs: Any) -> jams.JAMS:
         y, sr = checked_audio(kwargs["_audio"], "the audio to pack")
         refuse_nan(y, "the audio to pack")
         source: Record = source_record(y, sr) | {"load": {}}
-        held = stored_record(jam).get("_audio")
+        labels, held = Recording.of_labels(jam), stored_record(jam).get("_audio")
         if record["sources"] and not (held and np.array_equal(held["y"], y)):
-            refuse_other_audio(Recording.of_labels(jam), source, y, "the audio to pack")
-        if mismatch := length_mismatch(jam, source):
-            warnings.warn(f"the audio to pack: {mismatch}", stacklevel=2)
+            refuse_other_audio(labels, source, y, "the audio to pack")
+        refuse_other_length(labels, source, "the audio to pack")
         if jam.file_metadata.duration is None:
             jam.file_metadata.duration = y.shape[-1] / sr
         for annotation, noted in zip(jam.annotations, _with_faults_marked(jam), strict=True):

@@ -1,7 +1,5 @@
 """Catch labels that are being paired with audio which they do not describe."""
 
-import jams
-
 from muda2.core.distributions import is_number
 from muda2.core.record import Record
 from muda2.core.recording import Recording
@@ -23,18 +21,17 @@ def lengths_differ(stated_s: object, actual_s: float) -> bool:
     return abs(stated_s - actual_s) > max(MISMATCH_S, MISMATCH_RATIO * actual_s)
 
 
-def length_mismatch(jam: jams.JAMS, source: Record) -> str | None:
-    """Why labels look like another recording's than this source's, if their duration says so."""
-    stated_s, actual_s = jam.file_metadata.duration, source["n_samples"] / source["sr"]
+def refuse_other_length(labels: Recording, source: Record, name: object) -> None:
+    """Refuse audio of a clearly other length than its labels state."""
+    stated_s, actual_s = labels.shell.file_metadata.duration, source["n_samples"] / source["sr"]
+    if not any(map(len, labels.tracks)) or not lengths_differ(stated_s, actual_s):
+        return
     # An import that had no audio knows only where its last label ends.
-    is_least = getattr(jam.sandbox, "duration_from_labels", False)
-    if is_least and is_number(stated_s) and stated_s <= actual_s:
-        return None
-    if lengths_differ(stated_s, actual_s):
-        return (
-            f"it lasts {actual_s:.1f} s but its labels say {stated_s:.1f} s: likely a wrong pairing"
+    if stated_s > actual_s or not getattr(labels.shell.sandbox, "duration_from_labels", False):
+        raise InputError(
+            f"{name}: it lasts {actual_s:.1f} s but its labels say {stated_s:.1f} s: likely a "
+            "wrong pairing; if they belong together, correct file_metadata.duration"
         )
-    return None
 
 
 def refuse_other_audio(

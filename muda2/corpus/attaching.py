@@ -200,9 +200,13 @@ def _with_table(sources: list[Source], table: Path) -> list[Source]:
     return tagged
 
 
-def with_pitched_tags_marked(sources: list[Source]) -> list[Source]:
-    pitched = pitched_tags({tag for source in sources for tag in source.tags})
-    return [replace(s, pitched_tag=min(pitched.intersection(s.tags), default="")) for s in sources]
+def with_pitched_tags_marked(sources: list[Source], tags: Sequence[Sequence[str]]) -> list[Source]:
+    """`tags` holds those of each source."""
+    pitched = pitched_tags({tag for own in tags for tag in own})
+    return [
+        replace(source, pitched_tag=min(pitched.intersection(own), default=""))
+        for source, own in zip(sources, tags, strict=True)
+    ]
 
 
 def _each(sources: list[Source], change: Callable[[Source], Source]) -> list[Source]:

@@ -54,7 +54,8 @@ def find_sources(
         sources = with_label_files(sources, request, folder, excluded)
     if tags is not None:
         sources = with_tags(sources, Path(tags))
-    return selected(with_pitched_tags_marked(sources), listed(only))
+    sources = with_pitched_tags_marked(sources, [source.tags for source in sources])
+    return selected(sources, listed(only))
 
 
 def listed(one_or_many: Any) -> list[Any]:

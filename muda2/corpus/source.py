@@ -8,7 +8,7 @@ from muda2.core.loading import (
     read_labels,
     with_audio_file,
 )
-from muda2.core.matching import length_mismatch, lengths_differ
+from muda2.core.matching import lengths_differ, refuse_other_length
 from muda2.core.recording import Recording
 from muda2.errors import InputError, LabelError
 from muda2.files import label_files
@@ -65,20 +65,21 @@ class Source:
         """Its audio, and `labels` if already read. A JAMS of a clearly other length is refused."""
         labels = labels or self.labels()
         recording = with_audio_file(labels, self.audio, options)
-        if mismatch := length_mismatch(labels.shell, recording.record["sources"][-1]):
-            raise InputError(f"{self.audio}: {mismatch}; check {self.jams}")
+        source = recording.record["sources"][-1]
+        refuse_other_length(labels, source, f"{self.audio}, paired with {self.jams}")
         return recording
 
-    def refuse_untrue_tag(
-        self, labels: Recording, output: Recording, on_unknown: str | None
-    ) -> None:
+    def refuse_untrue_tag(self, labels: Recording, output: Recording) -> None:
         """Tags are plain text, so a class such as ``Am`` would not follow a pitch shift."""
-        is_shifted = self.pitched_tag and output.pitch_so_far[1] != labels.pitch_so_far[1]
-        if is_shifted and on_unknown != "keep":
+        if self.pitched_tag and sum(
+            entry["pitch"]["steps"]
+            for entry in output.history[len(labels.history) :]
+            if "pitch" in entry and entry.get("on_unknown") != "keep"
+        ):
             raise LabelError(
                 f"{self.audio}: its tag {self.pitched_tag!r} looks like a chord, key or note, and "
-                "tags do not follow a pitch shift; give it in a label file, as with --labels "
-                ".key=key, or add --on-unknown keep if it is plain text"
+                "tags do not follow a pitch shift; make it a chord or key label (--labels "
+                ".key=key), or give the shift on_unknown: keep (--on-unknown) if it is plain text"
             )
 
     def _tracks(self, file: LabelFile) -> list[Track]:

@@ -115,7 +115,7 @@ class TrackJob:
         ):
             if index == MAX_OUTPUTS:
                 raise _too_many()
-            source.refuse_untrue_tag(recording, output, self.on_unknown)
+            source.refuse_untrue_tag(recording, output)
             yield output
 
 

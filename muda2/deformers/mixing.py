@@ -10,7 +10,7 @@ from muda2.core import json_schema as js
 from muda2.core.deformer import Deformer
 from muda2.core.distributions import Choice, Uniform
 from muda2.core.loading import read_labels
-from muda2.core.matching import length_mismatch, refuse_other_audio
+from muda2.core.matching import refuse_other_audio, refuse_other_length
 from muda2.core.parameters import Files, Number
 from muda2.core.recording import Recording
 from muda2.core.signal import Extent
@@ -68,8 +68,7 @@ class Mix(Deformer):
             {"name": file.path.name} | {key: file[key] for key in ("sr", "n_samples")},
         )
         refuse_other_audio(theirs, source, None, file.path)
-        if mismatch := length_mismatch(theirs.shell, source):
-            raise InputError(f"{file.path}: {mismatch}")
+        refuse_other_length(theirs, source, file.path)
         if duration_of(file.path) < recording.extent.duration:
             start = 0.0
         name = (recording.record["sources"] or [{}])[-1].get("name", "input")

@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from muda2.core.by_label import tag_key
+from muda2.core.by_label import tag_key, tag_text
 from muda2.core.distributions import is_number
 from muda2.core.loading import AnyPath
+from muda2.corpus.attaching import with_pitched_tags_marked
 from muda2.corpus.discovery import find_sources
 from muda2.corpus.listing import absolute
 from muda2.corpus.source import Source
@@ -52,11 +53,19 @@ def read_corpus(
     layout, name = layout.lower(), absolute(path).name
     if layout not in LAYOUTS:
         raise ParameterError(f"the layout must be one of {', '.join(LAYOUTS)}, not {layout!r:.60}")
+    if namespace and not _holds_tags(namespace):
+        raise ParameterError(
+            f"{namespace!r:.60} is not a namespace of tags, and other labels can change with "
+            "the audio; choose one such as tag_open"
+        )
     sources = find_sources(path, tags=layout if layout in ("folders", "irmas") else None)
     if layout == "medleydb":
         clips = [_clip(*track, group_by) for track in read_medleydb(Path(path), sources)]
         return Corpus(name, clips, n_classes=MEDLEYDB_CLASSES)
     clips = list(_tagged_clips(sources, layout, group_by, namespace))
+    names = [[name for _, _, name in clip.tags] for clip in clips]
+    marked = with_pitched_tags_marked([clip.source for clip in clips], names)
+    clips = [replace(clip, source=source) for clip, source in zip(clips, marked, strict=True)]
     if not clips:
         raise InputError(f"{path}: no recording has tags; is the layout one of {LAYOUTS[1:]}?")
     if len(clips) < len(sources):
@@ -76,8 +85,7 @@ def _tagged_clips(
         labels = source.labels()
         metadata, tags = labels.shell.file_metadata, [(0.0, 0.0, tag) for tag in source.tags]
         for track in () if tags else labels.tracks:
-            is_tags = rule_for(track.namespace).kind is KINDS["tags"]
-            if track.namespace == namespace or (is_tags and not namespace):
+            if _holds_tags(track.namespace) and (namespace or track.namespace) == track.namespace:
                 namespaces.add(track.namespace)
                 tags += _tags(track, metadata.duration)
         if len(namespaces) > 1:
@@ -96,13 +104,17 @@ def _tagged_clips(
             yield _clip(source, tags, metadata.artist, song, group_by)
 
 
+def _holds_tags(namespace: str) -> bool:
+    return rule_for(namespace).kind is KINDS["tags"]
+
+
 def _tags(track: Track, duration: Any) -> Iterator[Tag]:
     last_s = duration - WHOLE_TRACK_SLACK_S if is_number(duration) else float("inf")
     for start, end, value in zip(
         track.times.tolist(), track.ends.tolist(), track.values, strict=True
     ):
         is_whole = start <= WHOLE_TRACK_SLACK_S and end >= last_s
-        yield (0.0, 0.0, tag_key(value)) if is_whole else (start, end - start, tag_key(value))
+        yield (0.0, 0.0, tag_text(value)) if is_whole else (start, end - start, tag_text(value))
 
 
 def _is_irmas_test(source: Source) -> bool:

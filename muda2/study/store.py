@@ -74,6 +74,7 @@ class Store:
         recording = clip.load()
 
         def table(variant: Recording) -> Table:
+            clip.source.refuse_untrue_tag(recording, variant)
             return self._table(variant, digest(clip.tags), is_timed)
 
         variants = [list(map(table, recipe.walk(recording, run))) for recipe, run in runs]

@@ -101,7 +101,7 @@ class AugmentedDataset:
         try:
             output = draw.whole() if self.duration is None else draw.excerpt(self.duration)
             if isinstance(member, Source) and member.pitched_tag:
-                member.refuse_untrue_tag(outline(member)[0], output, self.on_unknown)
+                member.refuse_untrue_tag(outline(member)[0], output)
             jam = output.to_jams()
         except MudaError as error:
             if name_of(member) in str(error):

@@ -52,11 +52,22 @@ def test_labels_deform_without_audio_where_they_can(tmp_path):
         d.TrimSilence().sample(alone)
 
 
-def test_labels_of_another_length_are_pointed_out(tmp_path):
-    with pytest.warns(UserWarning, match="wrong pairing"):
-        muda2.load_jam_audio(
-            jams.JAMS(file_metadata={"duration": 200}), signals.write(tmp_path, "a", tones())[1]
-        )
+def test_labels_of_another_length_are_refused_until_it_is_corrected(tmp_path):
+    labels, audio = signals.write(tmp_path, "a", tones())
+    jam, (y, sr) = jams.load(str(labels)), muda2.get_audio(tones())
+    jam.file_metadata.duration = 200
+    with pytest.raises(muda2.InputError, match=r"a\.wav.*200\.0 s.*wrong pairing"):
+        muda2.load_jam_audio(jam, audio)
+    with pytest.raises(muda2.InputError, match="wrong pairing"):
+        muda2.jam_pack(jam, _audio={"y": y, "sr": sr})
+    jam.file_metadata.duration = len(y) / sr
+    signals.assert_tones_are_labelled(muda2.load_jam_audio(jam, audio))
+
+
+def test_a_jams_without_labels_takes_audio_of_any_length():
+    jam = jams.JAMS(file_metadata={"duration": 200})
+    muda2.jam_pack(jam, _audio={"y": np.ones(8000), "sr": 8000})
+    assert only(d.Gain(), jam).file_metadata.duration == 1
 
 
 def test_an_outputs_labels_are_not_loaded_onto_its_source(tmp_path):

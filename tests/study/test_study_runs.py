@@ -1,5 +1,7 @@
 import shutil
+from functools import partial
 
+import jams
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,8 +13,9 @@ from typer.testing import CliRunner
 import muda2
 from muda2.cli import app
 from muda2.core.seeding import Run
-from muda2.deformers import BackgroundNoise, ColoredNoise, Gain, TimeStretch
+from muda2.deformers import BackgroundNoise, ColoredNoise, Gain, PitchShift, TimeStretch
 from muda2.errors import InputError, ParameterError
+from muda2.files.label_files import tag_annotation
 from muda2.study import read_corpus, run_study
 from muda2.study.features import LOG_CQT
 from muda2.study.metrics import Predictions
@@ -197,3 +200,21 @@ def test_the_suggested_recipe_names_the_noise_without_its_path(tones, tmp_path, 
     assert "$noise" in text
     assert "private" not in text
     assert muda2.load_recipe(out / "by-label.json", noise=noise).recipes["hum"]
+
+
+@pytest.mark.parametrize("layout", ["folders", "tags"])
+def test_classes_that_name_chords_are_not_learnt_from_shifted_audio(layout, tmp_path):
+    corpus = class_folders(tmp_path / "chords")
+    for voice, chord in zip(VOICES, ["Am", "C", "G7"], strict=True):
+        for audio in list((corpus / voice).rename(corpus / chord).iterdir()):
+            jam = jams.JAMS(file_metadata={"duration": 1}, annotations=[tag_annotation([chord])])
+            jam.save(str(audio.with_suffix(".jams")))
+    study = partial(run_study, read_corpus(corpus, layout), NEAREST, splits=1, workers=0)
+    with pytest.raises(InputError, match="do not follow a pitch shift"):
+        study(PitchShift(2), tmp_path / "out")
+    assert f1(study(PitchShift(2, on_unknown="keep"), tmp_path / "out"))["PitchShift"] == 1
+
+
+def test_labels_that_change_with_the_audio_are_no_classes(tones):
+    with pytest.raises(ParameterError, match="not a namespace of tags"):
+        read_corpus(tones, namespace="key_mode")
