@@ -29,7 +29,18 @@ from muda2.files.audio_writer import Encoded
 FORMAT = 1
 Record = dict[str, Any]
 
-_LIBRARIES = ("muda2", "av", "jams", "librosa", "numba", "numpy", "scipy", "soundfile", "soxr")
+_LIBRARIES = (
+    "muda2",
+    "av",
+    "jams",
+    "lameenc",
+    "librosa",
+    "numba",
+    "numpy",
+    "scipy",
+    "soundfile",
+    "soxr",
+)
 _MUDA_PATH_KEYS = ("filename", "files", "ir_files")
 
 

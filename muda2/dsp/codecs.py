@@ -11,6 +11,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
+import lameenc
 import numpy as np
 import soundfile
 
@@ -36,6 +37,7 @@ VORBIS_RATES = (8000, 11025, 16000, 22050, 24000, 32000, 44100, 48000)
 BLOCK = 65536  # samples in one write; libsndfile crashes on much longer ones
 QUIETEST_PEAK = 0.03  # a codec would drop much quieter audio as inaudible
 MARGIN_S = 0.1  # of silence at the end, for the decoders that drop a short last frame
+_INT16_PEAK = 2**15 - 1
 
 
 def mp3(y: Samples, sr: float, bitrate_kbps: int) -> Samples:
@@ -58,16 +60,41 @@ def vorbis(y: Samples, sr: float, quality: float) -> Samples:
 
 
 def encode_mp3(pair: Samples, rate: int, bitrate_kbps: int) -> bytes:
-    """One or two channels as bare MP3 frames, which decode `MP3_DELAY` samples late."""
-    options = {"b": f"{bitrate_kbps}k", "compression_level": str(LAME_EFFORT)}
-    return _encode_with_ffmpeg(pair, rate, "mp3", "libmp3lame", "fltp", options)
+    """One or two channels as bare MP3 frames, which decode `MP3_DELAY` samples late.
+
+    Not through PyAV: from release 19.2 it ships a fork of LAME, which sounds different, takes four
+    times as long on stereo, and fails to flush at high bitrates.
+    """
+    encoder = lameenc.Encoder()
+    encoder.set_channels(len(pair))
+    encoder.set_in_sample_rate(rate)
+    encoder.set_out_sample_rate(rate)
+    encoder.set_bit_rate(bitrate_kbps)
+    encoder.set_quality(LAME_EFFORT)
+    encoder.silence()
+    coded = bytearray()
+    for start in range(0, pair.shape[1], BLOCK):
+        block = np.rint(pair[:, start : start + BLOCK] * _INT16_PEAK).astype(np.int16)
+        coded += encoder.encode(block.T.tobytes())
+    return bytes(coded + encoder.flush())
 
 
 def encode_opus(pair: Samples, rate: int, bitrate_kbps: float) -> bytes:
     """One or two channels as an Ogg Opus file."""
+    import av
+
     bitrate = round(1000 * min(bitrate_kbps, OPUS_MAX_KBPS_PER_CHANNEL * len(pair)))
     options = {"b": str(bitrate), "vbr": "constrained", "compression_level": str(OPUS_EFFORT)}
-    return _encode_with_ffmpeg(pair, rate, "ogg", "libopus", "flt", options)
+    file, layout = io.BytesIO(), "mono" if len(pair) == 1 else "stereo"
+    with av.open(file, "w", format="ogg") as output:
+        stream = output.add_stream("libopus", rate, options, layout=layout, format="flt")
+        assert isinstance(stream, av.AudioStream)
+        for start in range(0, pair.shape[1], BLOCK):
+            frame = av.AudioFrame.from_ndarray(pair[:, start : start + BLOCK], "fltp", layout)
+            frame.sample_rate, frame.pts = rate, start
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode(None))
+    return file.getvalue()
 
 
 def encode_vorbis(pair: Samples, rate: int, quality: float) -> bytes:
@@ -81,24 +108,6 @@ def encode_vorbis(pair: Samples, rate: int, quality: float) -> bytes:
     return file.getvalue()
 
 
-def _encode_with_ffmpeg(
-    pair: Samples, rate: int, container: str, codec: str, samples: str, options: dict[str, str]
-) -> bytes:
-    import av
-
-    layout = "mono" if len(pair) == 1 else "stereo"
-    file, muxing = io.BytesIO(), {"write_xing": "0"} if container == "mp3" else {}
-    with av.open(file, "w", format=container, container_options=muxing) as output:
-        stream = output.add_stream(codec, rate, options, layout=layout, format=samples)
-        assert isinstance(stream, av.AudioStream)
-        for start in range(0, pair.shape[1], BLOCK):
-            frame = av.AudioFrame.from_ndarray(pair[:, start : start + BLOCK], "fltp", layout)
-            frame.sample_rate, frame.pts = rate, start
-            output.mux(stream.encode(frame))
-        output.mux(stream.encode(None))
-    return file.getvalue()
-
-
 def _round_trip(
     y: Samples,
     sr: float,
@@ -107,14 +116,15 @@ def _round_trip(
     delay: int = 0,
 ) -> Samples:
     rate = next((rate for rate in rates if rate >= sr), rates[-1])
-    level = peak(y)
-    gain = gain_between(level, min(max(level, QUIETEST_PEAK), 1))
     n_coded = math.ceil((y.shape[-1] / sr + MARGIN_S) * rate)
     channels = np.atleast_2d(y)
     out = np.empty(channels.shape, np.float32)
     for first in range(0, len(channels), 2):
-        coded = encode(resample(channels[first : first + 2] * gain, sr, rate, n_coded), rate)
-        decoded, _ = soundfile.read(io.BytesIO(coded), dtype="float32", always_2d=True)
+        pair = resample(channels[first : first + 2], sr, rate, n_coded)
+        level = peak(pair)
+        gain = gain_between(level, min(max(level, QUIETEST_PEAK), 1))
+        pair *= gain
+        decoded, _ = soundfile.read(io.BytesIO(encode(pair, rate)), dtype="float32", always_2d=True)
         for channel, target in zip(decoded[delay:].T, out[first:], strict=False):
             np.divide(resample(channel, rate, sr, y.shape[-1]), gain, out=target)
     return out.reshape(y.shape)
