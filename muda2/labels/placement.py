@@ -4,6 +4,7 @@ Windows are half-open in the direction of the output, so an instant on a cut bel
 """
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -26,27 +27,34 @@ class Placement(NamedTuple):
         return cls(np.arange(len(starts)), starts, ends, np.zeros(len(starts)))
 
     def take(self, chosen: NDArray) -> "Placement":
-        return Placement(*(column[chosen] for column in self))
+        rows, starts, ends, skipped = self
+        return Placement(rows[chosen], starts[chosen], ends[chosen], skipped[chosen])
 
 
 def joined(parts: Sequence[Placement]) -> Placement:
+    parts = [part for part in parts if len(part.rows)] or parts[:1]
     if len(parts) == 1:
         return parts[0]
-    return Placement(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
+    return Placement(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def clipped(placed: Placement, window: Span, instant_below_s: float = 0.0) -> Placement:
     """The parts of the rows that lie inside the window."""
     low, high = window
-    if low == -np.inf and high == np.inf:
+    if (low == -np.inf and high == np.inf) or not len(placed.rows):
         return placed
     starts, ends = placed.starts, placed.ends
-    inside = starts >= low - SAME_TIME_S
-    if instant_below_s < np.inf:
-        inside |= (ends > low + SAME_TIME_S) & (ends - starts >= instant_below_s)
-    kept = placed.take(np.flatnonzero(inside & (starts < high - SAME_TIME_S)))
+    inside = starts < high - SAME_TIME_S
+    if low > -np.inf:
+        is_late_enough = starts >= low - SAME_TIME_S
+        if instant_below_s < np.inf:
+            is_late_enough |= (ends > low + SAME_TIME_S) & (ends - starts >= instant_below_s)
+        inside &= is_late_enough
+    kept = placed.take(inside.nonzero()[0])
+    if not len(kept.rows):
+        return kept
     starts = np.maximum(kept.starts, low)
-    ends = np.clip(kept.ends, starts, high)
+    ends = np.minimum(np.maximum(kept.ends, starts), high)
     return Placement(kept.rows, starts, ends, kept.skipped + starts - kept.starts)
 
 
@@ -67,7 +75,7 @@ def _through(placed: Placement, run: Run, window: Span, kind: Kind) -> Placement
         return Placement(rows, np.maximum(run(-starts), 0), np.maximum(run(-ends), 0), skipped)
     rows, starts, ends, skipped = clipped(placed, window, kind.instant_below_s)
     new_starts = run(starts)
-    if skipped.any():
+    if np.count_nonzero(skipped):
         skipped = new_starts - run(starts - skipped)
     return Placement(rows, new_starts, new_starts if ends is starts else run(ends), skipped)
 
@@ -85,12 +93,12 @@ def merged(spans: Sequence[Span]) -> list[Span]:
 
 def within(times: Times, spans: Sequence[Span]) -> NDArray[np.bool_]:
     """Which times lie in one of the sorted, disjoint spans."""
-    return np.searchsorted(np.ravel(spans), times + SAME_TIME_S, "right") % 2 == 1
+    return np.array(spans).ravel().searchsorted(times + SAME_TIME_S, "right") % 2 == 1
 
 
 def audible(placed: Placement, silence: Sequence[Span], instant_below_s: float) -> Placement:
     """The parts of the rows that lie outside the silence."""
-    edges = [-np.inf, *np.ravel(silence), np.inf]
+    edges = [-np.inf, *chain.from_iterable(silence), np.inf]
     windows = zip(edges[::2], edges[1::2], strict=True)
     return joined([clipped(placed, window, instant_below_s) for window in windows])
 
@@ -102,7 +110,7 @@ def exact_durations(starts: Times, ends: Times) -> tuple[Times, Times]:
     only misses an end whose last bit is set, so there we clear that bit in every time.
     """
     durations = ends - starts
-    if (starts + durations == ends).all():
+    if not np.count_nonzero(starts + durations != ends):
         return starts, durations
     starts, ends = ((times.view(np.int64) & ~1).view(np.float64) for times in (starts, ends))
     return starts, ends - starts

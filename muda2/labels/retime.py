@@ -10,7 +10,7 @@ import numpy as np
 
 from muda2.labels import silence as fills
 from muda2.labels.bulk import replaced
-from muda2.labels.kinds import KINDS, Kind
+from muda2.labels.kinds import Kind
 from muda2.labels.placement import Placement, audible, exact_durations, joined, mapped, within
 from muda2.labels.time_map import SAME_TIME_S, Span, TimeMap, Times
 from muda2.labels.track import Track
@@ -156,14 +156,10 @@ def _moved_header(header: jams.Annotation, timeline: Timeline, has_rows: bool) -
     if not timeline.cuts:
         start, end = (float(timeline.time_map.runs[0](time)) for time in (start, end))
     else:
-        span = Placement.unmoved(np.array([start], float), np.array([end], float))
-        span = joined(mapped(span, timeline.time_map, timeline.source_duration, KINDS["spans"]))
-        if start >= timeline.source_duration or (has_rows and not len(span.rows)):
-            start, end = 0.0, timeline.duration
-        elif len(span.rows):
-            start, end = float(span.starts.min()), float(span.ends.max())
-        else:
-            start = end = 0.0
+        heard = timeline.time_map.image(start, end, timeline.source_duration)
+        if start >= timeline.source_duration or (has_rows and not heard):
+            heard = 0.0, timeline.duration
+        start, end = heard or (0.0, 0.0)
     if header.time is None:
         return replaced(header, duration=None if header.duration is None else end)
     return replaced(header, time=start, duration=None if header.duration is None else end - start)

@@ -28,8 +28,8 @@ def with_unvoiced_points(track: Track, silence: Sequence[Span]) -> Track:
         _unvoiced(v) if silent else v for v, silent in zip(track.values, is_silent, strict=True)
     ]
     track = replace(track, values=values)
-    grid = np.unique(track.times)
-    hops = np.diff(grid)
+    grid = track.times
+    hops = grid[1:] - grid[:-1]
     hops = hops[hops >= MIN_HOP_S]
     if not len(hops):
         return track
@@ -38,7 +38,7 @@ def with_unvoiced_points(track: Track, silence: Sequence[Span]) -> Track:
     rows: list[int] = []
     for low, high in silence:
         points, nearest = _missing_points(grid, hop, low, high)
-        for row in np.flatnonzero(track.times == nearest).tolist():  # one row for each voice
+        for row in (grid == nearest).nonzero()[0].tolist():  # one row for each voice
             starts += points.tolist()
             rows += [row] * len(points)
     times = np.array(starts, float)
@@ -48,16 +48,17 @@ def with_unvoiced_points(track: Track, silence: Sequence[Span]) -> Track:
 
 def _typical_hop(hops: Times) -> float:
     """The mean of the hops near the median, which undoes the rounding of times in a text file."""
-    median = np.quantile(hops, 0.5, method="lower")
-    return float(hops[np.abs(hops - median) <= median / 4].mean())
+    median = np.sort(hops)[(len(hops) - 1) // 2]
+    near = hops[np.abs(hops - median) <= median / 4]
+    return float(near.sum() / len(near))
 
 
 def _missing_points(grid: Times, hop: float, low: float, high: float) -> tuple[Times, float]:
     """Grid times from `low` to `high` that are not there yet, and the point they continue from."""
-    nearest = float(grid[max(int(np.searchsorted(grid, high - SAME_TIME_S)) - 1, 0)])
+    nearest = float(grid[max(int(grid.searchsorted(high - SAME_TIME_S)) - 1, 0)])
     points = nearest + hop * np.arange(np.floor((low - nearest) / hop), (high - nearest) / hop + 1)
     points = np.maximum(points[within(points, [(low, high)])], low)
-    taken = np.searchsorted(grid, points + hop / 2) > np.searchsorted(grid, points - hop / 2)
+    taken = grid.searchsorted(points + hop / 2) > grid.searchsorted(points - hop / 2)
     return points[~taken], nearest
 
 

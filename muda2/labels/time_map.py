@@ -95,18 +95,19 @@ class TimeMap:
         source_start, source_end, start, end = self.pieces.T
         self.duration = float(end[-1] if duration is None else duration)
         self.extend = extend
-        gaps = np.append(start, self.duration) - np.append(0.0, end)
-        if (source_start == source_end).any() or (end <= start).any() or gaps.min() < -SAME_TIME_S:
+        gaps = np.concatenate([start, [self.duration]]) - np.concatenate([[0.0], end])
+        is_empty = (source_start == source_end) | (end <= start)
+        if np.count_nonzero(is_empty) or np.count_nonzero(gaps < -SAME_TIME_S):
             raise ParameterError(
                 "a TimeMap's pieces must have a length and lie in order within the output"
             )
         self.padding: list[Span] = [
             (float(end[i - 1]) if i else 0.0, float(start[i]) if i < len(start) else self.duration)
-            for i in np.flatnonzero(gaps > SAME_TIME_S)
+            for i in (gaps > SAME_TIME_S).nonzero()[0]
         ]
         forward = source_end > source_start
         jumps = np.abs(source_start[1:] - source_end[:-1]) + gaps[1:-1] > SAME_TIME_S
-        breaks = np.flatnonzero(jumps | (forward[1:] != forward[:-1])) + 1
+        breaks = (jumps | (forward[1:] != forward[:-1])).nonzero()[0] + 1
         self.runs = [_run(self.pieces[a:b]) for a, b in pairwise([0, *breaks, len(start)])]
 
     @classmethod
@@ -136,7 +137,8 @@ class TimeMap:
     def windows(self, source_duration: float) -> list[Span]:
         """The span of the source that each run keeps; infinite at an end that is no cut."""
         windows = [
-            (-np.inf if run.source[0] <= 0 else run.source[0], run.source[-1]) for run in self.runs
+            (-np.inf if run.source[0] <= 0 else float(run.source[0]), float(run.source[-1]))
+            for run in self.runs
         ]
         start, end = windows[-1]
         takes_everything = start < 0 and end >= source_duration - SAME_TIME_S
@@ -144,10 +146,20 @@ class TimeMap:
             windows[-1] = (start, np.inf)
         return windows
 
+    def image(self, start: float, end: float, source_duration: float) -> Span | None:
+        """From the first to the last moment at which a span of the source is heard, if it is."""
+        times = [
+            max(0.0, float(run(time)))
+            for run, (low, high) in zip(self.runs, self.windows(source_duration), strict=True)
+            if start < high - SAME_TIME_S and (end > low + SAME_TIME_S or start >= low)
+            for time in (max(start, low), min(end, high))
+        ]
+        return (min(times), max(times)) if times else None
+
     def __repr__(self) -> str:
         return f"TimeMap({self.pieces.tolist()}, {self.duration}, extend={self.extend})"
 
 
 def _run(pieces: Times) -> Run:
-    source, output = np.append(pieces[:, 0], pieces[-1, 1]), np.append(pieces[:, 2], pieces[-1, 3])
+    source, output = np.concatenate([pieces[:, ::2], pieces[-1:, 1::2]]).T.copy()
     return Run(source, output) if source[0] < source[-1] else Run(source[::-1], output[::-1])
