@@ -39,7 +39,6 @@ def serialize(recipe: Recipe, **json_options: Any) -> str:
     """A deformer or a combination as JSON, which is also a recipe file."""
     if not isinstance(recipe, Recipe):
         raise ParameterError(f"{recipe!r:.60} is not a deformer or a combination of them")
-    json_options.setdefault("ensure_ascii", False)  # YAML readers refuse surrogate pairs.
     return json.dumps(to_document(recipe), **json_options)
 
 

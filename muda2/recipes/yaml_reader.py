@@ -1,6 +1,9 @@
 """Parse YAML or JSON as plain data, within limits that no real recipe comes near."""
 
+import json
 import re
+import statistics
+from contextlib import suppress
 from typing import Any
 
 import yaml
@@ -18,8 +21,7 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
         seen = set()
         for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
             if isinstance(key, yaml.ScalarNode) and key.value in seen:
-                problem = f"{key.value!r:.60} stands twice; write repeated steps as a list"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                raise yaml.MarkedYAMLError(problem=_twice(key.value), problem_mark=key.start_mark)
             seen.add(key.value if isinstance(key, yaml.ScalarNode) else None)
         return super().construct_mapping(node, deep)
 
@@ -34,6 +36,9 @@ def parse_yaml(content: str | bytes) -> Any:
     if len(content) > MAX_BYTES:
         raise ParameterError(f"it is larger than the limit of {MAX_BYTES // 2**20} MB for a recipe")
     try:
+        # YAML misreads some JSON: the escapes of an emoji, a leading tab, a raw line separator.
+        with suppress(json.JSONDecodeError, UnicodeDecodeError, RecursionError):
+            return _parse_json(content)
         _check_limits(content)
         return yaml.load(content, _Loader)
     except ParameterError:
@@ -44,6 +49,22 @@ def parse_yaml(content: str | bytes) -> Any:
     except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
         # PyYAML lets the last three out of its constructors for mistyped dates and tagged values.
         raise ParameterError(f"not valid YAML or JSON: {str(error).splitlines()[0]}") from None
+
+
+def _parse_json(content: str | bytes) -> Any:
+    def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            raise ParameterError(_twice(statistics.mode(key for key, _ in pairs)))
+        return found
+
+    text = content.removeprefix("\ufeff") if isinstance(content, str) else content
+    document = json.loads(text, object_pairs_hook=mapping)
+    _check_limits(re.sub(r"\\.", "", json.dumps(document)))  # Without escapes, it is YAML.
+    return document
+
+
+def _twice(key: str) -> str:
+    return f"{key!r:.60} stands twice; write repeated steps as a list"
 
 
 def _check_limits(content: str | bytes) -> None:

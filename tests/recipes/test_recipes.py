@@ -79,6 +79,19 @@ def test_a_files_paths_start_at_its_own_folder(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("ensure_ascii", [True, False])
+def test_json_is_read_as_json_whatever_its_names_and_tabs(tmp_path, encoding, ensure_ascii):
+    name = "rain \N{UMBRELLA WITH RAIN DROPS}\N{MUSICAL NOTE}\x85 \u2028.wav"
+    signals.write_noise(tmp_path / name)
+    document = {"BackgroundNoise": {"files": name}}
+    text = "\t" + json.dumps(document, indent="\t", ensure_ascii=ensure_ascii)
+    (tmp_path / "r.json").write_text(text, encoding)
+    recipe = muda2.load_recipe(tmp_path / "r.json")
+    again = muda2.deserialize("\ufeff" + muda2.serialize(recipe, ensure_ascii=ensure_ascii))
+    assert [file["asset"] for r in (recipe, again) for file in states(r, "file")] == [name] * 2
+
+
 BOMB = "a: &a [1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(
     f"{new}: &{new} [{f'*{old}, ' * 8}]\n" for old, new in pairwise("abcdefghijkl")
 )
@@ -94,12 +107,15 @@ BOMB = "a: &a [1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(
         ("PitchShift: 2", "by name"),
         ("PitchShift: {}\nGain: {}", "or a list of them"),
         ("Gain: {}\nGain: {}", "line 2.*twice"),
+        ('{"Pad": {}, "Gain": {}, "Gain": {}}', "'Gain' stands twice"),
+        ('{"Gain": {"gain_db": NaN}}', "gain_db"),
         ("Gain: {gain_db: {Uniform: 3}}", "as a list"),
         ("Gain: {gain_db: [1,\n", "line 2"),
         ("format: 2\nGain: {}", "upgrade"),
         ("!!python/object/apply:os.getcwd []", "not valid"),
         ("&a [*a]", "alias"),
         pytest.param("[" * 5000, "nest", id="deep"),
+        pytest.param("[" * 200 + "]" * 200, "nest", id="deep JSON"),
         pytest.param(BOMB, "expands", id="aliases"),
     ],
 )
