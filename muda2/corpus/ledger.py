@@ -68,6 +68,10 @@ class Receipt:
     facts: dict[str, Any] = field(default_factory=dict)  # whatever else its command must recall
     label_hashes: dict[str, str] = field(default_factory=dict)  # of the files that are not audio
 
+    def is_repeated_by(self, other: "Receipt") -> bool:
+        """A JAMS holds the hash of its audio, so equal labels mean equal outputs."""
+        return (self.stamp, self.label_hashes) == (other.stamp, other.label_hashes)
+
 
 @dataclass(frozen=True)
 class Ledger:
@@ -127,12 +131,14 @@ class Ledger:
             raise InputError(f"{self.out}: a worker cannot see it; use a folder that all share")
         folder = self.staging / uuid.uuid4().hex
         folder.mkdir()
+        _mark(folder).touch()
         try:
             yield folder
         except MudaError as error:
             message = str(error).replace(str(folder), str(self.out / final_folder))
             raise type(error)(message) from error
         finally:
+            _mark(folder).unlink(missing_ok=True)
             shutil.rmtree(folder, ignore_errors=True)
 
     def commit(self, receipt: Receipt, staged: Path, final_folder: str) -> None:
@@ -146,6 +152,11 @@ class Ledger:
             for name, path in zip(names, paths, strict=True)
             if not is_audio_file(path)
         }
+        if not _mark(staged).exists():
+            raise InputError(f"{self.out}: its run ended before this was done; run it again")
+        earlier = _read(self._path(receipt.name))
+        if earlier and earlier.is_repeated_by(receipt) and self.is_whole(earlier):
+            return  # A cluster ran the task again, and the run may be counting on its files.
         self.remove(receipt.name)
         if taken := [name for name in names if os.path.lexists(self.out / name)]:
             raise InputError(
@@ -185,6 +196,11 @@ def manifest_rows(receipts: Iterable[Receipt]) -> list[Row]:
         for row in receipt.rows
     ]
     return sorted(rows, key=lambda row: (row["source"], row["jams"]))
+
+
+def _mark(staged: Path) -> Path:
+    """Shows that a staged folder has lost nothing. Saving would make a removed folder anew."""
+    return staged.with_suffix(".open")
 
 
 def _read(path: Path) -> Receipt | None:

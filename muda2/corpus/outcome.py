@@ -35,7 +35,7 @@ def attempt(function: Callable[[Any], Any], item: Any) -> Outcome:
         return Outcome(function(item))
     except MemoryError:
         return Outcome(error="out of memory; cut the recording into parts, or use fewer workers")
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # A plugin's exit would end the whole run.
         text = str(error) if isinstance(error, MudaError) else f"{type(error).__name__}: {error}"
         return Outcome(error=" ".join(text.splitlines()), is_disk_full=_is_disk_full(error))
 

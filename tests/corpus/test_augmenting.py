@@ -16,6 +16,7 @@ from corpora import RECIPE, contents, manifest, track, write_corpus
 import muda2
 from muda2.corpus.discovery import find_sources
 from muda2.corpus.manifest import manifest_schema, read_manifest
+from muda2.corpus.track import TrackJob
 from muda2.deformers import BackgroundNoise, Gain, PitchShift
 
 
@@ -257,6 +258,46 @@ def test_a_full_disk_stops_the_run_and_the_same_call_finishes(here, monkeypatch,
     assert all(clean[name] == part for name, part in contents(here / "out").items() if "/" in name)
     augment()
     assert contents(here / "out") == clean
+
+
+def test_a_track_that_outlives_its_run_is_not_taken_for_done(here):
+    """Dask cannot stop a task, so it goes on after Ctrl-C has cleared the staging folder."""
+
+    class Outliving(muda2.BaseTransformer):
+        def states(self, jam):
+            yield from ({"index": index} for index in range(3))
+
+        def audio(self, box, state):
+            if state["index"] == 1 and Path("interrupt").exists():
+                shutil.rmtree("out/.muda2/staging-all")
+
+    Path("interrupt").touch()
+    assert augment("corpus/a.wav", Outliving()).empty
+    Path("interrupt").unlink()
+    names = augment("corpus/a.wav", Outliving()).audio
+    assert [Path("out", name).exists() for name in names] == [True] * 3
+
+
+def test_a_task_that_runs_twice_never_takes_its_finished_files_away(here, monkeypatch):
+    """Dask runs a finished task again when its worker is lost, and the run may end meanwhile."""
+    write = TrackJob.write
+
+    def twice(job, task):
+        write(job, task)
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "rename", lambda *_: pytest.fail("a finished file was replaced"))
+            return write(job, task)
+
+    monkeypatch.setattr(TrackJob, "write", twice)
+    assert len(augment()) == 12
+
+
+def test_a_plugin_that_exits_fails_one_track(here):
+    class Exiting(muda2.BaseTransformer):
+        def states(self, jam):
+            raise SystemExit(0)
+
+    assert len(augment(recipe=Exiting()).attrs["failures"]) == 3
 
 
 def test_a_dry_run_counts_and_writes_nothing(here):
