@@ -1,15 +1,31 @@
-"""Tasks on a Dask cluster, whose workers see the same files under the same paths."""
+"""Tasks on a Dask cluster, whose workers see the same files under the same paths.
+
+Dask may run a task twice, and cannot stop one that has begun; `Ledger.commit` allows for both.
+"""
 
 import logging
+import pickle
+import threading
 import uuid
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import islice
 from typing import Any
+
+import cloudpickle
 
 from muda2.corpus.outcome import WORKER_DIED, Outcome
 from muda2.errors import InputError, ParameterError
 
+try:
+    from distributed import Client, KilledWorker, as_completed
+    from distributed.utils import silence_logging_cmgr
+except ImportError:
+    raise ParameterError("--scheduler needs Dask: pip install 'muda2[dask]'") from None
+
 _CONNECT_S = 10
+_WATCH_S = 2
 # Tasks are handed over as others finish, so that the scheduler never holds a whole corpus.
 _TASKS_PER_THREAD = 4
 _FEWEST_IN_FLIGHT = 256
@@ -19,10 +35,6 @@ def run_on_cluster(
     call: Callable[[Any], Outcome], items: Sequence[Any], address: str
 ) -> Generator[tuple[int, Outcome]]:
     """Each item's index and outcome, as they finish. Dask moves the tasks of a lost worker."""
-    try:
-        from distributed import Client, KilledWorker, as_completed
-    except ImportError:
-        raise ParameterError("--scheduler needs Dask: pip install 'muda2[dask]'") from None
     try:
         client = Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -44,28 +56,56 @@ def run_on_cluster(
                 outcome = future.result()
             except KilledWorker:
                 outcome = WORKER_DIED
-            except Exception as error:
-                raise InputError(
-                    f"{address}: the cluster failed ({type(error).__name__}: {error}); check that "
-                    "its workers have this muda2, and run the same command to finish"
-                ) from None
+            future.release()  # Or the loss of its worker would have it run again.
             yield running.pop(future), outcome
 
-    with client:
-        n_threads = sum(client.nthreads().values())
-        if not n_threads:
-            logging.getLogger("muda2").warning("%s has no workers yet; waiting", address)
-        suspects = []
-        in_flight = max(_FEWEST_IN_FLIGHT, _TASKS_PER_THREAD * n_threads)
-        for index, outcome in finished(range(len(items)), in_flight):
-            if outcome is WORKER_DIED:
-                suspects.append(index)
-            else:
-                yield index, outcome
-        # Dask blames every task that a dying worker held; alone, only the culprit dies again.
-        yield from finished(suspects, 1)
+    try:
+        # Dask logs a traceback for a lost scheduler, besides raising.
+        with silence_logging_cmgr(logging.CRITICAL), client, _watching_workers(client, address):
+            suspects = []
+            n_threads = sum(client.nthreads().values())
+            in_flight = max(_FEWEST_IN_FLIGHT, _TASKS_PER_THREAD * n_threads)
+            for index, outcome in finished(range(len(items)), in_flight):
+                if outcome is WORKER_DIED:
+                    suspects.append(index)
+                else:
+                    yield index, outcome
+            # Dask blames every task that a dying worker held; alone, only the culprit dies again.
+            yield from finished(suspects, 1)
+    except Exception as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        raise InputError(
+            f"{address}: the cluster failed ({cause}); check that its scheduler runs and its "
+            "workers have this muda2, and run the same command to finish"
+        ) from None
+
+
+@contextmanager
+def _watching_workers(client: Client, address: str) -> Iterator[None]:
+    """Say when there is no worker: Dask waits for one in silence, and for ever."""
+    ended = threading.Event()
+
+    def watch() -> None:
+        had_workers = True
+        with suppress(Exception):  # The tasks report a lost scheduler.
+            while not ended.wait(_WATCH_S):
+                has_workers = bool(client.nthreads())
+                if had_workers and not has_workers:
+                    logging.getLogger("muda2").warning("%s has no workers; waiting", address)
+                had_workers = has_workers
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
 
 
 def _opaque(call: Callable[[Any], Outcome], item: Any) -> Callable[[], Outcome]:
-    """A call with no arguments for Dask to inspect."""
-    return lambda: call(item)
+    """A call that imports muda2 only when it runs.
+
+    Dask unpickles a task in the event loops of the scheduler and the worker. A slow import there
+    blocks them, and one that fails ends the worker.
+    """
+    pickled = cloudpickle.dumps(partial(call, item))
+    return lambda: pickle.loads(pickled)()

@@ -54,6 +54,9 @@ def run_locally(
             except BrokenProcessPool:  # It died between two tasks.
                 return start_next()
             running[future] = waiting.popleft(), worker
+            # If that started a process, loky misses its death until something else wakes it.
+            with suppress(BrokenProcessPool):
+                worker.submit(int)
             return None
 
         try:

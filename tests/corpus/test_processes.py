@@ -149,6 +149,31 @@ def test_a_track_that_kills_its_worker_stops_no_other(site):
     }
 
 
+RENEWED = """
+import os, sys, time, psutil
+from muda2.corpus.local_pool import run_locally
+from muda2.corpus.outcome import WORKER_DIED, Outcome
+
+def call(task):
+    if task == "crash":
+        os._exit(1)
+    if task == "grow":  # loky looks once a second, and renews a worker that has gained 300 MB.
+        sys.kept = b"x" * 400_000_000
+        time.sleep(1.1)
+    return Outcome(os.getpid())
+
+outcomes = run_locally(call, ["start", "grow", "crash"], 1)
+first = next(outcomes)[1].value
+while psutil.pid_exists(first):
+    time.sleep(0.02)
+assert dict(outcomes)[2] is WORKER_DIED
+"""
+
+
+def test_a_crash_is_seen_in_a_worker_that_replaced_a_grown_one():
+    subprocess.run([sys.executable, "-c", RENEWED], check=True, timeout=120)
+
+
 def test_shards_that_run_at_once_equal_a_clean_run(site):
     processes = [site.start("shards", "--shard", f"{i}/2", "--workers", 0) for i in (1, 2)]
     for process in processes:
@@ -157,32 +182,64 @@ def test_shards_that_run_at_once_equal_a_clean_run(site):
     assert site.files("shards") == site.files("clean")
 
 
-def test_a_cluster_that_loses_a_worker_equals_a_clean_run(site, tmp_path):
+class Cluster:
+    """Dask's own programs. The scheduler cannot import muda2."""
+
+    def __init__(self, folder, started):
+        self.folder, self.started = folder, started
+        file = folder / "scheduler.json"
+        without_muda2 = ("--preload", "import sys\nsys.modules['muda2'] = None")
+        self.scheduler = self._dask(
+            "scheduler", "--port", "0", "--scheduler-file", file, *without_muda2
+        )
+        self.address = json.loads(wait_for(lambda: file.exists() and file.read_text()))["address"]
+
+    def worker(self):
+        options = ("--no-nanny", "--nthreads", "2", "--local-directory", self.folder)
+        return self._dask("worker", self.address, *options)
+
+    def _dask(self, *arguments):
+        command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1"]
+        command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        process = subprocess.Popen(command, cwd=self.folder)
+        self.started.callback(process.wait)
+        self.started.callback(process.kill)
+        return process
+
+
+@pytest.fixture
+def cluster(tmp_path):
     pytest.importorskip("distributed")
     with ExitStack() as started:
+        yield Cluster(tmp_path, started)
 
-        def dask(*arguments):
-            command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1"]
-            command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-            process = subprocess.Popen(command, cwd=tmp_path, **quiet)
-            started.callback(process.wait)
-            started.callback(process.kill)
-            return process
 
-        file = tmp_path / "scheduler.json"
-        dask("scheduler", "--port", "0", "--scheduler-file", file)
-        address = json.loads(wait_for(lambda: file.exists() and file.read_text()))["address"]
-        options = ("--no-nanny", "--nthreads", "2", "--local-directory", tmp_path)
-        workers = {w.pid: w for w in (dask("worker", address, *options) for _ in range(2))}
-        site.hold(4)
-        process = site.start("cluster", "--scheduler", address)
-        started.callback(process.kill)
-        workers[site.holder()].kill()
-        site.clear()
-        said = process.communicate(timeout=300)
-        assert process.returncode == 0, said
+def test_a_cluster_that_loses_a_worker_equals_a_clean_run(site, cluster):
+    workers = {worker.pid: worker for worker in (cluster.worker(), cluster.worker())}
+    site.hold(4)
+    process = site.start("cluster", "--scheduler", cluster.address)
+    cluster.started.callback(process.kill)
+    workers[site.holder()].kill()
+    site.clear()
+    said = process.communicate(timeout=300)
+    assert process.returncode == 0, said
     assert site.files("cluster") == site.files("clean")
+
+
+def test_losing_the_last_worker_and_then_the_scheduler_gives_a_line_each(site, cluster):
+    worker = cluster.worker()
+    site.hold(0)
+    process = site.start("deserted", "--scheduler", cluster.address)
+    cluster.started.callback(process.kill)
+    site.holder()
+    os.set_blocking(process.stderr.fileno(), False)
+    process.stderr.buffer.read()  # It may have had to wait for the worker to start.
+    worker.kill()
+    assert b"has no workers" in wait_for(process.stderr.buffer.read)
+    cluster.scheduler.kill()
+    assert process.wait(timeout=120) == 1
+    (line,) = process.stderr.buffer.read().strip().splitlines()
+    assert b"the cluster failed" in line
 
 
 def test_a_deformer_and_a_rule_of_a_script_reach_the_workers(site, tmp_path, monkeypatch):
