@@ -17,6 +17,7 @@ from muda2.files.label_files.origin import Origin
 from muda2.files.label_files.table import SEPARATORS, parse_table, plain_name, split_line
 
 _SAMPLE_LINES = 200
+_WIDEST_EVENT = 16  # cells; a longer row is a list of times, as in MIREX's beat files
 _SPREADSHEET_ERROR = r"#(?:[A-Z/0]+[!?]|N/A)"
 # Audacity puts a label's frequency range on a line of its own, behind a backslash.
 _COMMENT = re.compile(rf"(?!{_SPREADSHEET_ERROR})#|%|\\\t")
@@ -27,12 +28,15 @@ _ROLE_NAMES = {
     "time": re.compile(rf"(?:time|timestamp|start|onset|begin|from){_TIME_NAME}"),
     "end": re.compile(rf"(?:end|offset|stop|to){_TIME_NAME}"),
     "duration": re.compile(rf"(?:duration|dur|length){_TIME_NAME}"),
-    "confidence": re.compile("confidence"),
+    "confidence": re.compile("confidence|velocity"),
     "bar": re.compile("bar|measure"),
     "value": re.compile(
         "value|label|chord|key|tag|text|position|(freq|frequency|f0|pitch)(hz)?|note"
+        "|hz|midi(note|pitch|number)?"
     ),
 }
+# Headers that give a pitch in another unit than the namespace's.
+_OTHER_UNITS = {"hz": re.compile("midi|cents"), "midi": re.compile("hz$|freq|cents")}
 
 
 def find_columns(
@@ -55,6 +59,8 @@ def find_columns(
     if layout.more_values:
         more = range(positions[-1] + 1, filled[-1] + 1)
         roles, positions = roles + ["value"] * len(more), [*positions, *more]
+    elif layout.namespace in ("beat", "onset") and not header and len(filled) > _WIDEST_EVENT:
+        raise InputError(f"{path}: has {len(filled)} columns; put each time on a line of its own")
     numbers = table.index.tolist()
 
     def column(at: int) -> Column:
@@ -183,6 +189,12 @@ def _check_header(header: list[str], positions: list[int], layout: Layout, where
             raise InputError(
                 f"{where}: column {at + 1} is headed {header[at]!r:.40}, but is read as "
                 f"{role}; correct the layout, or name the columns, as in {role}=NAME"
+            )
+        other_unit = role == "value" and _OTHER_UNITS.get(layout.namespace.rpartition("_")[2])
+        if other_unit and other_unit.search(plain_name(header[at])):
+            raise InputError(
+                f"{where}: {header[at]!r:.40} is not in the unit of {layout.namespace}; "
+                "choose the layout's namespace to match"
             )
         match = role in TIME_ROLES and _ROLE_NAMES[role].fullmatch(plain_name(header[at]))
         unit = (match["unit"] or "") if match else ""

@@ -25,7 +25,9 @@ _MAY_BE_EMPTY = ("note_", "onset", "lyrics", "tag_")
 _SILENT_LABELS = ("n", "silence", "")
 _WHOLE_TRACK_HEADERS = ("key", "tag", "tags", "label", "labels", "tempo", "bpm", "value")
 _TEXT_LAYOUTS = ("audacity", "sonic", "boundaries", "segments", "onsets")
-_PITCHED_LABEL = re.compile(r"[A-G][#b♯♭]?(:[\w(]|m\d*$|[ -]?(maj|min)(or)?\d*$|dim|sus)")
+_PITCHED_LABEL = re.compile(
+    r"[A-G][#b♯♭]?(:[\w(]|m\d*$|[ -]?(maj|min)(or)?\d*$|dim|sus)|([A-G][#♯♭]|[ABDEG]b)\d?$"
+)
 
 
 def read_table(
@@ -77,11 +79,13 @@ def _spans(columns: dict[str, Column], layout: Layout, origin: Origin) -> tuple[
     is_whole = all(map(str.isdigit, columns["time"].cells))
     origin.whole_times = is_whole and layout.units_per_second != 1
     starts = np.maximum(seconds["time"], 0)
-    if is_whole and origin.separator == "," and layout.namespace in ("beat", "onset"):
+    is_event = layout.namespace in ("beat", "onset") and "value" in columns
+    if is_whole and origin.separator == "," and is_event:
         is_digits = all(cell.isdigit() for column in columns.values() for cell in column.cells)
+        is_long = np.array([len(cell) > 2 for cell in columns["value"].cells], bool)
         columns["time"].refuse(
-            (np.diff(starts, prepend=-1) == 0) & (is_digits and not origin.whole_times),
-            "repeats a time; if the commas are decimal marks, add :decimal=comma to the layout",
+            ((np.diff(starts, prepend=-1) == 0) | is_long) & (is_digits and not origin.whole_times),
+            "may be half of a time; if commas are decimal marks, add :decimal=comma to the layout",
         )
     ends = seconds.get("end", starts + seconds.get("duration", 0))
     if "end" in columns:
@@ -120,8 +124,9 @@ def _refuse_pitched_text(column: Column, layout: Layout) -> None:
     if name.lower().startswith(_TEXT_LAYOUTS) and layout.namespace != "note_hz":
         column.refuse(
             np.array([bool(_PITCHED_LABEL.match(cell)) for cell in column.cells]),
-            "looks like a chord or key, which must follow a pitch shift; use the layout "
-            f"chord:{name} or key_mode:{name}, or {layout.namespace}:{name} for plain text",
+            "looks like a chord, key or note, which must follow a pitch shift; use the layout "
+            f"chord:{name}, key_mode:{name} or note_midi:{name}, or {layout.namespace}:{name} for "
+            "plain text",
         )
 
 

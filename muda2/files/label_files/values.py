@@ -14,8 +14,10 @@ from muda2.files.spreadsheet import from_text
 
 _BAR_AND_BEAT = re.compile(r"(\d{1,9})[.:,](\d{1,3})")
 _HIGHEST_MIDI = 128
+_LOWEST_HZ = 8  # MIDI note 0
 # Tables do not give the note value of a beat, which the namespace requires.
 _BEAT_UNITS = 4
+_MOST_OFFBEATS = 0.8  # Sixteenths are three rows of four; more are times, or bars and beats.
 
 
 def read_values(
@@ -62,8 +64,8 @@ def _whole_where_possible(numbers: np.ndarray) -> list:
 
 def _beats(column: Column) -> list:
     positions = column.numbers("a beat's number in its bar", optional=True)
-    if len(positions) and (positions % 1 > 0).all():
-        raise column.error(0, "is not a whole beat; for bar.beat use the layout 'bar-beats'")
+    if (is_part := positions % 1 > 0).sum() > _MOST_OFFBEATS * len(positions):
+        column.refuse(is_part, "is not a whole beat; for bar.beat use the layout 'bar-beats'")
     return _whole_where_possible(positions)
 
 
@@ -105,6 +107,9 @@ def _pitches(namespace: str, column: Column, spelling: dict[str, str]) -> list:
             column.refuse(pitches < 0, "is no MIDI note; remove the row")
             return _whole_where_possible(pitches)
         return np.maximum(pitches, 0).tolist()  # A negative number would be shifted like a pitch.
+    is_low = (pitches > 0) & (pitches < _LOWEST_HZ)
+    if is_note or pitches.max(initial=0) < _LOWEST_HZ:  # An f0 may be interpolated toward 0.
+        column.refuse(is_low, "is too low for a pitch in hertz; check the layout's columns")
     if namespace == "pitch_contour":
         return [{"index": 0, "frequency": abs(hz), "voiced": hz > 0} for hz in pitches.tolist()]
     return pitches.tolist()
