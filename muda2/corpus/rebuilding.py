@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from muda2.core.loading import LoadOptions
+from muda2.core.loading import LoadOptions, get_audio
 from muda2.core.record import Record, stored_record
 from muda2.core.recording import Recording
 from muda2.core.saving import save
@@ -97,8 +97,11 @@ class ReplayJob:
         row = task.row or {"source": first or source_path.name} | drawn_columns(published.history)
         rows = [row | {"audio": str(audio), "jams": task.name}]
         verified = jam.sandbox.muda.verified
+        subtype = output.get("subtype")
+        if not output and abs(get_audio(jam)[0]).max() > 1:
+            subtype = "FLOAT"  # Whole numbers would need a gain that muda's output did not have.
         with self.ledger.stage(str(name.parent)) as staged:
-            save(staged / audio.name, staged / name.name, jam, subtype=output.get("subtype"))
+            save(staged / audio.name, staged / name.name, jam, subtype=subtype)
             receipt = Receipt(task.name, stamp, rows, facts={"verified": verified})
             self.ledger.commit(receipt, staged, str(name.parent))
         return verified

@@ -148,6 +148,14 @@ def test_import_and_export_write_over_nothing():
     assert Path("a.chord.lab").read_text() == "mine"
 
 
+def test_import_refuses_labels_that_outlast_their_audio():
+    Path("take.lab").write_text("0 200 C\n200 500 G\n")
+    arguments = "import", "take.lab", "--audio", "corpus/a.wav", "--out", "take.jams", "--as"
+    assert "run to 500.0 s" in run(*arguments, "chords", status=1)
+    assert "not both" in run(*arguments, "chords", "--duration", 500, status=2)
+    run(*arguments, "chords:unit=ms")
+
+
 def test_list_shows_all_and_one():
     lines = {line.split()[0]: line for line in run("list").splitlines() if line}
     assert "108 outputs" in lines["mcfee2015-ptbc"]

@@ -71,9 +71,16 @@ def test_medleydb_songs_keep_their_kinds_of_label_file(data, tmp_path, recipe):
             assert sorted(after[:, 1]) == sorted(before[:, 1])
 
 
-def test_a_history_by_muda_replays(data, tmp_path):
+@pytest.mark.parametrize("name", ["drc", "ir"])  # The second goes past full scale.
+def test_a_history_by_muda_replays(data, tmp_path, name):
     folder = data / "muda-outputs"
-    run("replay", folder / "drc.jams", "--source", folder / "source.flac", "--out", tmp_path)
-    ours, theirs = (soundfile.read(place / "drc.wav")[0] for place in (tmp_path, folder))
+    inputs = "--source", folder / "source.flac", "--assets", data / "ir"
+    run("replay", folder / f"{name}.jams", *inputs, "--out", tmp_path)
+    ours, theirs = (soundfile.read(place / f"{name}.wav")[0] for place in (tmp_path, folder))
     assert np.sum((ours - theirs) ** 2) < 1e-4 * np.sum(theirs**2)
-    assert set(contents(tmp_path)) == {"drc.jams", "drc.wav", "manifest.csv", "muda2-run.json"}
+    assert set(contents(tmp_path)) == {
+        f"{name}.jams",
+        f"{name}.wav",
+        "manifest.csv",
+        "muda2-run.json",
+    }
