@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -104,7 +104,7 @@ def manifest_on_failure(ledger: Ledger) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        with suppress(OSError):
+        with suppress(OSError, InputError):
             write_manifest(ledger)
         raise
 
@@ -118,8 +118,11 @@ def _stored(out: Path) -> Settings | None:
     raise InputError(f"{out / RUN_FILE}: it is damaged; give another --out, or remove this one")
 
 
-def _folder_lock(out: Path) -> FileLock:
-    return FileLock(out / HIDDEN / "lock")
+def _folder_lock(out: Path) -> AbstractContextManager:
+    try:
+        return FileLock(out / HIDDEN / "lock").acquire()
+    except (OSError, NotImplementedError) as error:  # Older filelocks raise the second on Lustre.
+        raise InputError(f"{out}: cannot be locked ({error}); write to another disk") from error
 
 
 def _staging_lock(staging: Path) -> FileLock:

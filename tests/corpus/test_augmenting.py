@@ -300,6 +300,15 @@ def test_a_plugin_that_exits_fails_one_track(here):
     assert len(augment(recipe=Exiting()).attrs["failures"]) == 3
 
 
+def test_a_disk_without_locks_is_refused_by_name(here, monkeypatch):
+    def flock(*_):
+        raise OSError(errno.ENOLCK, os.strerror(errno.ENOLCK))
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    with pytest.raises(muda2.InputError, match="out: cannot be locked"):
+        augment()
+
+
 def test_a_dry_run_counts_and_writes_nothing(here):
     planned = augment(dry_run=True).attrs
     assert not (here / "out").exists()
