@@ -323,3 +323,8 @@ def test_labels_are_not_written_in_another_namespace(read):
 def test_prose_gets_no_suggestion(tmp_path):
     (tmp_path / "a.txt").write_text("This recording was made in a small room.\n")
     assert guess_layouts(tmp_path / "a.txt") == []
+
+
+def test_a_table_of_files_is_not_suggested_as_one_tracks_tags(tmp_path):
+    (tmp_path / "tags.csv").write_text("file,tags\na.wav,piano\n")
+    assert guess_layouts(tmp_path / "tags.csv") == []

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from muda2.errors import InputError
+from muda2.files.audio_reader import is_audio_file
 from muda2.files.label_files.cells import is_number
 from muda2.files.label_files.importing import read_labels
 from muda2.files.label_files.layout import parse_layout
@@ -82,7 +83,8 @@ def _is_plausible(path: Path, name: str) -> bool:
     if layout.hop_s or layout.is_midi:
         return True
     if layout.namespace == "tag_open":
-        return all(len(row.value.split()) <= _LONGEST_TAG_WORDS for row in rows)
+        is_short = all(len(row.value.split()) <= _LONGEST_TAG_WORDS for row in rows)
+        return is_short and not any(is_audio_file(row.value) for row in rows)
     if layout.namespace.startswith("note_"):
         return all(row.value >= _LOWEST_LIKELY_NOTE for row in rows)
     ticks = np.round(times * layout.units_per_second, 6)
