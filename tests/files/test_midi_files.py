@@ -1,4 +1,5 @@
 import io
+import struct
 
 import jams
 import mido
@@ -98,3 +99,43 @@ def test_a_truncated_file_is_refused(read, tmp_path):
         (tmp_path / "b.mid").write_bytes(content[:length])
         with pytest.raises(InputError, match=r"b\.mid"):
             read_labels(tmp_path / "b.mid", "midi")
+
+
+def by_hand(path, *chunks):
+    """A file of one track, which mido could not write."""
+    chunks = [(b"MThd", struct.pack(">3H", 1, 1, BEAT)), *chunks]
+    path.write_bytes(b"".join(kind + struct.pack(">I", len(body)) + body for kind, body in chunks))
+    return read_labels(path, "midi")
+
+
+@pytest.mark.parametrize(
+    "event",
+    ["ff 08 02 41 42", "ff 59 02 08 ff", "ff 58 00", "f0 02 7e f7"],
+    ids=["program name", "impossible key", "empty time signature", "system exclusive"],
+)
+def test_an_event_that_says_nothing_of_notes_still_takes_its_time(tmp_path, event):
+    # Each 83 60 waits a beat, and the second note runs on the first one's status.
+    track = f"00 90 3c 40  83 60 3c 00  83 60 {event}  83 60 3e 40  83 60 80 3e 00  00 ff 2f 00"
+    (annotation,) = by_hand(tmp_path / "a.mid", (b"XFIH", b"abc"), (b"MTrk", bytes.fromhex(track)))
+    assert notes(annotation) == [(0, 0.5, 60), (1.5, 2, 62)]
+
+
+@pytest.mark.parametrize("track", ["00 3c 40", "00 f4", "ff ff ff ff 7f 90 3c 40", "00 90 3c"])
+def test_a_garbled_track_is_refused(tmp_path, track):
+    with pytest.raises(InputError, match=r"a\.mid: is not a whole MIDI file"):
+        by_hand(tmp_path / "a.mid", (b"MTrk", bytes.fromhex(track)))
+
+
+@pytest.mark.parametrize(
+    ("controls", "pitch"),
+    [
+        ([(101, 0), (100, 0), (6, 12)], 66),
+        ([(100, 0), (101, 0), (6, 1), (38, 50)], 60.75),
+        ([(101, 0), (100, 0), (99, 1), (98, 8), (6, 12)], 61),
+        ([(101, 0), (100, 5), (6, 12)], 61),
+    ],
+)
+def test_a_bend_has_the_range_that_the_file_sets(read, controls, pitch):
+    setup = [Message("control_change", control=number, value=value) for number, value in controls]
+    (annotation,) = read([*setup, Message("pitchwheel", pitch=4096), on(60), off(60)])
+    assert notes(annotation) == [(0, 0.5, pitch)]
