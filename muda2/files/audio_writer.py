@@ -13,6 +13,7 @@ import soundfile
 from muda2.dsp import Samples
 from muda2.errors import InputError, ParameterError
 from muda2.files.audio_reader import decode_audio
+from muda2.files.interrupts import ctrl_c_deferred
 
 _PCM = ("PCM_16", "PCM_24", "PCM_32")
 # The default first, then by depth.
@@ -60,6 +61,7 @@ def deepest_subtype(format: str, source_subtype: str | None) -> str:
     return subtypes[-1] if source_subtype in _SUBTYPES["wav"] else subtypes[0]
 
 
+@ctrl_c_deferred()
 def encode_audio(y: Samples, sr: int, format: str, subtype: str | None = None) -> Encoded:
     """Encode audio, shaped ``(n,)`` or ``(channels, n)``.
 

@@ -1,4 +1,5 @@
 import io
+import signal
 
 import numpy as np
 import pytest
@@ -97,3 +98,20 @@ def test_format_of():
     assert format_of("a.b.AIF") == "aiff"
     with pytest.raises(ParameterError, match=r"a\.m4a"):
         format_of("a.m4a")
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_ctrl_c_while_encoding_is_not_swallowed(monkeypatch, format):
+    class Interrupted(io.BytesIO):
+        def write(self, data):
+            signal.raise_signal(signal.SIGINT)
+            return super().write(data)
+
+    monkeypatch.setattr(io, "BytesIO", Interrupted)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            encode_audio(np.zeros(SR, np.float32), SR, format)
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, handler)
