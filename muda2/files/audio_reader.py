@@ -5,11 +5,12 @@ suffix picks the decoder: FFmpeg for MP3 and M4A, libsndfile for the rest. A fil
 truncated, empty or not finite is refused.
 """
 
-import functools
 import os
+import threading
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
+import cachetools
 import numpy as np
 
 from muda2.dsp import Samples
@@ -17,6 +18,9 @@ from muda2.errors import InputError, ParameterError
 from muda2.files import sndfile_decoder
 from muda2.files.audio_info import AudioInfo
 from muda2.files.opening import open_input
+
+if TYPE_CHECKING:
+    from muda2.files.packet_index import PacketIndex
 
 __all__ = [
     "AUDIO_SUFFIXES",
@@ -32,6 +36,9 @@ AUDIO_SUFFIXES = frozenset(
     {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aiff", ".aif", ".aifc", ".m4a"}
 )
 _FFMPEG_FORMATS = ("mp3", "m4a")
+# An hour of MP3 at 44.1 kHz takes about 0.5 MB.
+INDEX_CACHE_BYTES = 128 * 2**20
+_INDEX_OVERHEAD_BYTES = 1024
 
 
 def is_audio_file(path: str | Path) -> bool:
@@ -64,8 +71,7 @@ def audio_info(path: str | Path) -> AudioInfo:
     """
     with open_input(path) as file:
         if _format(path) in _FFMPEG_FORMATS:
-            status = os.fstat(file.fileno())
-            info = _measured(Path(path), (status.st_ino, status.st_size, status.st_mtime_ns))
+            info = _index(file, path).info
         else:
             info = sndfile_decoder.inspect(file, str(path))
     _refuse_empty(info, str(path))
@@ -93,9 +99,9 @@ def read_audio(
         raise ParameterError(f"{path}: the start and length of a window must not be negative")
     stop = None if n_samples is None else start + n_samples
     format = _format(path)
-    known = audio_info(path) if stop is not None and format in _FFMPEG_FORMATS else None
     with open_input(path) as file:
-        return decode_audio(file, str(path), format, start, stop, known)
+        index = _index(file, path) if stop is not None and format in _FFMPEG_FORMATS else None
+        return decode_audio(file, str(path), format, start, stop, index)
 
 
 def decode_audio(
@@ -104,13 +110,13 @@ def decode_audio(
     format: str,
     start: int = 0,
     stop: int | None = None,
-    known: AudioInfo | None = None,
+    index: "PacketIndex | None" = None,
 ) -> tuple[Samples, AudioInfo]:
-    """`read_audio` on an open file. A `known` info spares decoding an MP3 or M4A to its end."""
+    """`read_audio` on an open file. An `index` spares decoding all of an MP3 or M4A."""
     if format in _FFMPEG_FORMATS:
         from muda2.files import ffmpeg_decoder
 
-        y, info = ffmpeg_decoder.decode(file, name, start, stop, format, known)
+        y, info = ffmpeg_decoder.decode(file, name, start, stop, format, index)
     else:
         y, info = sndfile_decoder.decode(file, name, start, stop)
     _refuse_empty(info, name)
@@ -120,11 +126,21 @@ def decode_audio(
     return (y[0] if info.channels == 1 else y), info
 
 
-@functools.lru_cache(maxsize=4096)
-def _measured(path: Path, version: tuple[int, ...]) -> AudioInfo:
-    """`version` only keys the cache, so that a changed file is measured again."""
-    with open_input(path) as file:
-        return decode_audio(file, str(path), _format(path), stop=0)[1]
+def _version(file: BinaryIO, path: str | Path) -> tuple[object, ...]:
+    """A cache key that changes when the file does."""
+    status = os.fstat(file.fileno())
+    return Path(path), status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _index_bytes(index: "PacketIndex") -> int:
+    return _INDEX_OVERHEAD_BYTES + index.runs.nbytes + index.packet_sizes.nbytes
+
+
+@cachetools.cached(cachetools.LRUCache(INDEX_CACHE_BYTES, _index_bytes), _version, threading.Lock())
+def _index(file: BinaryIO, path: str | Path) -> "PacketIndex":
+    from muda2.files import ffmpeg_decoder
+
+    return ffmpeg_decoder.measure(file, str(path), _format(path))
 
 
 def _format(path: str | Path) -> str:

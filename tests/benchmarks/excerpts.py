@@ -1,4 +1,4 @@
-"""What a 5 s excerpt of a 10-minute FLAC with 100,000 observations costs, against a 5 s file.
+"""What a 5 s excerpt of 10 minutes with 100,000 observations costs, against a 5 s file.
 
 The short file is the long one's first five seconds, labels and all. Run: python excerpts.py
 """
@@ -54,14 +54,15 @@ def median_ms(dataset):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, "short.flac"), Path(folder, "long.flac")]
-        for path, seconds in zip(files, (EXCERPT_S, LONG_S), strict=True):
-            write(path, seconds)
-        print("| Recipe | 5 s file, ms | 10-minute file, ms | Ratio |\n|---|---|---|---|")
-        for name, recipe in RECIPES.items():
-            short, long = median_ms(AugmentedDataset(files, recipe, duration=EXCERPT_S))
-            print(f"| {name} | {short:.1f} | {long:.1f} | {long / short:.2f} |")
+    print("| Format | Recipe | 5 s file, ms | 10-minute file, ms | Ratio |\n|---|---|---|---|---|")
+    for format in ("flac", "mp3"):
+        with tempfile.TemporaryDirectory() as folder:
+            files = [Path(folder, f"{name}.{format}") for name in ("short", "long")]
+            for path, seconds in zip(files, (EXCERPT_S, LONG_S), strict=True):
+                write(path, seconds)
+            for name, recipe in RECIPES.items():
+                short, long = median_ms(AugmentedDataset(files, recipe, duration=EXCERPT_S))
+                print(f"| {format} | {name} | {short:.1f} | {long:.1f} | {long / short:.2f} |")
 
 
 if __name__ == "__main__":
