@@ -4,6 +4,7 @@ libsndfile reads a truncated file short without a word, so each container's own 
 length is checked first.
 """
 
+import io
 import os
 import struct
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from muda2.errors import InputError
 from muda2.files.audio_info import AudioInfo, cut_short
 
 _BLOCK_FRAMES = 65_536
+_16_BIT_STEP = np.float32(2**-15)
 _LOSSLESS_SUBTYPES = ("PCM_", "FLOAT", "DOUBLE")
 # What FFmpeg, sox and arecord leave as the size when they write to a pipe and cannot go back.
 _OPEN_ENDED_SIZES = (0xFFFFFFFF, 0x7FFFFFFF, 0x80000000)
@@ -29,56 +31,83 @@ _OGG_PAGE_START = b"OggS\0"
 _VORBIS_LONGEST_BLOCK = 8192
 
 
+class _SequentialFile(soundfile.SoundFile):
+    """soundfile follows each read of a seekable file with a seek, which upsets the Opus decoder."""
+
+    def seekable(self) -> bool:
+        return False
+
+
 def inspect(file: BinaryIO, name: str) -> AudioInfo:
-    with _opened(file, name) as (sound, info):
+    with _opened(file, name) as (sound, info, _):
         if sound.format == "FLAC" and info.n_samples:
             sound.seek(info.n_samples - 1)  # Fails if the last block is missing.
         return info
 
 
 def decode(file: BinaryIO, name: str, start: int, stop: int | None) -> tuple[Samples, AudioInfo]:
-    with _opened(file, name) as (sound, info):
+    with _opened(file, name) as (sound, info, last_exact_seek):
         frames = range(info.n_samples)[start:stop]
         y = np.empty((info.channels, len(frames)), np.float32)
         if not frames:
             return y, info
-        landing = min(frames.start, _last_exact_seek(file, sound, info))
+        landing = min(frames.start, last_exact_seek)
         if landing:
             sound.seek(landing)
+        # numpy converts 16-bit samples several times as fast as libsndfile, to the same floats.
+        is_16_bit = info.subtype == "PCM_16"
+        buffer = np.empty(
+            (min(_BLOCK_FRAMES, frames.stop - landing), info.channels),
+            np.int16 if is_16_bit else np.float32,
+        )
         for position in range(landing, frames.start, _BLOCK_FRAMES):
-            sound.read(min(_BLOCK_FRAMES, frames.start - position), "float32")
+            sound.read(out=buffer[: frames.start - position])
         for position in range(0, len(frames), _BLOCK_FRAMES):
             target = y[:, position : position + _BLOCK_FRAMES]
-            block = sound.read(target.shape[1], "float32", always_2d=True)
+            block = sound.read(out=buffer[: target.shape[1]])
             if len(block) < target.shape[1]:
                 raise cut_short(name)
             target[:] = block.T
+            if is_16_bit:
+                target *= _16_BIT_STEP
         return y, info
 
 
-def _last_exact_seek(file: BinaryIO, sound: soundfile.SoundFile, info: AudioInfo) -> int:
+def _last_exact_seek(sound: soundfile.SoundFile, last_pages: tuple[bytes, ...]) -> int:
     """The last frame at which a seek gives the very samples that reading from the start does."""
-    if info.lossless:
-        return info.n_samples
-    if sound.subtype != "VORBIS":
+    if sound.subtype.startswith((*_LOSSLESS_SUBTYPES, "ULAW", "ALAW")):
+        return int(sound.frames)
+    if sound.subtype != "VORBIS" or not last_pages:
         return 0  # The other codecs carry state.
     # libsndfile lands in the wrong place within the last page.
-    before, last = (int.from_bytes(page[6:14], "little", signed=True) for page in _last_pages(file))
-    return max(0, info.n_samples - (last - before) - _VORBIS_LONGEST_BLOCK)
+    before, last = (int.from_bytes(page[6:14], "little", signed=True) for page in last_pages)
+    return max(0, int(sound.frames) - (last - before) - _VORBIS_LONGEST_BLOCK)
+
+
+def _rewound(file: BinaryIO) -> BinaryIO | int:
+    """The file for libsndfile, which takes it over: as a descriptor, unless it is in memory.
+
+    soundfile reads a Python file through callbacks that swallow exceptions, Ctrl-C among them.
+    """
+    if isinstance(file, io.BytesIO):
+        file.seek(0)
+        return file
+    os.lseek(file.fileno(), 0, os.SEEK_SET)
+    return os.dup(file.fileno())
 
 
 @contextmanager
-def _opened(file: BinaryIO, name: str) -> Iterator[tuple[soundfile.SoundFile, AudioInfo]]:
+def _opened(file: BinaryIO, name: str) -> Iterator[tuple[soundfile.SoundFile, AudioInfo, int]]:
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     magic = file.read(4)
+    last_pages = _last_pages(file) if magic == b"OggS" else ()
     if magic in (b"RIFF", b"RIFX", b"RF64", b"FORM"):
         _check_chunks(file, name, size, "<" if magic in (b"RIFF", b"RF64") else ">")
-    elif magic == b"OggS":
-        _check_last_page(file, name)
-    file.seek(0)
+    elif last_pages:
+        _check_last_page(file, name, last_pages[-1])
     try:
-        sound = soundfile.SoundFile(file)
+        sound = _SequentialFile(_rewound(file))
     except soundfile.LibsndfileError as error:
         raise InputError(
             f"{name}: cannot be read as audio ({error.error_string.rstrip('.')}); "
@@ -91,11 +120,9 @@ def _opened(file: BinaryIO, name: str) -> Iterator[tuple[soundfile.SoundFile, Au
             raise InputError(f"{name}: its header gives no length; encode it again, to a file")
         lossless = sound.subtype.startswith(_LOSSLESS_SUBTYPES)
         subtype = sound.subtype if lossless else None
+        info = AudioInfo(sound.samplerate, sound.channels, sound.frames, subtype, lossless)
         try:
-            yield (
-                sound,
-                AudioInfo(sound.samplerate, sound.channels, sound.frames, subtype, lossless),
-            )
+            yield sound, info, _last_exact_seek(sound, last_pages)
         except soundfile.LibsndfileError as error:
             raise cut_short(name) from error
 
@@ -122,20 +149,17 @@ def _check_chunks(file: BinaryIO, name: str, size: int, byte_order: str) -> None
 
 
 def _last_pages(file: BinaryIO) -> tuple[bytes, bytes]:
-    """The last two pages of an OGG file. Its position stays, because libsndfile relies on it."""
-    position = file.tell()
+    """The last two pages of an OGG file."""
     file.seek(max(0, file.seek(0, os.SEEK_END) - 2 * _OGG_LONGEST_PAGE_BYTES))
     tail = file.read()
-    file.seek(position)
     last = tail.rfind(_OGG_PAGE_START)
     return tail[tail.rfind(_OGG_PAGE_START, 0, last) : last], tail[last:]
 
 
-def _check_last_page(file: BinaryIO, name: str) -> None:
+def _check_last_page(file: BinaryIO, name: str, page: bytes) -> None:
     """Refuse an OGG file unless a whole page closes the stream that the file opens with."""
     file.seek(14)
     serial = file.read(4)
-    _, page = _last_pages(file)
     if len(page) < _OGG_HEADER_BYTES or not page[5] & _OGG_END_OF_STREAM:
         raise cut_short(name)
     body = _OGG_HEADER_BYTES + page[26]

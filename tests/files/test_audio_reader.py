@@ -1,3 +1,4 @@
+import io
 import struct
 import subprocess
 
@@ -8,7 +9,7 @@ import scipy.signal
 import soundfile
 
 from muda2.errors import InputError, ParameterError
-from muda2.files.audio_reader import AudioInfo, audio_files, audio_info, read_audio
+from muda2.files.audio_reader import AudioInfo, audio_files, audio_info, decode_audio, read_audio
 
 SR = 48_000
 N = 150_001
@@ -167,3 +168,40 @@ def test_an_mp3_whose_tags_are_not_utf8_is_read(tmp_path):
     soundfile.write(path, np.full(8000, 0.1), 8000)
     path.write_bytes(path.read_bytes() + b"TAG" + "Beyoncé".encode("latin-1").ljust(125, b"\0"))
     assert len(read_audio(path)[0]) == 8000
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.aiff", "a.flac"])
+def test_every_16_bit_level_is_the_float_that_libsndfile_gives(tmp_path, name):
+    levels = np.arange(-(2**15), 2**15).astype(np.int16)
+    soundfile.write(tmp_path / name, np.tile([levels, levels[::-1], ~levels], 2)[:, 7:].T, SR)
+    expected, _ = soundfile.read(tmp_path / name, dtype="float32")
+    assert read_audio(tmp_path / name)[0].tobytes() == expected.T.tobytes()
+
+
+@pytest.mark.parametrize("n_samples", [2**16 + 1, 2**16 + 300, 2**16 + 3000])
+def test_the_end_of_an_opus_file_does_not_depend_on_where_reads_stop(tmp_path, n_samples):
+    soundfile.write(tmp_path / "a.opus", SIGNAL[0, :n_samples], SR, "OPUS", format="OGG")
+    expected, _ = soundfile.read(tmp_path / "a.opus", dtype="float32")
+    for start in (0, n_samples - 250, n_samples - 100):
+        np.testing.assert_array_equal(read_audio(tmp_path / "a.opus", start)[0], expected[start:])
+
+
+@pytest.mark.parametrize(("before", "after"), [(3000, 0), (0, 200_000)], ids=["padding", "big tag"])
+def test_bytes_around_an_mp3_neither_delay_it_nor_make_it_look_truncated(
+    folder, tmp_path, before, after
+):
+    if after and not hasattr(av.container.InputContainer, "duration_estimation_method"):
+        pytest.skip("this PyAV does not say when a length is a guess")
+    expected, _ = read_audio(folder / "lame.mp3")
+    content = bytes(before) + (folder / "lame.mp3").read_bytes() + bytes(after)
+    (tmp_path / "a.mp3").write_bytes(content)
+    np.testing.assert_array_equal(read_audio(tmp_path / "a.mp3")[0][:, :N], expected)
+
+
+def test_libsndfile_reads_through_no_callback_that_could_swallow_ctrl_c(folder):
+    class Interrupted(io.BufferedReader):
+        def readinto(self, buffer):
+            raise KeyboardInterrupt
+
+    with Interrupted(io.FileIO(folder / "a.flac")) as file:
+        assert decode_audio(file, "a.flac", "flac")[0].shape == (2, N)
