@@ -103,6 +103,12 @@ def audible(placed: Placement, silence: Sequence[Span], instant_below_s: float) 
     return joined([clipped(placed, window, instant_below_s) for window in windows])
 
 
+def touching(starts: Times, ends: Times) -> Times:
+    """The ends, with each that meets one of the sorted starts within rounding set to that start."""
+    nearest = starts[np.minimum(np.searchsorted(starts, ends - SAME_TIME_S), len(starts) - 1)]
+    return np.where((np.abs(nearest - ends) <= SAME_TIME_S) & (nearest > starts), nearest, ends)
+
+
 def exact_durations(starts: Times, ends: Times) -> tuple[Times, Times]:
     """Starts and durations whose sums are exactly the ends, so that touching rows still touch.
 

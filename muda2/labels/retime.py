@@ -11,7 +11,15 @@ import numpy as np
 from muda2.labels import silence as fills
 from muda2.labels.bulk import replaced
 from muda2.labels.kinds import Kind
-from muda2.labels.placement import Placement, audible, exact_durations, joined, mapped, within
+from muda2.labels.placement import (
+    Placement,
+    audible,
+    exact_durations,
+    joined,
+    mapped,
+    touching,
+    within,
+)
 from muda2.labels.time_map import SAME_TIME_S, Span, TimeMap, Times
 from muda2.labels.track import Track
 
@@ -103,6 +111,9 @@ def move(track: Track, kind: Kind, timeline: Timeline) -> Moved:
         placed = placed.take(np.lexsort((placed.rows, placed.starts)))
     if marks_changes or placed.ends is placed.starts:
         starts, durations = placed.starts, np.zeros(len(placed.rows))
+    elif timeline.time_map and len(timeline.time_map.runs) > 1:
+        # Each run rounds on its own, so the two sides of a seam may differ in the last bit.
+        starts, durations = exact_durations(placed.starts, touching(placed.starts, placed.ends))
     else:
         starts, durations = exact_durations(placed.starts, placed.ends)
     rows = placed.rows

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from muda2.labels.bulk import replaced
-from muda2.labels.placement import exact_durations, within
+from muda2.labels.placement import exact_durations, touching, within
 from muda2.labels.time_map import SAME_TIME_S, Span, Times
 from muda2.labels.track import Track
 
@@ -82,7 +82,7 @@ def _with_rows(track: Track, starts: Times, ends: Times, values: list[Any]) -> T
     all_values, confidences = [*track.values, *values], [*track.confidences, *[None] * len(values)]
     return Track(
         header,
-        *exact_durations(starts[order], ends[order]),
+        *exact_durations(starts[order], touching(starts[order], ends[order])),
         [all_values[row] for row in order.tolist()],
         [confidences[row] for row in order.tolist()],
         np.append(track.no_attack, np.zeros(len(values), bool))[order],

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from muda2.labels.bulk import column_copier, columns, copied, observations, replaced
-from muda2.labels.time_map import SAME_TIME_S, Times
+from muda2.labels.placement import touching
+from muda2.labels.time_map import Times
 
 NO_ATTACK = "no_attack"
 
@@ -71,13 +72,7 @@ class Track:
         """Each row's end; one that meets a start within rounding is exactly that start."""
         if not np.count_nonzero(self.durations):
             return self.times
-        ends = self.times + self.durations
-        nearest = self.times[
-            np.minimum(np.searchsorted(self.times, ends - SAME_TIME_S), len(self) - 1)
-        ]
-        return np.where(
-            (np.abs(nearest - ends) <= SAME_TIME_S) & (nearest > self.times), nearest, ends
-        )
+        return touching(self.times, self.times + self.durations)
 
     @cached_property
     def _copiers(self) -> list[Callable[[Sequence[Any]], Iterable[Any]]]:

@@ -38,6 +38,19 @@ def test_intervals_that_touched_still_touch(edges, rate):
         assert np.array_equal(inner[:-1, 1], inner[1:, 0])
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [d.Shift(rollover=True), d.Repeat(3), d.RepeatPart(), d.Pad(muda2.Uniform(0, 1), 0.3)],
+    ids=["rollover", "repeat", "part", "pad"],
+)
+def test_chords_touch_across_the_seams_of_an_edit(edit):
+    chords = annotation("chord", [(second, 1, "C") for second in range(10)])
+    recipe = muda2.Pipeline([d.RandomCrop(3), d.TimeWarp(), edit])
+    for seed in range(150):
+        intervals, _ = moved(recipe, chords, seed=seed).annotations[0].to_interval_values()
+        assert np.array_equal(intervals[:-1, 1], intervals[1:, 0]), seed
+
+
 def test_a_stretch_keeps_what_lies_past_the_end_and_all_extras():
     beats = instants("beat", [0, 10, 12])
     beats.time, beats.duration, beats.sandbox.note = 543.0, None, "kept"
