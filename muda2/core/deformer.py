@@ -7,7 +7,7 @@ without the original arguments.
 
 import inspect
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, KeysView, ValuesView
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -106,7 +106,8 @@ class Deformer(BaseTransformer, abstract=True):
             raise ParameterError(f"{type(self).__name__}: {error}; it takes {takes}") from None
         given.apply_defaults()
         for name, value in given.arguments.items():
-            setattr(self, name, list(value) if isinstance(value, list | Iterator) else value)
+            is_many = isinstance(value, list | Iterator | KeysView | ValuesView)
+            setattr(self, name, list(value) if is_many else value)
         _ = self._options
 
     def __setattr__(self, name: str, value: Any) -> None:

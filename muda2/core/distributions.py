@@ -13,6 +13,8 @@ from muda2.errors import ParameterError
 
 def is_number(value: Any) -> bool:
     """True of finite real numbers, and not of booleans."""
+    if isinstance(value, np.floating):  # The bound would overflow a narrower float.
+        value = float(value)
     return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300  # type: ignore[operator]
 
 

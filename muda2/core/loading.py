@@ -53,12 +53,12 @@ class LoadOptions:
 
     def window(self, sr: int, n_samples: int, name: object) -> tuple[int, int]:
         """The first sample to keep and the one after the last."""
-        start = round(self.offset * sr)
+        start = round(float(self.offset) * sr)
         if start >= n_samples:
             raise InputError(
                 f"{name}: offset {self.offset} s is past its end at {n_samples / sr:.3f} s"
             )
-        length = math.inf if self.duration is None else max(1, round(self.duration * sr))
+        length = math.inf if self.duration is None else max(1, round(float(self.duration) * sr))
         return start, int(min(start + length, n_samples))
 
     def cut(self, y: Samples, sr: int, name: object) -> Samples:

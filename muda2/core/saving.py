@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import ExitStack
+from os import PathLike
 from pathlib import Path
 
 import jams
@@ -50,6 +51,8 @@ def save(
     format
         In place of the audio file's suffix. With no audio file, the format for `replay` to write.
     """
+    if not all(isinstance(name, str | PathLike) for name in (filename_audio or "", filename_jam)):
+        raise ParameterError("save takes the audio's path, the JAMS's path and then the JAMS")
     jams_path = Path(filename_jam)
     audio_path = None if filename_audio is None else Path(filename_audio)
     if not isinstance(jam, jams.JAMS):

@@ -238,11 +238,31 @@ def test_a_jams_is_never_written_under_the_name_of_audio(tmp_path):
         muda2.save(tmp_path / "a.jams", tmp_path / "a.wav", tones(), format="wav")
 
 
-def test_a_duration_taken_from_labels_may_be_short_but_not_long(tmp_path, recwarn):
+def test_a_duration_taken_from_labels_may_be_short_but_not_long(tmp_path):
     audio = signals.write(tmp_path, "a", pack(sine(440, 9)))[1]
-    for seconds, n_warnings in (1, 0), (600, 1):
-        recwarn.clear()
-        muda2.load_jam_audio(
-            jams.JAMS(None, {"duration": seconds}, {"duration_from_labels": True}), audio
-        )
-        assert len(recwarn) == n_warnings
+    beats = annotation("beat", [(1, 0, None)])
+    jam = jams.JAMS([beats], {"duration": 1}, {"duration_from_labels": True})
+    assert muda2.load_jam_audio(jam, audio).file_metadata.duration == 9
+    jam.file_metadata.duration = 600
+    with pytest.raises(muda2.InputError, match="wrong pairing"):
+        muda2.load_jam_audio(jam, audio)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_window_given_in_float32_replays(tmp_path):
+    soundfile.write(tmp_path / "a.wav", sine(440, 1), signals.SR)
+    # Near half a sample, float32 and float64 round the product to different sides.
+    for offset in ((np.arange(9000, 9010) + 0.5) / signals.SR).astype(np.float32):
+        jam = muda2.load_jam_audio(None, tmp_path / "a.wav", offset=offset, duration=offset)
+        out = d.Gain(np.float32(-3)).sample(jam)
+        assert muda2.replay(out, tmp_path / "a.wav").sandbox.muda.verified == "hash"
+
+
+def test_save_takes_paths_and_says_so(tmp_path):
+    jam = tones()
+    for arguments in (
+        (jam, tmp_path / "a.wav", tmp_path / "a.jams"),
+        (tmp_path / "a.wav", None, jam),
+    ):
+        with pytest.raises(muda2.ParameterError, match="audio's path, the JAMS's path"):
+            muda2.save(*arguments)

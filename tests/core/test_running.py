@@ -226,3 +226,10 @@ def test_a_click_in_digital_silence_has_no_early_ghost(rate):
     for time in signals.CLICK_TIMES:
         click = round(time / rate * signals.SR)
         assert level[click - 1500 : click - 66].max() < 0.01 * level.max()
+
+
+def test_the_keys_of_a_dict_are_a_list_as_in_mudas_manual():
+    every = d.DynamicRangeCompression(preset=d.PRESETS.keys())
+    for recipe in every, muda2.deserialize(muda2.serialize(every)):
+        outputs = recipe.transform(tones(), audio=False)
+        assert [states(out, "preset")[0] for out in outputs] == list(d.PRESETS)
