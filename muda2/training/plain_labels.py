@@ -50,8 +50,8 @@ _ENDS = ("end", "offset", "end_time")
 # Other columns of these names, with or without a unit, hold what a recipe changes.
 _MOVING = re.compile(
     r"(start|end|time|onset|offset|dur|duration|length|frame|sample|tempo|bpm|pitch|midi|note|hz|"
-    r"freq|frequency|f0|octave|chord|root|key)"
-    r"(time|s|sec|seconds|ms|samples?|frames?|hz|midi|note|pitch|name|number|class)?"
+    r"freq|frequency|f0|octave|chord|root|bass|key|tonic|voiced|voicing)"
+    r"(time|s|sec|seconds|ms|samples?|frames?|hz|midi|note|pitch|name|number|class|on|off|flag)?"
 )
 _HIGHEST_NOTE = 127
 
@@ -144,7 +144,8 @@ class PlainLabels:
         table = self.given
         start, end, length, value = self._column_names()
         lacks_end = self.form.is_span and end is None and length is None
-        if start is None or lacks_end or (value is None and self.form.needs_value):
+        lacks_value = value is None and self.form.needs_value
+        if start is None or lacks_end or lacks_value or table.columns.has_duplicates:
             raise ValueError(f"its columns are {', '.join(map(str, table.columns))}")
         for name in table.columns.difference([start, end, length, value], sort=False):
             if _MOVING.fullmatch(plain_name(str(name))):

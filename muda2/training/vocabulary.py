@@ -1,7 +1,8 @@
 """Find each label's place in a vocabulary; -1 where it has none. Spelling makes no difference."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from muda2.errors import InputError, ParameterError
+from muda2.files.label_files.keys import parse_key
 from muda2.training.grid import Indices
 
 NO_CLASS = -1
@@ -38,7 +40,7 @@ class _Chord(NamedTuple):
 def listed(vocabulary: Any) -> tuple[Any, ...]:
     """The classes of a vocabulary, which must have an order that every process agrees on."""
     is_ordered = isinstance(vocabulary, Iterable) and not isinstance(
-        vocabulary, str | set | frozenset
+        vocabulary, str | set | frozenset | Mapping
     )
     if not is_ordered or not (classes := tuple(vocabulary)):
         raise ParameterError(f"vocabulary must be a list of classes, not {vocabulary!r:.60}")
@@ -55,7 +57,9 @@ def classes_of(values: Sequence[Any], vocabulary: Any, key: Callable[[Any], Hash
 
 
 def key_identity(key: Any) -> Hashable:
-    """The same for ``A#:major``, ``Bb:major`` and ``Bb``."""
+    """The same for ``A#:major``, ``Bb major`` and ``Bb``."""
+    with suppress(ValueError):
+        key = parse_key(str(key), {})
     if not (parts := re.fullmatch(r"([A-G][b#]*)(?::(\w+))?", str(key))):
         return str(key)
     return mir_eval.chord.pitch_class_to_semitone(parts[1]), (parts[2] or "major").lower()

@@ -108,6 +108,7 @@ def test_notes_that_a_mix_adds_are_not_lost_in_silence(tmp_path):
         ({"notes": (np.zeros((2, 2)), [60])}, "rows of"),
         ({"notes": pd.DataFrame({"a": [1]})}, "its columns are a"),
         ({"notes": pd.DataFrame([[0, 1, 69, 440]], columns=["start", "end", "pitch", "Hz"])}, "Hz"),
+        ({"beats": pd.DataFrame([[0, 1]], columns=["time", "time"])}, "its columns are time, time"),
         ({"chords": [(0, 1, "Am")]}, "Am"),
         ({"key": "H major"}, "'H major' is not a key"),
     ],
@@ -117,7 +118,9 @@ def test_mistakes_are_named(labels, message):
         moved(**labels)
 
 
-@pytest.mark.parametrize("column", ["note_name", "freq", "BPM", "dur", "Onset (ms)"])
+@pytest.mark.parametrize(
+    "column", ["note_name", "freq", "BPM", "dur", "Onset (ms)", "note_off", "bass", "voiced_flag"]
+)
 def test_a_column_that_would_go_stale_is_refused(column):
     notes = pd.DataFrame({"start": [0.1], "end": [0.5], "pitch": [60], column: [1]})
     with pytest.raises(muda2.InputError, match="no longer be true"):

@@ -117,8 +117,9 @@ def test_tags_and_keys():
     tags = to_frames(jam, "tag_open", frame_rate=4, vocabulary=["voice", "rock"])
     assert tags.T.tolist() == [[0, 1, 1, 0], [1, 1, 1, 1]]
     jam = labelled("key_mode", [(0, 0, "Bb"), (0.5, 0, "C#:minor")])
-    keys = to_frames(jam, "key_mode", frame_rate=4, vocabulary=["A#:major", "Db:minor"])
-    assert keys.T.tolist() == [[1, 1, 0, 0], [0, 0, 1, 1]]
+    for names in ["A#:major", "Db:minor"], ["Bb major", "c# minor"], ["Bb", "C#m"]:
+        keys = to_frames(jam, "key_mode", frame_rate=4, vocabulary=names)
+        assert keys.T.tolist() == [[1, 1, 0, 0], [0, 0, 1, 1]]
 
 
 @pytest.mark.parametrize(
@@ -176,6 +177,7 @@ def test_guitarsets_strings_merge_or_are_picked(data):
         ("note_hz", {"vocabulary": ["a"]}, "takes no vocabulary"),
         ("tag_open", {}, "needs vocabulary"),
         ("tag_open", {"vocabulary": {"a", "b"}}, "must be a list"),
+        ("tag_open", {"vocabulary": {"a": 1, "b": 0}}, "must be a list"),
         ("tag_open", {"vocabulary": ["a", "A"]}, "twice"),
         ("tempo", {}, "no encoding for 'tempo'"),
     ],
