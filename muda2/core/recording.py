@@ -94,12 +94,12 @@ class Recording:
             identity = [jam.file_metadata.title, recording.extent, rows, len(recording.history)]
             return replace(recording, place=xxhash.xxh3_64_hexdigest(ascii(identity).encode()))
         y, sr = checked_audio(stored["_audio"], "the packed audio")
-        now, then = packed(jam, y, sr), {key: stored.get(key) for key in ("_hash", "_lengths")}
-        _refuse_drift(now["_lengths"], then["_lengths"])
-        if then["_hash"] != now["_hash"]:
+        refuse_drift(jam, y.shape[-1] / sr)
+        now, then = packed(jam, y, sr)["_hash"], stored.get("_hash")
+        if then != now:
             refuse_nan(y, "the packed audio")
         # An output has no hash until it is saved.
-        if not recording.record["sources"] or then["_hash"] not in (None, now["_hash"]):
+        if not recording.record["sources"] or then not in (None, now):
             return recording.with_audio(y, sr, source_record(y, sr) | {"load": {}})
         return recording.with_audio(y, sr)
 
@@ -157,10 +157,11 @@ def packed(jam: jams.JAMS, y: Samples, sr: int, known_hash: str | None = None) -
     return {"_hash": f"{known_hash or sample_hash(y)} {y.shape} {sr}", "_lengths": lengths}
 
 
-def _refuse_drift(now: tuple[Any, float], then: tuple[Any, float] | None) -> None:
+def refuse_drift(jam: jams.JAMS, actual: float) -> None:
     """``jams.JAMS.slice`` cuts the labels and not the audio; slicing `y` does the opposite."""
-    stated, actual = now
-    if now != then and isinstance(stated, int | float) and abs(stated - actual) > _SAME_LENGTH_S:
+    stated = jam.file_metadata.duration
+    has_changed = (stated, actual) != stored_record(jam).get("_lengths")
+    if has_changed and isinstance(stated, int | float) and abs(stated - actual) > _SAME_LENGTH_S:
         raise InputError(
             f"the JAMS lasts {stated:.2f} s and its audio {actual:.2f} s, as one was cut after "
             "loading; cut both with Crop, or set file_metadata.duration if the labels are right"

@@ -9,6 +9,7 @@ import jams
 
 from muda2.core.loading import AnyPath, get_audio
 from muda2.core.record import Record, adopted, output_record, stored_record
+from muda2.core.recording import refuse_drift
 from muda2.core.signal import checked_audio
 from muda2.errors import InputError, LabelError, ParameterError, naming
 from muda2.files.assets import is_in_use
@@ -68,6 +69,7 @@ def save(
         if audio_path or record.get("_audio"):
             y, sr = get_audio(jam)
             y, sr = checked_audio({"y": y, "sr": sr}, "the audio")
+            refuse_drift(jam, y.shape[-1] / sr)
             encoded = encode_audio(y, sr, format, subtype)
             record["output"] = output_record(encoded, format)
             metadata = replaced(metadata, duration=y.shape[-1] / sr)

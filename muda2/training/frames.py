@@ -10,6 +10,7 @@ import numpy as np
 from muda2.core.by_label import tag_key
 from muda2.core.distributions import is_number
 from muda2.core.record import stored_record
+from muda2.core.recording import refuse_drift
 from muda2.errors import InputError, ParameterError
 from muda2.labels.kinds import KINDS
 from muda2.labels.rules import rule_for
@@ -111,6 +112,8 @@ def _grid(jam: jams.JAMS, frame_rate: Any, n_frames: Any) -> Grid:
         raise ParameterError(f"frame_rate must be more than 0 a second, not {frame_rate!r:.60}")
     audio = stored_record(jam).get("_audio")
     duration = np.shape(audio["y"])[-1] / audio["sr"] if audio else jam.file_metadata.duration
+    if audio:
+        refuse_drift(jam, duration)
     if n_frames is None:
         if not is_number(duration):
             raise InputError(

@@ -266,3 +266,18 @@ def test_save_takes_paths_and_says_so(tmp_path):
     ):
         with pytest.raises(muda2.ParameterError, match="audio's path, the JAMS's path"):
             muda2.save(*arguments)
+
+
+@pytest.mark.filterwarnings("ignore:Annotation.duration")
+def test_an_output_cut_on_one_side_is_neither_saved_nor_framed(tmp_path):
+    cut_audio, whole = d.Gain(0).sample(tones()), d.Gain(0).sample(tones())
+    y, sr = muda2.get_audio(whole)
+    cut_audio.sandbox.muda._audio["y"] = y[sr // 2 : sr]
+    for out in cut_audio, whole.slice(0.5, 1):
+        with pytest.raises(muda2.InputError, match="one was cut after loading"):
+            saved(out, tmp_path)
+        with pytest.raises(muda2.InputError, match="one was cut after loading"):
+            muda2.to_frames(out, "note_hz", frame_rate=10)
+    assert not list(tmp_path.iterdir())
+    both = cut_audio.slice(0.5, 1)
+    saved(both, tmp_path)

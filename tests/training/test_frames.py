@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from signals import annotation, only, pack, tones
+from signals import annotation, only, tones
 
 import muda2
 from muda2 import to_frames
@@ -138,8 +138,9 @@ def test_an_empty_annotation_gives_zeros(namespace, options, shape):
 
 
 def test_the_length_is_the_audios():
-    jam = pack(np.zeros(22051), annotation("beat", []))
-    jam.file_metadata.duration = 30
+    jam = labelled("beat", [], duration=30)
+    muda2.jam_pack(jam, _audio={"y": np.zeros(22051), "sr": 22050})
+    assert jam.file_metadata.duration == 30
     assert len(to_frames(jam, "beat", frame_rate=100)) == 101
 
 
