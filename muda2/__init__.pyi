@@ -40,3 +40,5 @@ from .report.viewing import show as show
 from .training.arrays import augment as augment
 from .training.frames import to_frames as to_frames
 from .validation import validate as validate
+
+__version__: str

@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from muda2 import __version__
 from muda2.cli.augment import augment
 from muda2.cli.demo import demo
 from muda2.cli.exporting import export
@@ -48,9 +49,7 @@ app.command(cls=WithLists)(reporting_errors(study))
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        say(f"muda2 {version('muda2')}")
+        say(f"muda2 {__version__}")
         raise typer.Exit
 
 
