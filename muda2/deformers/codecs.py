@@ -7,6 +7,7 @@ from muda2.core.step import State
 from muda2.deformers.stepped import Stepped
 from muda2.dsp import Samples
 from muda2.dsp.codecs import MP3_KBPS, mp3, opus, vorbis
+from muda2.files.interrupts import ctrl_c_deferred
 
 
 class Mp3Compression(Deformer):
@@ -22,6 +23,7 @@ class Mp3Compression(Deformer):
 
     bitrate_kbps = Stepped.of(LogUniform(32, 128), MP3_KBPS)
 
+    @ctrl_c_deferred()
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return mp3(y, sr, int(state["bitrate_kbps"]))
 
@@ -37,6 +39,7 @@ class OpusCompression(Deformer):
 
     bitrate_kbps = Number(LogUniform(16, 64), 6, 510)
 
+    @ctrl_c_deferred()
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return opus(y, sr, state["bitrate_kbps"])
 
@@ -52,5 +55,6 @@ class VorbisCompression(Deformer):
 
     quality = Number(Uniform(0, 4), 0, 10)
 
+    @ctrl_c_deferred()
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return vorbis(y, sr, state["quality"])
