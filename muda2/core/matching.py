@@ -34,6 +34,15 @@ def refuse_other_length(labels: Recording, source: Record, name: object) -> None
         )
 
 
+def refuse_overrun(end_s: float, duration_s: float, name: object) -> None:
+    """Refuse a label file whose last label ends clearly after its recording."""
+    if end_s > duration_s and lengths_differ(end_s, duration_s):
+        raise InputError(
+            f"{name}: its labels run to {end_s:.1f} s but the recording lasts {duration_s:.1f} s; "
+            "check the pairing and the layout's unit"
+        )
+
+
 def refuse_other_audio(
     labels: Recording, source: Record, whole: Samples | None, name: object
 ) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jams
 
-from muda2.core.matching import lengths_differ
+from muda2.core.matching import refuse_overrun
 from muda2.corpus.listing import folder_names, list_jams
 from muda2.errors import InputError, LabelError, ParameterError
 from muda2.files.atomic import write_bytes
@@ -58,11 +58,8 @@ def import_to(
         duration = info.n_samples / info.sr
     jam = import_labels(paths, layout, duration=duration)
     end = max((row.time + row.duration for labels in jam.annotations for row in labels), default=0)
-    if duration is not None and end > duration and lengths_differ(end, duration):
-        raise InputError(
-            f"{', '.join(map(str, paths))}: the labels run to {end:.1f} s but the recording lasts "
-            f"{duration:.1f} s; check the pairing and the layout's unit"
-        )
+    if duration is not None:
+        refuse_overrun(end, duration, ", ".join(map(str, paths)))
     _write_new({target: jams_bytes(jam, target.suffix.lower() != ".jams")})
     return jam
 

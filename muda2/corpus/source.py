@@ -8,7 +8,7 @@ from muda2.core.loading import (
     read_labels,
     with_audio_file,
 )
-from muda2.core.matching import lengths_differ, refuse_other_length
+from muda2.core.matching import refuse_other_length, refuse_overrun
 from muda2.core.recording import Recording
 from muda2.errors import InputError, LabelError
 from muda2.files import label_files
@@ -90,9 +90,5 @@ class Source:
         )
         tracks = [Track.of(annotation) for annotation in annotations]
         end = max((track.ends.max() for track in tracks if len(track)), default=0.0)
-        if end > duration and lengths_differ(end, duration):
-            raise InputError(
-                f"{file.path}: its labels run to {end:.1f} s but {self.audio.name} lasts "
-                f"{duration:.1f} s; check the pairing and the layout's unit"
-            )
+        refuse_overrun(end, duration, f"{file.path}, paired with {self.audio.name}")
         return tracks
