@@ -15,7 +15,7 @@ from .pitched import CONTOUR_NAMESPACES, NOTE_NAMESPACES, Notes, notes_of, spans
 from .spectra import Spectra
 from .timing import SLIP_S, beat_evidence, note_onset_evidence, onset_evidence, slips_only
 from .transposition import chord_evidence, note_pitch_evidence, places
-from .verdict import CANNOT_TELL, Evidence, Measurement
+from .verdict import CANNOT_TELL, Evidence, Measurement, witnesses
 
 _EVENTS = {"beat": beat_evidence, "beat_position": beat_evidence, "onset": onset_evidence}
 _CHORD_NAMESPACES = frozenset({"chord", "chord_harte"})
@@ -67,7 +67,8 @@ def audit(
         elif name in NOTE_NAMESPACES | CONTOUR_NAMESPACES:
             own = notes_of(annotation)
             company[name] |= places(own)
-            notes[i] = own.only(own.pitches > spectra.lowest_pitch - _HEARD_FROM_SEMITONES)
+            own = own.only(own.pitches > spectra.lowest_pitch - _HEARD_FROM_SEMITONES)
+            notes[i] = own.only(witnesses(len(own.pitches)))
     for i, own in notes.items():
         timing[i] = _note_timing(spectra, own)
         pitch[i] = note_pitch_evidence(spectra, own, company[names[i]])

@@ -10,11 +10,13 @@ from scipy.ndimage import gaussian_filter1d
 
 from .pitched import Notes
 from .spectra import ATTACK_HOP_S, LOWEST_PITCH, SEMITONES, Spectra
-from .verdict import Evidence, Scale, levelled
+from .verdict import Evidence, Scale, levelled, witnesses
 
 _REACH_S = 2.1
 _TOLERANCE_S = 0.04
 SLIP_S = 0.11  # nearer than this, a rival is the labelled attack itself and not its neighbour
+_SWELL_S = 0.25
+_RIPPLES_S = 1.0
 _JITTER_S = 0.005
 _DENSE_GAP_S = 0.35
 _CLICK_LIKE_SUPPORT = 3.5
@@ -24,19 +26,25 @@ _HARMONIC_SEMITONES = np.rint(12 * np.log2(np.arange(1, 7))).astype(int)
 
 _OFFSETS_S = _STEPS * ATTACK_HOP_S
 _IS_SLIP = np.abs(_OFFSETS_S) < SLIP_S
-# A bowed or blown note takes a while to sound, so only sharp attacks prove labels a little early.
-_IS_SLOW_ATTACK = _IS_SLIP & (_OFFSETS_S < 0)
+# No sound comes before its cause, so a faint attack can prove labels a little late. But a bowed,
+# blown or sung note swells, more so in a room, and its ripples pass for attacks after the label.
+_IS_JUST_LATE = _IS_SLIP & (_OFFSETS_S > 0)
 
 
-def _scale(share_of_a_neighbour: float) -> Scale:
+def _is_early_within(reach_s: float) -> np.ndarray:
+    return (_OFFSETS_S < 0) & (-reach_s < _OFFSETS_S)
+
+
+def _scale(share_of_a_neighbour: float, least_support: np.ndarray | float, swell_s: float) -> Scale:
     shares = np.where(_IS_SLIP, 0.45, share_of_a_neighbour)
-    return Scale(_OFFSETS_S, _TOLERANCE_S, shares, 100, must_be_sharp=_IS_SLOW_ATTACK)
+    least_supports = np.where(_IS_JUST_LATE, 0, least_support)
+    return Scale(_OFFSETS_S, _TOLERANCE_S, shares, 100, least_supports, _is_early_within(swell_s))
 
 
 # Beats, and the onsets of one drum, may rightly be much weaker than what is played between them.
-_SPARSE_EVENTS = _scale(0.2)
-_DENSE_EVENTS = _scale(0.85)
-_NOTES = replace(_scale(0.5), least_supports=np.where(_IS_SLOW_ATTACK, 2.3, 0))
+_SPARSE_EVENTS = _scale(0.3, 1.15, SLIP_S)
+_DENSE_EVENTS = _scale(0.85, 1.15, SLIP_S)
+_NOTES = _scale(0.5, np.where(_is_early_within(_RIPPLES_S), 2.5, 1.3), _SWELL_S)
 
 
 def beat_evidence(spectra: Spectra, times_s: np.ndarray) -> Evidence:
@@ -48,7 +56,7 @@ def beat_evidence(spectra: Spectra, times_s: np.ndarray) -> Evidence:
     scale = replace(
         _SPARSE_EVENTS,
         shares=np.where(is_off_beat, 0, _SPARSE_EVENTS.shares),
-        least_supports=np.where(is_off_beat, _CLICK_LIKE_SUPPORT, 0),
+        least_supports=np.where(is_off_beat, _CLICK_LIKE_SUPPORT, _SPARSE_EVENTS.least_supports),
     )
     return _event_evidence(spectra, times_s, scale)
 
@@ -85,7 +93,7 @@ def _gap_s(times_s: np.ndarray, quantile: float) -> float:
 
 
 def _event_evidence(spectra: Spectra, times_s: np.ndarray, scale: Scale) -> Evidence:
-    frames, heard = _frames(spectra, times_s)
+    frames, heard = _frames(spectra, times_s[witnesses(len(times_s))])
     return _evidence(spectra.onset_strength[frames], heard, scale)
 
 

@@ -30,8 +30,8 @@ _NOTES = Scale(
     least_supports=1.5,
 )
 # Weights by multiple of the fundamental. What lies between the harmonics speaks for a lower pitch.
-_COMB = {1: 1.0, 2: 0.7, 3: 0.6, 4: 0.3, 5: 0.3, 7: 0.2}
-_GAPS = {1 / 2: -0.5, 3 / 2: -0.5, 5 / 2: -0.3, 2 / 3: -0.2, 4 / 3: -0.2, 5 / 3: -0.2}
+_COMB = {1: 1.3, 2: 0.7, 3: 0.6, 4: 0.3, 5: 0.3, 7: 0.2}
+_GAPS = {1 / 2: -0.3, 3 / 2: -0.5, 5 / 2: -0.3, 2 / 3: -0.2, 4 / 3: -0.2, 5 / 3: -0.2}
 _TEETH = {round(_OCTAVE * np.log2(ratio)): weight for ratio, weight in (_COMB | _GAPS).items()}
 _AROUND = np.arange(min(_TEETH) - _NOTE_STEPS[-1], max(_TEETH) - _NOTE_STEPS[0] + 1)
 _BEFORE_S = 0.08
@@ -113,7 +113,8 @@ def _new_partials(
     before = round((onset_s - _BEFORE_S) / PARTIAL_HOP_S)
     if before >= 0:
         new -= _HELD_OVER * partials[before, columns]
-    return np.maximum((new * inside).mean(axis=0), 0)
+    # The root favours a pitch with many harmonics over one that has a single loud one.
+    return np.sqrt(np.maximum((new * inside).mean(axis=0), 0))
 
 
 @lru_cache(maxsize=4096)

@@ -19,9 +19,11 @@ from scipy.special import ndtr
 Verdict = Literal["agrees", "displaced", "cannot tell"]
 
 _FEWEST_WITNESSES = 4
+_MOST_WITNESSES = 2000
 _SURE = 0.995
 _SURE_OF_A_SUSPICION = 0.9
 _AGREEING_SHARE = 0.75
+_BEGUN_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,8 @@ class Scale:
     """The candidates of a measurement, evenly spaced, and what it takes to prefer one to zero.
 
     ``shares`` holds, per candidate, the most support that zero may keep, relative to it, and
-    ``least_supports`` what it must have itself. Where it ``must_be_sharp``, its peak must be
-    narrower than its distance from zero.
+    ``least_supports`` what it must have itself. A peak where the labelled sounds
+    ``may_swell`` counts for zero, unless it has that much and rises abruptly.
     ``n_independent`` is about how many separate chances noise has to make a peak.
     """
 
@@ -54,7 +56,7 @@ class Scale:
     shares: np.ndarray
     n_independent: int
     least_supports: np.ndarray | float = 0
-    must_be_sharp: np.ndarray | bool = False
+    may_swell: np.ndarray | bool = False
 
 
 @dataclass(frozen=True)
@@ -72,12 +74,10 @@ class Evidence:
         is_core = np.abs(places) <= scale.tolerance / 3
         home = _best(support, is_core | (is_near & is_peak))
         is_rival = is_peak & ~is_near
-        outweighs = (
-            is_rival & (support[home] <= scale.shares * support) & (support > scale.least_supports)
-        )
-
-        for peak in np.flatnonzero(outweighs & scale.must_be_sharp).tolist():
-            outweighs[peak] = _width(support, scale.candidates, peak) < abs(places[peak])
+        is_weak = support <= scale.least_supports
+        is_swell = is_rival & scale.may_swell & (is_weak | _is_gradual(support, scale))
+        kept = support[is_swell].max(initial=support[home])
+        outweighs = is_rival & (kept <= scale.shares * support) & ~is_weak
 
         trials = [(outweighs, scale.n_independent, _SURE)]
         for value in suspected:
@@ -108,6 +108,11 @@ class Evidence:
         return _certainty(self.table[:, column], 1.0) ** n_chances
 
 
+def witnesses(n_labels: int) -> np.ndarray:
+    """Which labels to hear: enough for any verdict, scattered so as to follow no rhythm."""
+    return np.random.default_rng(0).permutation(n_labels) < _MOST_WITNESSES
+
+
 def levelled(table: np.ndarray, heard: np.ndarray | None = None) -> np.ndarray:
     """Rows at mean 0 and variance near 1. Cells not ``heard`` are 0, and faint rows stay faint."""
     if not len(table):
@@ -133,11 +138,13 @@ def _peaks(support: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, np.
     return is_peak, candidates + (candidates[1] - candidates[0]) * (left - right) / (2 * bend)
 
 
-def _width(support: np.ndarray, candidates: np.ndarray, peak: int) -> float:
-    """A peak's width at half its height."""
-    low = np.flatnonzero(support < support[peak] / 2)
-    before, after = low[low < peak].max(initial=0), low[low > peak].min(initial=len(support) - 1)
-    return candidates[after] - candidates[before]
+def _is_gradual(support: np.ndarray, scale: Scale) -> np.ndarray:
+    """Per time after the label, whether the rise to it is under way a tolerance sooner."""
+    tolerances = scale.candidates / scale.tolerance
+    quiet = support[(tolerances > 0) & (tolerances < 2.5)].min()
+    # Never look at the label itself, where even a swell has not begun.
+    ahead = np.interp(np.minimum(tolerances + 1, -0.4), tolerances, support)
+    return ahead - quiet > _BEGUN_SHARE * (support - quiet)
 
 
 def _best(support: np.ndarray, allowed: np.ndarray) -> int:

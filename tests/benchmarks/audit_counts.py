@@ -1,11 +1,12 @@
 """Count the audit's false errors on right labels, and its catches of moved ones.
 
-    python tests/benchmarks/audit_counts.py DATA_FOLDER
+    python tests/benchmarks/audit_counts.py DATA_FOLDER [--rendered development|held-out]
 
-Prints the tables of docs/validation.md. Exits 1 on a false error, or if fewer than 95% of the
-moved files are caught.
+Prints the tables of docs/benchmarks.md. On the real recordings it exits 1 on a false error, or if
+fewer than 95% of the moved files are caught.
 """
 
+import argparse
 import sys
 import time
 from collections import Counter, defaultdict
@@ -17,6 +18,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from audit_pieces import annotation, moved
+from rendered_pieces import SEEDS, pieces
 
 import muda2
 from muda2.deformers import (
@@ -24,6 +26,7 @@ from muda2.deformers import (
     DynamicRangeCompression,
     IRConvolution,
     PitchShift,
+    SyntheticReverb,
     TimeStretch,
 )
 from muda2.validation.audit import audit
@@ -34,6 +37,7 @@ MOVES = {
     "semitones": [sign * steps for steps in (1, 2, 5, 12) for sign in (1, -1)],
 }
 REQUIRED_SHARE = 0.95
+RENDERED_FILES_A_MOVED_ONE = 7  # shares no factor with the counts of ensembles and of rooms
 
 
 def recordings(folder):
@@ -69,6 +73,14 @@ def versions(jam, data):
         yield from deformer.transform(jam, seed=0)
 
 
+def rooms(jam, data):
+    """The piece itself, and in seven rooms."""
+    yield jam
+    responses = ["classroom", "hall", "church", *sorted((data / "ir").glob("*.wav"))]
+    for deformer in IRConvolution(responses), SyntheticReverb(2.5, -6):
+        yield from deformer.transform(jam, seed=0)
+
+
 def catches(annotations, spectra, quantity, amount):
     """(namespace, whether caught) for each annotation that the move makes wrong."""
     move = {"seconds" if quantity == "offset_s" else "semitones": amount}
@@ -91,32 +103,39 @@ def share(results):
     return f"{sum(results):,} of {len(results):,} ({np.mean(results):.1%})" if results else ""
 
 
-def main(data):
+def main(data, rendered):
+    if rendered:
+        sources, outputs, stride = pieces(rendered), rooms, RENDERED_FILES_A_MOVED_ONE
+    else:
+        sources, outputs, stride = recordings(data / "annotated"), versions, 1
+    files = ((corpus, jam) for corpus, source in sources for jam in outputs(source, data))
     right, by_move, by_label = defaultdict(Counter), defaultdict(list), defaultdict(list)
     audio_s = spent_s = 0
-    for corpus, source in recordings(data / "annotated"):
-        for jam in versions(source, data):
-            started = time.process_time()
-            findings = muda2.validate(jam, against_audio=True)
-            spent_s += time.process_time() - started
-            audio_s += jam.file_metadata.duration
-            measured = [f.measured for f in findings if f.confidence is not None]
-            right[corpus].update(files=1, errors=len(findings.errors), measures=len(measured))
-            right[corpus].update(unsure=measured.count(None))
-            for error in findings.errors:
-                print("false error:", corpus, jam.sandbox.muda.history, error, file=sys.stderr)
-            spectra = Spectra(*muda2.get_audio(jam))
-            for quantity, amounts in MOVES.items():
-                for amount in amounts:
-                    results = catches(jam.annotations, spectra, quantity, amount)
-                    for namespace, caught in results:
-                        by_label[f"{corpus} `{namespace}`", quantity].append(caught)
-                    if results:
-                        by_move[quantity, abs(amount)].append([caught for _, caught in results])
+    for index, (corpus, jam) in enumerate(files):
+        started = time.process_time()
+        findings = muda2.validate(jam, against_audio=True)
+        spent_s += time.process_time() - started
+        audio_s += jam.file_metadata.duration
+        measured = [f.measured for f in findings if f.confidence is not None]
+        right[corpus].update(files=1, errors=len(findings.errors), measures=len(measured))
+        right[corpus].update(unsure=measured.count(None), failed=int(not findings.ok))
+        for error in findings.errors:
+            print(f"false error: {corpus}, file {index}: {error.message}", file=sys.stderr)
+        if index % stride:
+            continue
+        spectra = Spectra(*muda2.get_audio(jam))
+        for quantity, amounts in MOVES.items():
+            for amount in amounts:
+                results = catches(jam.annotations, spectra, quantity, amount)
+                for namespace, caught in results:
+                    name = f"`{namespace}`" if rendered else f"{corpus} `{namespace}`"
+                    by_label[name, quantity].append(caught)
+                if results:
+                    by_move[quantity, abs(amount)].append([caught for _, caught in results])
 
-    columns = ("files", "measures", "unsure", "errors")
+    columns = ("files", "measures", "unsure", "errors", "failed")
     print_table(
-        ["Right labels", "Files", "Measurements", "Cannot tell", "False errors"],
+        ["Right labels", "Files", "Measurements", "Cannot tell", "False errors", "In files"],
         [[corpus, *(counts[key] for key in columns)] for corpus, counts in right.items()],
     )
     by_name = {
@@ -140,8 +159,12 @@ def main(data):
     )
     print(f"validate(against_audio=True) ran at {audio_s / spent_s:.0f}x real time")
     has_false_errors = any(counts["errors"] for counts in right.values())
-    return int(has_false_errors or np.mean(list(map(any, by_name["All"]))) < REQUIRED_SHARE)
+    misses_too_many = np.mean(list(map(any, by_name["All"]))) < REQUIRED_SHARE
+    return int(not rendered and (has_false_errors or misses_too_many))
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--rendered", choices=SEEDS, help="these pieces, not the real recordings")
+    sys.exit(main(**vars(parser.parse_args())))

@@ -1,10 +1,13 @@
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
 import scipy.signal
 from audit_pieces import SR, annotation, moved, piece, render
 
+from muda2.dsp.acoustics import diffuse_room
+from muda2.dsp.convolution import reverberate
 from muda2.validation.audit import audit
 from muda2.validation.spectra import Spectra
 
@@ -120,10 +123,32 @@ def test_other_namespaces_are_not_measured():
     assert verdicts([annotation("tag_open", [(0.0, 1.0, "loud")])], SPECTRA) == set()
 
 
-@pytest.mark.parametrize("attack_s", [0.08, 0.15, 0.3])
+@pytest.mark.parametrize("attack_s", [0.08, 0.15, 0.3, 0.4, 0.55])
 def test_slow_attacks_do_not_make_notes_early(attack_s):
     notes = [row[:3] for row in LABELS["note_midi"].data]
     time_in_beat_s = (np.arange(len(Y)) / SR - 0.3) % 0.56
     swelling = render(notes, 19) * np.sin(np.pi / 2 * np.minimum(time_in_beat_s / attack_s, 1)) ** 2
     y = swelling + 0.02 * np.random.default_rng(0).standard_normal(len(Y))
     assert "displaced" not in verdicts([LABELS["note_midi"]], Spectra(y, SR))
+
+
+@pytest.mark.parametrize("rt60_s", [1, 2, 4])
+def test_slow_attacks_in_a_room_do_not_make_notes_early(rt60_s):
+    time_in_beat_s = (np.arange(len(Y)) / SR - 0.3) % 0.56
+    swelling = (Y * np.minimum(time_in_beat_s / 0.15, 1) ** 2).astype(np.float32)
+    for seed in range(3):
+        y = reverberate(swelling, diffuse_room(SR, 1, rt60_s, -15, seed))
+        assert "displaced" not in verdicts([LABELS["note_midi"]], Spectra(y, SR))
+
+
+@pytest.mark.parametrize("namespace", ["note_midi", "onset"])
+def test_very_many_labels_are_measured_in_little_memory(namespace):
+    late = [row[:3] for row in moved(LABELS[namespace], 0.08).data]
+    many = annotation(namespace, late * 1000)
+    tracemalloc.start()
+    (found,) = audit([many], SPECTRA)
+    _, peak_bytes = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert found.offset_s.verdict == "displaced"
+    assert math.remainder(found.offset_s.value - 0.08, 0.56) == pytest.approx(0, abs=0.015)
+    assert peak_bytes < 200e6
