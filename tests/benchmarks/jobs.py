@@ -15,7 +15,7 @@ import numpy as np
 import soundfile
 
 SPEECH = "0.1,0.3 -90,-90,-70,-55,-50,-35,-31,-31,-21,-21,0,-20 0 0 0.1"
-LEAST_S, LONG_S, MOST_RUNS = 0.06, 3, 200
+LEAST_S, LONG_S, MOST_RUNS = 0.06, 2, 200
 
 
 class Input:
@@ -229,15 +229,14 @@ def muda_jobs(x):
 
 
 def seconds_of(job):
-    """The median of warm runs; or the first run, where it is so long that warming up is no part."""
+    """The median of three runs or more, or of fewer long ones."""
+    job()  # not timed, as ours and the peers' may both compile
     runs = []
-    while len(runs) < 2 or (sum(runs[1:]) < LEAST_S and len(runs) < MOST_RUNS):
+    while len(runs) < MOST_RUNS and sum(runs) < (LONG_S if len(runs) < 3 else LEAST_S):
         start = time.perf_counter()
         job()
         runs.append(time.perf_counter() - start)
-        if runs[0] > LONG_S:
-            return runs[0]
-    return float(np.median(runs[1:]))
+    return float(np.median(runs))
 
 
 if __name__ == "__main__":
