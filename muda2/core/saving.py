@@ -17,8 +17,8 @@ from muda2.files.atomic import atomic_path
 from muda2.files.audio_reader import is_audio_file
 from muda2.files.audio_writer import deepest_subtype, encode_audio, format_of
 from muda2.files.jams_faults import annotation_faults, file_faults
-from muda2.files.jams_writer import jams_bytes
-from muda2.labels.bulk import replaced
+from muda2.files.jams_writer import jams_bytes, prewritten
+from muda2.labels.bulk import columns, replaced
 from muda2.labels.track import marks
 
 
@@ -76,8 +76,8 @@ def save(
             files = {audio_path: encoded.content} if audio_path else {}
         record.pop("verified", None)
         sandbox = replaced(jam.sandbox, muda=replaced(jams.Sandbox(), **record))
-        written = replaced(jam, file_metadata=metadata, sandbox=sandbox)
-        if faults := _new_faults(written, record):
+        written, faults = _checked(replaced(jam, file_metadata=metadata, sandbox=sandbox), record)
+        if faults:
             more = f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
             if strict:
                 raise LabelError(
@@ -105,15 +105,18 @@ def _refuse_sources(audio_path: Path | None, jams_path: Path, record: Record) ->
             raise InputError(f"{path}: this is a folder; give the name of a file")
 
 
-def _new_faults(jam: jams.JAMS, record: Record) -> list[str]:
-    """The faults that the source did not have."""
+def _checked(jam: jams.JAMS, record: Record) -> tuple[jams.JAMS, list[str]]:
+    """The JAMS to write, and the faults that the source did not have."""
     faults = [f.message for f in file_faults(jam) if f.kind not in record.get("inherited", ())]
+    annotations = []
     for index, annotation in enumerate(jam.annotations):
-        inherited = marks(annotation).get("inherited", ())
-        for fault in annotation_faults(annotation):
+        cells, inherited = columns(annotation), marks(annotation).get("inherited", ())
+        for fault in annotation_faults(annotation, cells):
             if fault.kind not in inherited:
                 row = "" if fault.observation is None else f", observation {fault.observation}"
                 faults.append(
                     f"annotation {index} ({annotation.namespace}){row} is invalid: {fault.message}"
                 )
-    return faults
+        # Written now, while its rows are still in the processor's cache.
+        annotations.append(annotation if faults else prewritten(annotation, cells))
+    return replaced(jam, annotations=annotations), faults

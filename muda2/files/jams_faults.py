@@ -16,7 +16,7 @@ from typing import Any
 
 import jams
 
-from muda2.labels.bulk import columns
+from muda2.labels.bulk import Columns, columns
 
 from .column_check import Breach, ColumnCheck
 
@@ -38,8 +38,11 @@ class Fault:
     message: str
 
 
-def annotation_faults(annotation: jams.Annotation) -> list[Fault]:
-    """Every fault of an annotation, against the schema that its namespace has in jams now."""
+def annotation_faults(annotation: jams.Annotation, cells: Columns | None = None) -> list[Fault]:
+    """Every fault of an annotation, against the schema that its namespace has in jams now.
+
+    `cells` are its columns, if the caller has them.
+    """
     namespace = annotation.namespace
     faults = _header_faults(_header(annotation, data=[]), "Annotation")
     entry = jams.schema.__NAMESPACE__.get(namespace) if isinstance(namespace, str) else None
@@ -48,7 +51,7 @@ def annotation_faults(annotation: jams.Annotation) -> list[Fault]:
         faults.append(Fault(None, f"namespace: unknown {namespace!r}", message))
     checks = _checks(namespace, entry) if entry else _checks("", {})
     for field, check, column in zip(
-        jams.Observation._fields, checks, columns(annotation), strict=True
+        jams.Observation._fields, checks, cells or columns(annotation), strict=True
     ):
         for breach in check.breaches(column):
             faults.append(_fault(breach, breach.row, (field,), namespace))

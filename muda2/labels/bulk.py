@@ -11,6 +11,8 @@ from typing import Any
 import jams
 from sortedcontainers import SortedKeyList
 
+Columns = list[list[Any]]
+
 _ATOMS = frozenset({str, int, float, bool, type(None)})
 
 
@@ -31,7 +33,7 @@ def observations(rows: Iterable[tuple[float, float, Any, Any]]) -> SortedKeyList
     return SortedKeyList(map(tuple.__new__, repeat(jams.Observation), rows), key=itemgetter(0))
 
 
-def columns(annotation: jams.Annotation) -> list[list[Any]]:
+def columns(annotation: jams.Annotation) -> Columns:
     """An annotation's times, durations, values and confidences.
 
     ``zip(*rows)`` would hold an iterator for each row, and so set off the garbage collector.

@@ -78,6 +78,10 @@ class Track:
     def _copiers(self) -> list[Callable[[Sequence[Any]], Iterable[Any]]]:
         return [column_copier(self.values), column_copier(self.confidences)]
 
+    @cached_property
+    def _seconds(self) -> tuple[list[float], list[float]]:
+        return self.times.tolist(), self.durations.tolist()
+
     def to_annotation(self) -> jams.Annotation:
         """A new annotation that shares nothing mutable with this track."""
         header = self.header
@@ -87,8 +91,7 @@ class Track:
         copy_values, copy_confidences = self._copiers
         vars(annotation)["data"] = observations(
             zip(
-                self.times.tolist(),
-                self.durations.tolist(),
+                *self._seconds,
                 copy_values(self.values),
                 copy_confidences(self.confidences),
                 strict=True,
