@@ -189,7 +189,12 @@ def _with_table(sources: list[Source], table: Path) -> list[Source]:
                 problem = f"{source.audio}: {table} must list it once, with its folder"
                 source = replace(source, problem=f"{problem}; {row.file!r} is ambiguous")
             columns = source.columns | user_columns(row.columns)
-            tagged[index] = replace(source, tags=(*source.tags, *row.tags), columns=columns)
+            tagged[index] = replace(
+                source,
+                tags=(*source.tags, *row.tags),
+                columns=columns,
+                tag_span_s=row.span_s if row.span_s is not None else source.tag_span_s,
+            )
             listed.add(index)
     if not listed:
         raise InputError(f"{table}: names none of the recordings, such as {sources[0].name}")

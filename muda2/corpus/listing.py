@@ -173,7 +173,12 @@ def _of_table(path: Path) -> tuple[Path, list[Source]]:
         folders = folder_names([file.parent for file in files])
         names = [folder / file.name for folder, file in zip(folders, files, strict=True)]
     return path.parent, [
-        replace(_named(file, name), tags=tuple(row.tags), columns=user_columns(row.columns))
+        replace(
+            _named(file, name),
+            tags=tuple(row.tags),
+            tag_span_s=row.span_s,
+            columns=user_columns(row.columns),
+        )
         for row, file, name in zip(rows, files, names, strict=True)
     ]
 

@@ -15,6 +15,8 @@ from muda2.files import label_files
 from muda2.files.audio_reader import audio_info
 from muda2.labels.track import Track
 
+_TAG_SLACK_S = 0.1
+
 
 @dataclass(frozen=True)
 class LabelFile:
@@ -36,6 +38,7 @@ class Source:
     columns: dict[str, str] = field(default_factory=dict)  # the user's own, such as split
     problem: str | None = None  # why it cannot be loaded, where that is known beforehand
     pitched_tag: str = ""  # one of its tags that names a chord, a key or a note
+    tag_span_s: float | None = None  # how long its tags last, if their table says
 
     @property
     def paths(self) -> list[Path]:
@@ -54,6 +57,7 @@ class Source:
         recording = read_labels(self.jams)
         tracks = [track for file in self.label_files for track in self._tracks(file)]
         if self.tags:
+            self._refuse_partial_tags()
             tracks.append(Track.of(label_files.tag_annotation(self.tags)))
         return replace(recording, tracks=[*recording.tracks, *tracks])
 
@@ -80,6 +84,19 @@ class Source:
                 f"{self.audio}: its tag {self.pitched_tag!r} looks like a chord, key or note, and "
                 "tags do not follow a pitch shift; make it a chord or key label (--labels "
                 ".key=key), or give the shift on_unknown: keep (--on-unknown) if it is plain text"
+            )
+
+    def _refuse_partial_tags(self) -> None:
+        """A span as long as the file only says where the clip was cut from, as in UrbanSound8K."""
+        if self.tag_span_s is None:
+            return
+        info = audio_info(self.audio)
+        if self.tag_span_s < info.n_samples / info.sr - _TAG_SLACK_S:
+            raise LabelError(
+                f"{self.audio}: its row in the table of tags spans {self.tag_span_s:.2f} s of "
+                f"{info.n_samples / info.sr:.2f} s, and these tags describe whole files; put timed "
+                "tags in a label file (--labels .lab=tag_open:start,end,value), or remove the "
+                "start and end columns"
             )
 
     def _tracks(self, file: LabelFile) -> list[Track]:

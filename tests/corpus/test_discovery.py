@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 import signals
+import soundfile
 from corpora import track, write_corpus
 
+import muda2
 from muda2 import InputError, ParameterError
 from muda2.corpus.discovery import find_sources
 from muda2.corpus.listing import folder_names
@@ -66,6 +68,20 @@ def test_a_tag_table_names_files_as_people_do(here, table):
     a, b, c = find_sources("corpus", tags="tags.csv")
     assert (a.tags, b.tags, c.tags) == (("piano", "voice"), (), ("organ",))
     assert names(find_sources("corpus", tags="tags.csv", only="Split=Train")) == ["a.wav"]
+
+
+@pytest.mark.parametrize("edges", ["start,end", "Onset,Offset", "start_seconds,end_seconds"])
+@pytest.mark.parametrize("is_input", [True, False])
+def test_a_tag_over_part_of_a_file_does_not_become_one_of_the_whole(here, edges, is_input):
+    length_s = soundfile.info(here / "corpus/a.wav").duration
+    (here / "corpus/tags.csv").write_text(
+        f"file,{edges},tags\na.wav,0.1,0.3,dog\nb.wav,30,{30 + length_s},cat\n"
+    )
+    table = "corpus/tags.csv"
+    a, b, *_ = find_sources(table) if is_input else find_sources("corpus", tags=table)
+    with pytest.raises(muda2.LabelError, match=r"a\.wav.*spans 0\.20 s"):
+        a.load()
+    assert b.load().tracks[-1].values == ["cat"]
 
 
 def test_a_bare_name_that_fits_two_files_tags_neither(here):

@@ -71,6 +71,11 @@ def _number(cell: str, what: str, clock: bool) -> float:
         return math.nan
     if not is_number(cell) or (":" in cell and not (clock and cell[0].isdigit())):
         raise ValueError(f"is not {what}; correct it, or check the layout")
+    return number_of(cell)
+
+
+def number_of(cell: str) -> float:
+    """The value of a cell that `is_number`."""
     parts = cell.replace(",", ".").replace("\u2212", "-").split(":")
     return sum(float(part) * 60**power for power, part in enumerate(reversed(parts)))
 

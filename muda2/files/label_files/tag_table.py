@@ -7,7 +7,7 @@ from pathlib import Path
 
 from muda2.errors import InputError
 from muda2.files.audio_reader import is_audio_file
-from muda2.files.label_files.cells import MISSING
+from muda2.files.label_files.cells import MISSING, is_number, number_of
 from muda2.files.label_files.table import parse_table, plain_name, read_lines, split_line
 from muda2.files.spreadsheet import from_text
 
@@ -17,6 +17,10 @@ _TAG_NAMES = (
     re.compile(r"(tag|label)s?\d*"),
     re.compile(r"class(es|name)?|category|categories|(instrument|genre|mood)s?"),
 )
+_SPAN_NAMES = [
+    re.compile(rf"({edge})(time)?(s|sec|secs|seconds)?")
+    for edge in ("start|begin|onset", "end|stop|offset")
+]
 _SEPARATORS = (",", "\t", ";", "|")
 _TITLE_LINES = 50
 
@@ -28,6 +32,17 @@ class TaggedFile:
     file: str
     tags: list[str]
     columns: dict[str, str]
+
+    @property
+    def span_s(self) -> float | None:
+        """How long its tags last, if the row gives them a start and an end."""
+        edges = [
+            [cell for name, cell in self.columns.items() if pattern.fullmatch(plain_name(name))]
+            for pattern in _SPAN_NAMES
+        ]
+        if self.tags and all(cells and is_number(cells[0]) for cells in edges):
+            return number_of(edges[1][0]) - number_of(edges[0][0])
+        return None
 
 
 def read_tag_table(
