@@ -19,6 +19,7 @@ import jams
 import soundfile
 from llvmlite.binding import get_host_cpu_name
 
+from muda2 import __version__
 from muda2.core.snapshot import file_name
 from muda2.dsp import Samples
 from muda2.dsp.identity import fingerprint, probe, sample_hash
@@ -30,7 +31,6 @@ FORMAT = 1
 Record = dict[str, Any]
 
 _LIBRARIES = (
-    "muda2",
     "av",
     "jams",
     "lameenc",
@@ -47,7 +47,9 @@ _MUDA_PATH_KEYS = ("filename", "files", "ir_files")
 @cache
 def builds() -> dict[str, str]:
     """What decides the last bit of a sample."""
-    return {name: metadata.version(name) for name in _LIBRARIES} | {
+    return {
+        "muda2": __version__,
+        **{name: metadata.version(name) for name in _LIBRARIES},
         "libsndfile": soundfile.__libsndfile_version__,
         "python": platform.python_version(),
         "processor": f"{platform.system()} {get_host_cpu_name()}",

@@ -28,6 +28,7 @@ from muda2.corpus.out_folder import (
 from muda2.corpus.plugins import load_plugins
 from muda2.corpus.runner import Progress, Runner
 from muda2.corpus.source import Source
+from muda2.corpus.splits import refuse_mixing_splits
 from muda2.corpus.track import TrackJob, checked_count
 from muda2.errors import ParameterError
 from muda2.files.audio_writer import deepest_subtype
@@ -134,7 +135,7 @@ def run_corpus(
     )
     refuse_inputs_inside(out, (path for source in corpus for path in source.paths))
     chosen = selected(corpus, listed(only))
-    recipe_identity.refuse_mixing_splits(recipe, chosen, corpus)
+    refuse_mixing_splits(recipe, chosen, corpus)
     sources = chosen[index::n_shards]
     point_out_unread_files(sources, corpus, annotations, tags, excluded)
 

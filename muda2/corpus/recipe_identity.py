@@ -13,13 +13,11 @@ from muda2.core.parameters import Files
 from muda2.core.recipe import Recipe
 from muda2.core.snapshot import file_name
 from muda2.corpus.ledger import digest
-from muda2.corpus.source import Source
 from muda2.errors import ParameterError
 from muda2.files.opening import open_input
 from muda2.recipes.documents import NOISE_PLACEHOLDER, to_document
 
 _SAMPLED_BYTES = 2**16
-_SPLIT_COLUMNS = ("split", "subset", "set", "partition", "fold")
 
 
 def parts_of(value: Any) -> Iterator[Recipe]:
@@ -39,25 +37,6 @@ def refuse_shared_generators(recipe: Recipe) -> None:
                 f"{type(part).__name__}: a generator as rng would make the outputs depend on the "
                 "order of the tracks; give a number, or leave it out"
             )
-
-
-def refuse_mixing_splits(recipe: Recipe, chosen: list[Source], corpus: list[Source]) -> None:
-    """A recipe that draws on the corpus's own files must not carry them into another split."""
-    splits = {_split_of(source) for source in chosen} - {""}
-    if not splits or not (drawn := {path.resolve() for path in _drawn_files(recipe)}):
-        return
-    for source in corpus:
-        own = _split_of(source)
-        if own and (others := splits - {own}) and source.audio.resolve() in drawn:
-            raise ParameterError(
-                f"{source.audio}: it is in the split {own!r}, and the recipe would mix it into "
-                f"{min(others)!r}; give the recipe files of one split, and choose that with --only"
-            )
-
-
-def _split_of(source: Source) -> str:
-    cells = {name.strip().lower(): cell for name, cell in source.columns.items()}
-    return next((cells[name] for name in _SPLIT_COLUMNS if name in cells), "").strip().casefold()
 
 
 def published_recipe(recipe: Recipe, noise: Path | None) -> bytes:
@@ -86,7 +65,7 @@ def pool_folders(recipe: Recipe) -> list[Path]:
 def assets_digest(recipe: Recipe) -> str:
     """Of the name, size and middle of each file that the recipe may draw, wherever it lies."""
     described = []
-    for path in _drawn_files(recipe):
+    for path in drawn_files(recipe):
         with open_input(path) as file:
             size = file.seek(0, 2)
             file.seek(max(0, size - _SAMPLED_BYTES) // 2)
@@ -94,7 +73,7 @@ def assets_digest(recipe: Recipe) -> str:
     return digest(described)
 
 
-def _drawn_files(recipe: Recipe) -> Iterator[Path]:
+def drawn_files(recipe: Recipe) -> Iterator[Path]:
     for part, name in _file_parameters(recipe):
         for pool in part._options[name]:
             yield from pool

@@ -17,6 +17,7 @@ from muda2.dsp import Samples
 from muda2.errors import InputError, ParameterError
 from muda2.files import sndfile_decoder
 from muda2.files.audio_info import AudioInfo
+from muda2.files.folders import files_under
 from muda2.files.opening import open_input
 
 if TYPE_CHECKING:
@@ -49,19 +50,7 @@ def is_audio_file(path: str | Path) -> bool:
 
 def audio_files(folder: str | Path) -> list[Path]:
     """The audio files under a folder, sorted. Links are followed; hidden folders are not."""
-    if not Path(folder).is_dir():
-        raise InputError(f"{folder}: no such folder")
-    found: list[Path] = []
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        here = Path(parent)
-        if here.is_symlink() and here != Path(folder):
-            above = here.relative_to(folder).parents
-            if any(here.samefile(folder / step) for step in above):  # A link that loops.
-                folders.clear()
-                continue
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [here / name for name in names if is_audio_file(name)]
-    return sorted(found)
+    return list(filter(is_audio_file, files_under(folder)))
 
 
 def audio_info(path: str | Path) -> AudioInfo:
