@@ -1,7 +1,6 @@
 """The bundled impulse responses are what their page says they are."""
 
 import re
-from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +8,19 @@ import pytest
 import soundfile
 from measuring import response_db, rt60_s
 
-PAGE = (Path(__file__).parents[1] / "docs/impulse-responses.md").read_text()
+from muda2.files.assets import bundled_responses
+
+ROOT = Path(__file__).parents[1]
+PAGE = (ROOT / "docs/impulse-responses.md").read_text(encoding="utf-8")
 ROOMS = re.findall(r"^\| `(\w+)` \|.* x .*\| ([\d.]+) \|$", PAGE, re.MULTILINE)
 DEVICES = re.findall(r"^\| `(\w+)` \|[^|]*\| (\d+) \| (\d+) \|$", PAGE, re.MULTILINE)
-FOLDER = files("muda2") / "ir"
+FOLDER = ROOT / "data" / "ir"
 
 
 def test_every_response_is_listed_and_together_they_are_small():
     bundled = list(FOLDER.iterdir())
     assert {file.name for file in bundled} == {f"{row[0]}.flac" for row in ROOMS + DEVICES}
+    assert set(bundled_responses()) == {file.stem for file in bundled}
     assert sum(len(file.read_bytes()) for file in bundled) < 1e6
 
 

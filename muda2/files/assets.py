@@ -9,7 +9,6 @@ import os
 import threading
 from collections.abc import Iterable
 from functools import lru_cache
-from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -122,7 +121,9 @@ def read_asset(
 
 def bundled_responses() -> dict[str, Path]:
     """The impulse responses that come with muda2, by name."""
-    folder = Path(str(resources.files("muda2") / "ir"))
+    package = Path(__file__).parents[1]
+    # A wheel holds them inside the package; a checkout or an editable install, in data/.
+    folder = package / "ir" if (package / "ir").is_dir() else package.parent / "data" / "ir"
     return {path.stem: path for path in sorted(folder.glob("*.flac"))}
 
 

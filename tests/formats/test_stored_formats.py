@@ -22,7 +22,7 @@ RECORDS = [json.loads(line) for line in (SAMPLES / "histories.jsonl").read_text(
 
 
 def schema(name):
-    return json.loads((Path(muda2.__file__).parent / "schemas" / f"{name}.v1.json").read_text())
+    return json.loads((Path(__file__).parents[2] / "schemas" / f"{name}.v1.json").read_text())
 
 
 def write_source(folder):
