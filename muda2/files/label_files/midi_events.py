@@ -1,4 +1,4 @@
-"""Read the channel messages of a standard MIDI file, with their times in seconds.
+"""Read the messages of a standard MIDI file, with their times in seconds.
 
 mido's file reader is not used. It drops the time of a meta event that it does not know, which makes
 the rest of the track early, and it refuses a file over an odd key signature or an unknown chunk.
@@ -17,21 +17,22 @@ from muda2.errors import InputError
 from muda2.files.opening import open_input
 
 MAX_MIDI_BYTES = 4 * 2**20
+MAX_PORTS = 256
 _USUAL_MICROSECONDS_PER_BEAT = 500_000
-_META, _SYSTEM_EXCLUSIVE = 0xFF, (0xF0, 0xF7)
-_TRACK_NAME, _SET_TEMPO = 0x03, 0x51
+_META, _SYSEX, _SYSEX_END = 0xFF, 0xF0, 0xF7
+_TRACK_NAME, _DEVICE_NAME, _PORT, _SET_TEMPO = 0x03, 0x09, 0x21, 0x51
 _WITH_ONE_DATA_BYTE = range(0xC0, 0xE0)
 _LONGEST_NUMBER_BYTES = 4
 
-# A channel message, or else a meta event's type and data.
+# A channel or system exclusive message, or else a meta event's type and data.
 _Event: TypeAlias = mido.Message | tuple[int, bytes]
 
 
 @dataclass(frozen=True)
 class MidiEvents:
-    """`messages` holds (seconds, track, message), in the order of playing."""
+    """`messages` holds (seconds, track, port, message), in the order of playing."""
 
-    messages: list[tuple[float, int, mido.Message]]
+    messages: list[tuple[float, int, int, mido.Message]]
     track_names: list[str]
     end_s: float
 
@@ -55,18 +56,47 @@ def read_events(path: Path) -> MidiEvents:
 
 
 def _played(tracks: list[list[tuple[int, _Event]]], ticks_per_beat: int) -> MidiEvents:
-    events = [(tick, number, event) for number, track in enumerate(tracks) for tick, event in track]
+    devices: dict[bytes, int] = {}
+    events = [
+        (tick, number, port, event)
+        for number, track in enumerate(tracks)
+        for tick, port, event in _with_ports(track, devices)
+    ]
+    # Within a tick, tracks that set the synthesizer up go first: a reset must not undo the others.
+    setting_up = {
+        (tick, number)
+        for tick, number, _, event in events
+        if isinstance(event, mido.Message) and event.type == "sysex"
+    }
+    events.sort(key=lambda event: (event[0], event[:2] not in setting_up))
     messages, names = [], [""] * len(tracks)
     tempo, tempo_tick, tempo_s, now = _USUAL_MICROSECONDS_PER_BEAT, 0, 0.0, 0.0
-    for tick, number, event in sorted(events, key=lambda event: event[0]):
+    for tick, number, port, event in events:
         now = tempo_s + mido.tick2second(tick - tempo_tick, ticks_per_beat, tempo)
         if isinstance(event, mido.Message):
-            messages.append((now, number, event))
+            messages.append((now, number, port, event))
         elif event[0] == _SET_TEMPO and len(event[1]) >= 3:
             tempo, tempo_tick, tempo_s = int.from_bytes(event[1][:3]), tick, now
         elif event[0] == _TRACK_NAME:
             names[number] = names[number] or event[1].decode("latin-1")
     return MidiEvents(messages, names, now)
+
+
+def _with_ports(
+    track: list[tuple[int, _Event]], devices: dict[bytes, int]
+) -> Iterator[tuple[int, int, _Event]]:
+    """Give each event the port that its track names, by number or else by a device's name."""
+    metas = [(at, event) for at, (_, event) in enumerate(track) if isinstance(event, tuple)]
+    ports = {at: data[0] for at, (kind, data) in metas if kind == _PORT and data} or {
+        at: devices.setdefault(data, len(devices) % MAX_PORTS)
+        for at, (kind, data) in metas
+        if kind == _DEVICE_NAME
+    }
+    # The first holds from the start, as some programs write it after the track's program change.
+    port = next(iter(ports.values()), 0)
+    for at, (tick, event) in enumerate(track):
+        port = ports.get(at, port)
+        yield tick, port, event
 
 
 def _events(track: io.BytesIO) -> Iterator[tuple[int, _Event]]:
@@ -76,8 +106,10 @@ def _events(track: io.BytesIO) -> Iterator[tuple[int, _Event]]:
         (first,) = _take(track, 1)
         if first == _META:
             yield tick, (_take(track, 1)[0], _take(track, _number(track)))
-        elif first in _SYSTEM_EXCLUSIVE:
-            _take(track, _number(track))
+        elif first in (_SYSEX, _SYSEX_END):
+            body = _take(track, _number(track)).removesuffix(bytes([_SYSEX_END]))
+            if first == _SYSEX and body.isascii():
+                yield tick, mido.Message("sysex", data=body)
         else:
             # A message that starts with data has the status of the one before.
             status, data = (first, []) if first >= 0x80 else (status, [first])

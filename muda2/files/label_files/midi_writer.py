@@ -1,7 +1,8 @@
 """Write notes and drum hits as a MIDI file at 120 beats a minute, one track for each annotation.
 
-A pitch is rounded to the nearest note. Where all the notes of a channel are off by the same
-amount, as after a fractional shift, a pitch bend makes that up.
+A pitch is rounded to the nearest note. Where all the notes of an annotation are off by the same
+amount, as after a fractional shift, a pitch bend makes that up. Notes read from MIDI whose tuning
+changes keep it, as changes of the channel's fine tuning.
 """
 
 import io
@@ -12,7 +13,14 @@ import mido
 
 from muda2.errors import LabelError
 from muda2.files.label_files.drums import DRUM_CHANNEL, DRUM_NOTES
-from muda2.files.label_files.midi_reader import BEND_PER_SEMITONE
+from muda2.files.label_files.layout import parse_layout
+from muda2.files.label_files.midi_channel import (
+    BEND_PER_SEMITONE,
+    FINE_TUNING,
+    PARAMETER_NUMBER,
+    PARAMETER_VALUE,
+)
+from muda2.files.label_files.midi_events import MAX_PORTS
 from muda2.files.label_files.notes import hz_to_midi
 from muda2.files.label_files.origin import Origin, origin_of
 
@@ -26,38 +34,64 @@ def fits_midi(annotation: jams.Annotation) -> bool:
     """Whether an annotation holds notes, or drum hits with General MIDI names."""
     if annotation.namespace == "onset":
         names = [isinstance(row.value, str) and row.value in DRUM_NOTES for row in annotation]
-        return all(names) and (bool(names) or origin_of(annotation).channel == DRUM_CHANNEL)
+        return all(names) and (bool(names) or _is_from_midi(origin_of(annotation)))
     return annotation.namespace in ("note_midi", "note_hz")
 
 
 def write_midi(annotations: Sequence[jams.Annotation]) -> bytes:
-    channels = _channels(annotations)
     pitches = list(map(_pitches, annotations))
-    bends: dict[int, set[int]] = {channel: set() for channel in channels}
-    for channel, own in zip(channels, pitches, strict=True):
-        bends[channel].update(round((pitch - _nearest(pitch)) * BEND_PER_SEMITONE) for pitch in own)
+    bends = [{_bend(pitch) for pitch in own} for own in pitches]
+    channels = _channels(annotations, bends)
+    uses_ports = any(port for port, _ in channels)
     midi = mido.MidiFile(ticks_per_beat=_TICKS_PER_BEAT)
     midi.tracks.append(mido.MidiTrack([mido.MetaMessage("set_tempo", tempo=mido.bpm2tempo(120))]))
-    for annotation, channel, own in zip(annotations, channels, pitches, strict=True):
-        origin = origin_of(annotation)
+    for index, (port, channel) in enumerate(channels):
+        origin = origin_of(annotations[index])
         name = origin.instrument.encode("latin-1", "replace").decode("latin-1")
         track = midi.add_track(name or None)
+        if uses_ports:
+            track.append(mido.MetaMessage("midi_port", port=port))
         track.append(mido.Message("program_change", channel=channel, program=origin.program))
-        if len(bends[channel]) == 1 and (bend := min(bends[channel])):
+        if len(bends[index]) == 1 and (bend := min(bends[index])):
             track.append(mido.Message("pitchwheel", channel=channel, pitch=bend))
-        track.extend(_messages(annotation, own, channel, origin))
+        retunes = len(bends[index]) > 1 and _is_from_midi(origin)
+        track.extend(_messages(annotations[index], pitches[index], channel, retunes))
     file = io.BytesIO()
     midi.save(file=file)
     return file.getvalue()
 
 
-def _channels(annotations: Sequence[jams.Annotation]) -> list[int]:
-    """A channel for each annotation. Those of one program share one only when channels run out."""
-    programs = [origin_of(item).program for item in annotations if item.namespace != "onset"]
-    keys = list(range(len(programs))) if len(programs) <= len(_MELODIC_CHANNELS) else programs
-    distinct = list(dict.fromkeys(keys))
-    melodic = (_MELODIC_CHANNELS[distinct.index(key) % len(_MELODIC_CHANNELS)] for key in keys)
-    return [DRUM_CHANNEL if item.namespace == "onset" else next(melodic) for item in annotations]
+def _is_from_midi(origin: Origin) -> bool:
+    return bool(origin.layout) and parse_layout(origin.layout).is_midi
+
+
+def _channels(
+    annotations: Sequence[jams.Annotation], bends: list[set[int]]
+) -> list[tuple[int, int]]:
+    """Choose a port and a channel for each annotation.
+
+    Many players ignore ports, so annotations of one program and tuning share a channel before a
+    second port is used.
+    """
+    must_share = sum(item.namespace != "onset" for item in annotations) > len(_MELODIC_CHANNELS)
+    kits: dict[int, int] = {}
+    voices: dict[object, int] = {}
+    channels = []
+    for index, (annotation, own) in enumerate(zip(annotations, bends, strict=True)):
+        program = origin_of(annotation).program
+        if annotation.namespace == "onset":
+            channels.append((kits.setdefault(program, len(kits)), DRUM_CHANNEL))
+            continue
+        voice = (program, *own) if must_share and len(own) <= 1 else index
+        port, slot = divmod(voices.setdefault(voice, len(voices)), len(_MELODIC_CHANNELS))
+        if port >= MAX_PORTS:
+            raise LabelError(f"the notes need more than MIDI's {MAX_PORTS} ports; use csv")
+        channels.append((port, _MELODIC_CHANNELS[slot]))
+    return channels
+
+
+def _bend(pitch: float) -> int:
+    return round((pitch - _nearest(pitch)) * BEND_PER_SEMITONE)
 
 
 def _nearest(pitch: float) -> int:
@@ -83,21 +117,33 @@ def _pitches(annotation: jams.Annotation) -> list[float]:
 
 
 def _messages(
-    annotation: jams.Annotation, pitches: list[float], channel: int, origin: Origin
+    annotation: jams.Annotation, pitches: list[float], channel: int, retunes: bool
 ) -> list[mido.Message]:
+    from_midi = _is_from_midi(origin_of(annotation))
     events = []
     for row, pitch in zip(annotation, pitches, strict=True):
         start = max(0, round(row.time * _TICKS_PER_SECOND))
         end = max(start + 1, round((row.time + row.duration) * _TICKS_PER_SECOND))
-        has_velocity = "midi" in origin.layout.lower() and row.confidence in range(1, 128)
+        has_velocity = from_midi and row.confidence in range(1, 128)
         velocity = int(row.confidence) if has_velocity else _USUAL_VELOCITY
-        events += [(start, velocity, _nearest(pitch)), (end, 0, _nearest(pitch))]
+        events += [(start, velocity, pitch), (end, 0, pitch)]
     events.sort(key=lambda event: (event[0], event[1] > 0))  # At one tick, ends come first.
-    messages, now = [], 0
-    for tick, velocity, note in events:
+    messages, now, bend = [], 0, 0
+    for tick, velocity, pitch in events:
         kind = "note_on" if velocity else "note_off"
-        messages.append(
-            mido.Message(kind, channel=channel, note=note, velocity=velocity, time=tick - now)
-        )
-        now = tick
+        sent = [mido.Message(kind, channel=channel, note=_nearest(pitch), velocity=velocity)]
+        if retunes and velocity and _bend(pitch) != bend:
+            bend = _bend(pitch)
+            sent = _fine_tuning(bend, channel) + sent
+        sent[0].time, now = tick - now, tick
+        messages += sent
     return messages
+
+
+def _fine_tuning(bend: int, channel: int) -> list[mido.Message]:
+    """Set a channel's fine tuning, whose steps are half those of a pitch bend."""
+    values = (*FINE_TUNING, *divmod(2 * (BEND_PER_SEMITONE + bend), 128))
+    return [
+        mido.Message("control_change", channel=channel, control=control, value=value)
+        for control, value in zip(PARAMETER_NUMBER + PARAMETER_VALUE, values, strict=True)
+    ]
