@@ -1,4 +1,4 @@
-"""One mild example of every built-in deformer, for the tests that must cover them all."""
+"""One example of every built-in deformer, for the tests that must cover them all."""
 
 import signals
 
@@ -26,14 +26,10 @@ def example(name, assets):
         "BackgroundNoise": {"files": assets / "noise", "snr_db": 30, "tag": True},
         "BandPassFilter": {"frequency_hz": 1000, "bandwidth_hz": 4000},
         "ColoredNoise": {"color": ["white", "pink"], "snr_db": 30},
-        "Crackle": {"snr_db": 50},  # A limiter brings clicks down to the level of louder pops.
         "Crop": {"start": 0.5, "duration": 1.8},
         "FixLength": {"duration": [2.3, 3.5]},
         "Mix": {"files": assets / "others", "snr_db": 20},
         "Pad": {"before": 0.3, "after": 0.2},
-        # More could lift a clipped tone's third harmonic above its fundamental.
-        "SevenBandParametricEQ": {"min_gain_db": -4, "max_gain_db": 4},
-        "TanhDistortion": {"drive_db": 3},
         "Speed": {"rate": [0.8, 1.1]},
     }
     return getattr(deformers, name)(**arguments.get(name, {}))

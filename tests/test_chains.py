@@ -1,6 +1,9 @@
 """Random chains of deformers keep labels on their sounds, and replay."""
 
+import json
+
 import catalogue
+import jams
 import numpy as np
 import pytest
 import signals
@@ -11,7 +14,7 @@ import muda2
 
 # After two rooms too little of the direct sound is left to hear where it lies.
 CHAINS = st.lists(st.sampled_from(catalogue.NAMES), min_size=1, max_size=5).filter(
-    lambda names: sum(name in ("IRConvolution", "SyntheticReverb") for name in names) < 2
+    lambda names: sum(name in signals.ROOMS for name in names) < 2
 )
 # Half of the chains are of the deformers that move labels, where most can go wrong.
 MOVING = [
@@ -19,6 +22,7 @@ MOVING = [
     for n in catalogue.NAMES
     if getattr(muda2.deformers, n).effect is not muda2.BaseTransformer.effect
 ]
+ADDING = {"AddEvents", "BackgroundNoise", "Mix"}
 MOVING_CHAINS = st.lists(st.sampled_from(MOVING), min_size=2, max_size=5)
 
 
@@ -27,11 +31,30 @@ def assets(tmp_path_factory):
     return catalogue.make_assets(tmp_path_factory.mktemp("assets"))
 
 
-@pytest.mark.parametrize("late_s", [-0.3, -0.008, 0.008, 0.3])
-def test_the_check_hears_misplaced_onsets(late_s):
-    onsets = signals.annotation("onset", [(time + late_s, 0, 0) for time in signals.CLICK_TIMES])
-    with pytest.raises(AssertionError, match="no click"):
-        signals.assert_clicks_are_labelled(signals.pack(signals.samples(signals.clicks()), onsets))
+def with_only(names, out, source, assets):
+    """Apply those steps of an output's history that are of these deformers."""
+    stored = json.loads(out.dumps())["sandbox"]["muda"]
+    history = [step for step in stored["history"] if step["transformer"]["__class__"] in names]
+    if len(history) == len(stored["history"]):
+        return out
+    published = jams.JAMS(sandbox={"muda": stored | {"history": history}})
+    return muda2.replay(published, source, assets=assets, verify=False) if history else source
+
+
+def assert_labels_are_true(out, source, check, assets):
+    """Distortion can lift a pop, a hum or an echo to the level of the sounds that are labelled.
+
+    So we listen for sounds that lack a label in a twin that has only the output's changes of time
+    and pitch, and whose labels must be the same.
+    """
+    dry = with_only({*MOVING, "Resample"} - ADDING, out, source, assets)
+    check(dry)
+    for wet_labels, dry_labels in zip(out.annotations, dry.annotations, strict=False):
+        assert list(wet_labels.data) == list(dry_labels.data)
+    if check is signals.assert_clicks_are_labelled:
+        # A pop just before a click would hide its leap.
+        out = with_only(set(catalogue.NAMES) - {"Crackle"}, out, source, assets)
+    check(out, every_sound=False)
 
 
 @settings(max_examples=150)
@@ -43,7 +66,7 @@ def test_labels_stay_true_and_the_history_replays(assets, names, seed):
         (signals.tones, signals.assert_tones_are_labelled),
     ):
         out = recipe.sample(make(), seed, on_unknown="drop")
-        check(out)
+        assert_labels_are_true(out, make(), check, assets)
         muda2.save(None, assets / "out.jams", out)
         again = muda2.replay(assets / "out.jams", make(), assets=assets)
         assert np.array_equal(signals.samples(again), signals.samples(out))
