@@ -8,13 +8,14 @@ import csv
 import io
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any
 
 from muda2.errors import InputError
-from muda2.files.opening import open_input
+from muda2.files.column_names import column_kind
+from muda2.files.delimited import find_header, split_lines, split_rows
+from muda2.files.opening import read_text
 from muda2.files.spreadsheet import as_text, from_text
 
 if TYPE_CHECKING:
@@ -25,13 +26,19 @@ MANIFEST = "manifest.csv"
 RUN_FILE = "muda2-run.json"
 FIXED_COLUMNS = ("source", "audio", "jams")
 STEPS_COLUMN = "deformers"
-_TITLE_LINES = 20
+MAX_MANIFEST_BYTES = 2**30
 _LEAVES_FOLDER = re.compile(r"^/|(^|/)\.\.(/|$)")
-# Words in the names of columns that a shift, a stretch, a cut or a conversion makes untrue.
-_CHANGING = re.compile(
-    r"(?<![a-z])(key|tonic|root|chord|pitch|note|midi|f0|freq|frequency|hz|tempo|bpm|beat|duration|"
-    r"dur|length|start|end|onset|offset|time|second|sample|frame|sr|samplerate|channel)s?(?![a-z])"
+# The kinds of column that a shift, a stretch, a cut or a conversion makes untrue.
+_CHANGING_KINDS = {"time", "end", "duration", "key", "chord", "pitch", "harmony", "tempo"}
+_CHANGING_KINDS |= {"count", "signal"}
+# Words that are written onto those names with no space, as in initialkey and samplerate.
+_QUALIFIERS = (
+    "initial|global|local|main|musical|open|original|estimated|est|average|avg|mean|median|min|max|"
+    "total|num|track|song|clip|audio|file|segment|play|run"
 )
+_ENDINGS = "signature|sig|name|class|label|number|num|count|rate|range|mode|s"
+_COMPOUND = re.compile(f"(?:{_QUALIFIERS})?(.+?)(?:{_ENDINGS})?")
+_DRAWN_PARAMETER = re.compile(r"(?P<deformer>_?[A-Z]\w*)(\.\d+)?\.[a-z_]\w*")
 
 Row = dict[str, Any]
 
@@ -67,28 +74,42 @@ def is_inside(name: str) -> bool:
 
 
 def output_column(name: str) -> str:
-    """A user's column in a manifest. One such as ``key`` or ``bpm`` is true of the source alone."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
-    # A name with a point in it is a drawn parameter of an earlier round, or is marked already.
-    return f"source.{name}" if "." not in name and _CHANGING.search(words) else name
+    """Name a user's column in a manifest. One such as ``bpm`` is true of the source alone."""
+    if name.startswith("source.") or _is_drawn_parameter(name):
+        return name
+    words = re.findall(r"f0|[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    words = [word for word in words if word not in ("from", "to") or len(words) == 1]
+    stems = [match[1] for match in map(_COMPOUND.fullmatch, words) if match]
+    return f"source.{name}" if _CHANGING_KINDS & set(map(column_kind, words + stems)) else name
 
 
 def is_manifest(path: Path) -> bool:
-    """Whether a CSV has a manifest's header."""
-    with _opened(path) as text:
-        return _header(text) is not None
+    """Tell whether a CSV has a manifest's header."""
+    return find_header(split_lines(read_text(path, MAX_MANIFEST_BYTES)), _is_header) is not None
 
 
 def read_manifest(path: Path) -> list[dict[str, str]]:
-    """The rows of a manifest, as text; also after a spreadsheet has saved it in its own way."""
-    with _opened(path) as text:
-        if (found := _header(text)) is None:
-            raise InputError(f"{path}: not a manifest, which has columns source, audio and jams")
-        header, separator = found
-        cells = csv.reader(text, delimiter=separator)
-        lines = [list(map(from_text, line)) for line in cells if any(line)]
-    rows = [dict.fromkeys(header, "") | dict(zip(header, cells, strict=False)) for cells in lines]
+    """Read the rows of a manifest as text, also after a spreadsheet has saved it in its own way."""
+    lines = split_lines(read_text(path, MAX_MANIFEST_BYTES))
+    if (found := find_header(lines, _is_header)) is None:
+        raise InputError(f"{path}: not a manifest, which has columns source, audio and jams")
+    first, separator = found
+    # A file's name may start with a space, unless the header shows that all cells do.
+    keep_indent = f"{separator} " not in lines[first]
+    header, *table = (
+        list(map(from_text, cells))
+        for _, cells in split_rows(lines, separator, first=first, keep_indent=keep_indent)
+    )
+    names, lowered = list(header), [name.strip().lower() for name in header]
+    for name in set(FIXED_COLUMNS) - set(names):
+        names[lowered.index(name)] = name
+    rows = [
+        dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
+        for cells in table
+        if cells != header
+    ]
     for number, row in enumerate(rows, 1):
+        row.update({name: cell.strip() for name, cell in row.items() if name not in FIXED_COLUMNS})
         for column in FIXED_COLUMNS:
             if not is_inside(row[column]):
                 raise InputError(
@@ -107,7 +128,7 @@ def manifest_bytes(rows: Sequence[Row]) -> bytes:
     writer = csv.writer(text)
     writer.writerow(map(as_text, columns))
     writer.writerows([_cell(row.get(column, "")) for column in columns] for row in rows)
-    return text.getvalue().encode("utf-8", "surrogateescape")
+    return text.getvalue().encode("utf-8", "backslashreplace")
 
 
 def as_frame(rows: Sequence[Row]) -> "pd.DataFrame":
@@ -116,28 +137,15 @@ def as_frame(rows: Sequence[Row]) -> "pd.DataFrame":
     return pd.DataFrame(list(rows), columns=columns_of(rows))
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[TextIO]:
-    with open_input(path) as file:
-        try:
-            with io.TextIOWrapper(file, "utf-8-sig", "surrogateescape", newline="") as text:
-                yield text
-        except csv.Error as error:
-            raise InputError(f"{path}: cannot be read as a CSV: {error}") from None
+def _is_header(cells: list[str]) -> bool:
+    return set(FIXED_COLUMNS) <= set(map(str.lower, cells))
 
 
-def _header(text: TextIO) -> tuple[list[str], str] | None:
-    """The columns and the separator, leaving `text` at the first row."""
-    for _ in range(_TITLE_LINES):
-        line = text.readline(csv.field_size_limit())
-        for separator in ",;\t":
-            names = list(map(from_text, next(csv.reader([line], delimiter=separator), [])))
-            plain = [name.strip().lower() for name in names]
-            if set(FIXED_COLUMNS) <= set(plain):
-                for name in set(FIXED_COLUMNS) - set(names):
-                    names[plain.index(name)] = name
-                return names, separator
-    return None
+def _is_drawn_parameter(name: str) -> bool:
+    """Tell an earlier round's ``Crop.start`` from a user's ``Track.duration`` or ``Start.time``."""
+    match = _DRAWN_PARAMETER.fullmatch(name)
+    deformer = match["deformer"].lower() if match else ""
+    return bool(deformer) and not column_kind(deformer) and deformer not in _QUALIFIERS.split("|")
 
 
 def _cell(value: Any) -> Any:

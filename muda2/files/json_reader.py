@@ -10,13 +10,13 @@ import numpy as np
 import orjson
 
 from muda2.errors import InputError
-from muda2.files.opening import open_input
+from muda2.files.opening import decode_text, open_input
 
 MAX_JSON_BYTES = 128 * 2**20
 MAX_JSON_ITEMS = 10_000_000
 MAX_JSON_DEPTH = 100
-GZIP_SUFFIXES = (".jamz", ".gz")
 
+_GZIP_START = b"\x1f\x8b"
 _ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{},"'))
 _DEPTH_CHANGE = np.zeros(256, np.int8)
 _DEPTH_CHANGE[list(b"[{")] = 1
@@ -24,16 +24,18 @@ _DEPTH_CHANGE[list(b"]}")] = -1
 
 
 def read_json(path: str | Path) -> Any:
-    """Read a JSON file, which is gzipped if its suffix is .jamz or .gz."""
+    """Read a JSON file, plain or gzipped, whatever its suffix."""
     with open_input(path) as file:
-        if Path(path).suffix.lower() not in GZIP_SUFFIXES:
+        is_gzip = file.read(len(_GZIP_START)) == _GZIP_START
+        file.seek(0)
+        if not is_gzip:
             text = file.read(min(Path(path).stat().st_size, MAX_JSON_BYTES) + 1)
         else:
             try:
                 text = gzip.GzipFile(fileobj=file).read(MAX_JSON_BYTES + 1)
             except (gzip.BadGzipFile, EOFError, zlib.error) as error:
                 raise InputError(
-                    f"{path}: is not a whole gzip file ({error}); check its suffix or copy it again"
+                    f"{path}: is not a whole gzip file ({error}); copy it again"
                 ) from error
     return parse_json(text, str(path))
 
@@ -46,14 +48,17 @@ def parse_json(text: str | bytes, name: str) -> Any:
         return orjson.loads(content)
     except orjson.JSONDecodeError:
         pass  # orjson cannot read the literal NaN that many published files hold.
+    if isinstance(text, bytes):
+        text = decode_text(text, name)
+        _check_limits(text.encode(), name)  # UTF-16 hides its escapes from the first check.
     try:
-        return json.loads(content, parse_constant=lambda _: None)
+        return json.loads(text, parse_constant=lambda _: None)
     except json.JSONDecodeError as error:
         truncated = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
         cause = "it ends too soon; copy it again" if truncated else f"{error.msg}; correct it there"
         raise InputError(f"{name}, line {error.lineno}: is not valid JSON: {cause}") from error
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{name}: is not JSON text ({error}); save it as UTF-8 JSON") from error
+        raise InputError(f"{name}: is not valid JSON ({error}); correct it") from error
 
 
 def _check_limits(content: bytes, name: str) -> None:

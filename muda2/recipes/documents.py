@@ -81,7 +81,10 @@ class Builder:
     def recipe(self, document: Any) -> Recipe:
         if isinstance(document, list):
             document = {"Pipeline": {"steps": document}}
-        if isinstance(document, dict) and str(document.get("format", FORMAT)) != str(FORMAT):
+        if isinstance(document, dict) and document.get("format", FORMAT) not in (
+            FORMAT,
+            str(FORMAT),
+        ):
             raise ParameterError(
                 f"it has format {document['format']!r:.20}, and this muda2 reads {FORMAT}; upgrade"
             )

@@ -8,7 +8,7 @@ from typing import Any
 from muda2.core.combinators import Pipeline
 from muda2.core.recipe import Recipe
 from muda2.errors import ParameterError, naming
-from muda2.files.opening import open_input
+from muda2.files.opening import read_text
 from muda2.from_muda import is_muda_recipe, translated_recipe
 from muda2.recipes.documents import NOISE_PLACEHOLDER, Builder
 from muda2.recipes.yaml_reader import MAX_BYTES, parse_yaml
@@ -44,10 +44,8 @@ def load_recipe(recipe: Any, *, noise: Any = None) -> Recipe:
             raise ParameterError(
                 f"{name:.200}: no such file, nor one of the recipes {', '.join(known)}"
             )
-        with open_input(path) as file:
-            content = file.read(MAX_BYTES + 1)
         builder.folder = path.parent
-        built = _built(content, name, builder)
+        built = _built(read_text(path, MAX_BYTES), name, builder)
     else:
         raise ParameterError(f"{recipe!r:.60} is not a recipe: give a name, a file or a deformer")
     if noise is not None and not builder.used_noise:

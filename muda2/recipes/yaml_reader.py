@@ -9,10 +9,13 @@ from typing import Any
 import yaml
 
 from muda2.errors import ParameterError
+from muda2.files.delimited import split_lines
+from muda2.files.opening import decode_text
 
 MAX_BYTES = 2**22
 MAX_DEPTH = 100
 MAX_NODES = 200_000  # with every alias written out
+_ODD_SPACE = re.compile(r"^ *\t|\xa0", re.MULTILINE)
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
@@ -35,9 +38,11 @@ _Loader.add_implicit_resolver(
 def parse_yaml(content: str | bytes) -> Any:
     if len(content) > MAX_BYTES:
         raise ParameterError(f"it is larger than the limit of {MAX_BYTES // 2**20} MB for a recipe")
+    text = content if isinstance(content, str) else decode_text(content, "the recipe")
+    content = "\n".join(split_lines(text))
     try:
         # YAML misreads some JSON: the escapes of an emoji, a leading tab, a raw line separator.
-        with suppress(json.JSONDecodeError, UnicodeDecodeError, RecursionError):
+        with suppress(json.JSONDecodeError, RecursionError):
             return _parse_json(content)
         _check_limits(content)
         return yaml.load(content, _Loader)
@@ -45,20 +50,20 @@ def parse_yaml(content: str | bytes) -> Any:
         raise
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise ParameterError(f"{line}not valid YAML or JSON: {error.problem}") from None
+        fix = "; write tabs and no-break spaces as spaces" if _ODD_SPACE.search(content) else ""
+        raise ParameterError(f"{line}not valid YAML or JSON: {error.problem}{fix}") from None
     except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
         # PyYAML lets the last three out of its constructors for mistyped dates and tagged values.
         raise ParameterError(f"not valid YAML or JSON: {str(error).splitlines()[0]}") from None
 
 
-def _parse_json(content: str | bytes) -> Any:
+def _parse_json(content: str) -> Any:
     def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(found := dict(pairs)) < len(pairs):
             raise ParameterError(_twice(statistics.mode(key for key, _ in pairs)))
         return found
 
-    text = content.removeprefix("\ufeff") if isinstance(content, str) else content
-    document = json.loads(text, object_pairs_hook=mapping)
+    document = json.loads(content.removeprefix("\ufeff"), object_pairs_hook=mapping)
     _check_limits(re.sub(r"\\.", "", json.dumps(document)))  # Without escapes, it is YAML.
     return document
 
@@ -67,7 +72,7 @@ def _twice(key: str) -> str:
     return f"{key!r:.60} stands twice; write repeated steps as a list"
 
 
-def _check_limits(content: str | bytes) -> None:
+def _check_limits(content: str) -> None:
     """Measure the document from its events, before anything is built."""
     anchors: dict[str, tuple[int, int]] = {}  # size and height
     open_nodes: list[list[Any]] = [[None, 0, 0]]  # anchor, size, height

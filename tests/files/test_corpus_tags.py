@@ -72,3 +72,30 @@ def test_a_class_folder_tags_the_whole_track(tmp_path, monkeypatch):
     annotation = tag_annotation(folder_tags("x.wav"))
     assert annotation.validate()
     assert list(annotation) == [(0, 0, "cello", None)]
+
+
+@pytest.mark.parametrize(
+    ("cell", "tags"),
+    [
+        ('"Violin, fiddle"', ["Violin, fiddle"]),
+        ('"Violin, fiddle,Piano, Bee, wasp, etc."', ["Violin, fiddle", "Piano", "Bee, wasp, etc."]),
+        ('"violin, fiddle;piano|harp"', ["violin, fiddle", "piano", "harp"]),
+        ('"""violin, fiddle"", piano"', ["violin, fiddle", "piano"]),
+        ("\"['violin, fiddle', 'piano']\"", ["violin, fiddle", "piano"]),
+        ('"Guitar,music"', ["Guitar", "music"]),
+        ('"Piano, voice"', ["Piano", "voice"]),  # The next row shows that Voice is a tag.
+        ('12" single', ['12" single']),
+    ],
+)
+def test_a_comma_within_a_tag_is_kept(read, cell, tags):
+    assert [row.tags for row in read(f"file,tags\nx.wav,{cell}\ny.wav,Voice")] == [tags, ["Voice"]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_table_from_excel_is_read(tmp_path, encoding):
+    (tmp_path / "a.csv").write_bytes("file\ttags\r\né.wav\tcajón\r\n".encode(encoding))
+    assert read_tag_table(tmp_path / "a.csv") == [TaggedFile("é.wav", ["cajón"], {})]
+
+
+def test_a_list_of_files_needs_no_other_column(read):
+    assert read("file\nx.wav\n", need_tags=False) == [TaggedFile("x.wav", [], {})]

@@ -121,7 +121,7 @@ def test_size_is_limited(tmp_path):
         parse_json(b"[" + b"{}," * (MAX_JSON_ITEMS // 2) + b"0]", "a")
 
 
-@pytest.mark.parametrize("content", [b"", b"{}", gzip.compress(b"[1, 2, 3]")[:-9]])
+@pytest.mark.parametrize("content", [b"", b"\x1f\x8b{}", gzip.compress(b"[1, 2, 3]")[:-9]])
 def test_a_broken_jamz_is_refused(tmp_path, content):
     (tmp_path / "a.jamz").write_bytes(content)
     with pytest.raises(InputError, match=r"a\.jamz"):
@@ -145,3 +145,12 @@ def test_numpy_paths_and_private_keys():
 def test_what_is_not_json_is_refused(value):
     with pytest.raises(InputError, match="JSON"):
         jams_bytes(jams.JAMS(sandbox={"a": value}))
+
+
+@pytest.mark.parametrize("name", ["a.jams", "a.jamz"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_compression_and_encoding_are_known_by_content(tmp_path, name, pack, encoding):
+    text = '{"file_metadata": {"title": "Café", "duration": 1}}'
+    (tmp_path / name).write_bytes(pack(text.encode(encoding)))
+    assert read_jams(tmp_path / name).file_metadata.title == "Café"

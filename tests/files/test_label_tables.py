@@ -1,4 +1,6 @@
+import gc
 import io
+import warnings
 
 import jams
 import mir_eval
@@ -44,6 +46,10 @@ PUBLISHED = [
     ("annotated/mdb/Reggae/beats.txt", "beats", 32, (1, 0.58, 0.58, 2)),
     ("annotated/mdb/Reggae/drum_onsets.txt", "onsets", 84, (1, 0.055, 0.055, "KD")),
 ]
+
+
+def beats_at(*positions):
+    return "".join(f"{row / 2}\t{position}\n" for row, position in enumerate(positions))
 
 
 def spans(annotation, digits=6):
@@ -140,6 +146,29 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(read, text):
         ("hip hop, rock\n", "tags", [(0, 0, "hip hop"), (0, 0, "rock")]),
         ("BPM\n120,5\n", "tempo", [(0, 0, 120.5)]),
         ("", "notes", []),
+        (
+            '0\t1\t"Hello" she said\n1\t2\t"Hi"',
+            "audacity",
+            [(0, 1, '"Hello" she said'), (1, 2, '"Hi"')],
+        ),
+        ('"0"\t"1"\t"a, b"', "audacity", [(0, 1, "a, b")]),
+        ('0 1 "Hi"  she said\n1 2 "a b"', "segments", [(0, 1, '"Hi" she said'), (1, 2, "a b")]),
+        ('0,1,"Hi" she said\n1,2,"a, b" ', "segments", [(0, 1, '"Hi" she said'), (1, 2, "a, b")]),
+        ('0\t1\t"""Hi"""', "segments", [(0, 1, '"Hi"')]),
+        ('start,end,label,remark\n0,1,a,"two\nlines"', "segments", [(0, 1, "a")]),
+        (
+            '"Violin, fiddle",Piano\n"a, b"',
+            "tags",
+            [(0, 0, "Violin, fiddle"), (0, 0, "Piano"), (0, 0, "a, b")],
+        ),
+        ('Violin, fiddle\n"a; b"', "tags", [(0, 0, "Violin, fiddle"), (0, 0, "a; b")]),
+        ("sep=,\nMy song\n\nTags\npiano", "tags", [(0, 0, "piano")]),
+        ("tag;remark\npiano;sure", "tags", [(0, 0, "piano")]),
+        ("tag1\n\ntag2", "tags", [(0, 0, "tag1"), (0, 0, "tag2")]),
+        ("file,key\na.wav,D minor", "key", [(0, 0, "D:minor")]),
+        ("Key,D minor", "key", [(0, 0, "D:minor")]),
+        ("60\t120.5\t0.25\n", "tempo", [(0, 0, 60), (0, 0, 120.5)]),
+        ("My song\nfile;BPM\na.wav;120,5\n", "tempo", [(0, 0, 120.5)]),
     ],
 )
 def test_layouts(read, text, layout, expected):
@@ -205,7 +234,23 @@ def test_keys_as_people_type_them(read, text, key):
         ("C major\nA minor", "key", "one value"),
         ("Dear all,\nsee you", "chords", "no line has"),
         ("\n", "chords", "empty"),
-        ("0 1 é".encode("utf-16"), "segments", "UTF-8"),
+        ("0 1 é".encode("utf-16-le"), "segments", "UTF-8"),
+        (b"0 1 \x81\xff", "segments", "UTF-8"),
+        ("0.3 0.2 C\n0.5 0.25 G", "chords", "line 1.*duration"),
+        ("0 A\n5 B\n3 End", "boundaries", "line 3.*sort"),
+        ("file,tags\na.wav,piano\nb.wav,harp", "tags", "several files"),
+        ("120\n90", "tempo", "one value"),
+        ("My tags\n\npiano\nvoice", "tags", "line 1.*title"),
+        ('Song report\n""\npiano', "tags", "line 1.*title"),
+        ("Instruments:\npiano", "tags", "line 1.*title"),
+        (beats_at(1, 1.25, 1.5, 1.75, 2), "beats", "line 2.*fraction"),
+        (beats_at(0, 0.25, 0.5, 0.75, 0, 0.25), "beats", "line 5.*count from 0"),
+        (beats_at(0, 1, 2, 3, 0, 1), "beats", "line 5.*count from 0"),
+        (beats_at(1, 1, 1, 2, 2, 2), "beats", "line 2.*bar number"),
+        (beats_at(*range(1, 30)), "beats", "line 17.*bar number"),
+        (beats_at(-1, 384, 48, 96, 144, 384, 48), "beats", "line 3.*RWC"),
+        (beats_at(1.0, 1.25, 1.5, 1.75, 2.0, 2.25), "bar-beats", "(bar|valid)"),
+        ("4\t54\t384\n54\t104\t48\n104\t154\t96", "beats:unit=cs", "line 1.*RWC"),
         pytest.param("1\n" * (MAX_LINES + 1), "beats", "lines", id="long"),
         pytest.param("1.5," * MAX_COLUMNS, "multi-f0", "columns", id="wide"),
     ],
@@ -328,3 +373,81 @@ def test_prose_gets_no_suggestion(tmp_path):
 def test_a_table_of_files_is_not_suggested_as_one_tracks_tags(tmp_path):
     (tmp_path / "tags.csv").write_text("file,tags\na.wav,piano\n")
     assert guess_layouts(tmp_path / "tags.csv") == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("label", ["é", "€", "Ñandú", "“so…” ½", "é " * 40 + "ü"])
+def test_the_encodings_of_windows_are_read(read, encoding, label):
+    text = ("\ufeff" if "16" in encoding else "") + f"0\t1\t{label}\r\n"
+    assert spans(read(text.encode(encoding), "segments")[0]) == [(0, 1, label)]
+
+
+@pytest.mark.parametrize("tag", ["€", "Ã©", "日本", "♭", "coding: cp1252 é", "x" * 3000 + "é"])
+def test_valid_utf8_is_never_read_as_another_encoding(read, tag):
+    assert spans(read(tag, "tags")[0]) == [(0, 0, tag)]
+
+
+@pytest.mark.parametrize(
+    ("text", "layout", "expected", "note"),
+    [
+        ("-0.02 1\n0.5 2", "beats", [(0, 0, 1), (0.5, 0.5, 2)], "line 1.*negative"),
+        ("-0.3 4\n0.2 1", "beats", [(0.2, 0.2, 1)], "line 1.*left out"),
+        ("-0.01 99\n0 220", "f0", [(0, 0, 220)], "line 1.*left out"),
+        ("-0.2 1 C", "chords", [(0, 1, "C")], "line 1.*negative"),
+        ("0 9 a\n9 8.97 b", "segments", [(0, 9, "a"), (9, 9, "b")], "line 2.*before its start"),
+        ("0 a\n9 b\n8.9 End", "boundaries", [(0, 9, "a"), (9, 9, "b")], "line 3.*before"),
+        ("", "beats", [], "empty"),
+        ("\r\n", "bar-beats", [], "empty"),
+        ("", "boundaries", [], "empty"),
+        ("X\n", "key", [(0, 0, "N")], "line 1.*no key"),
+        ("0 1 D\n1 2 ?", "keys", [(0, 1, "D"), (1, 2, "N")], "line 2.*no key"),
+        ("120.5\t0.9\n", "tempo", [(0, 0, 120.5)], "further columns"),
+        ("120 BPM", "tempo", [(0, 0, 120)], "further columns"),
+        ("tempo,meter\n96,4/4", "tempo", [(0, 0, 96)], "further columns"),
+    ],
+)
+def test_a_blemish_is_mended_and_noted(read, text, layout, expected, note):
+    with pytest.warns(UserWarning, match=rf"a\.txt.*{note}"):
+        (annotation,) = read(text, layout)
+    assert annotation.validate()
+    assert spans(annotation) == expected
+    assert len(annotation.sandbox.label_file["blemishes"]) == 1
+    assert spans(read(write_labels([annotation], layout), layout, warn=False)[0]) == expected
+
+
+@pytest.mark.parametrize(
+    "positions",
+    [(3, 4, 1, 2, 3, 1), (1, 1.5, 2, 2.5, 1, 1.5), (1, 1, 1), (0, 1, 0, 0, 1), (0, 1, 2, 1, 2)],
+)
+def test_positions_that_give_downbeats_are_kept(read, positions):
+    assert tuple(row.value for row in read(beats_at(*positions), "beats")[0]) == positions
+
+
+def test_dagstuhls_fractions_are_not_taken_for_beats(data):
+    (path,) = (data / "mirdata" / "dagstuhl_choirset" / "annotations_csv_beat").iterdir()
+    with pytest.raises(InputError, match=r"fraction of it.*beat:time"):
+        read_labels(path, "beats")
+    assert [row.time for row in read_labels(path, "beat:time")[0]] == list(
+        np.loadtxt(path, delimiter=",", usecols=0)
+    )
+
+
+def test_two_tempi_keep_their_weights(read):
+    (tempi,) = read("60\t120\t0.25\n", "tempo")
+    assert [row.confidence for row in tempi] == [0.25, 0.75]
+    assert write_labels([tempi], "tempo") == b"60.0\t120.0\t0.25\n"
+
+
+def test_audacitys_labels_are_written_without_quoting(read):
+    text = '0.0\t1.0\t"Hello" she said\n1.0\t2.0\t"Hi"\n'
+    assert write_labels(read(text, "audacity"), "audacity").decode() == text
+
+
+def test_importing_closes_its_files(tmp_path):
+    (tmp_path / "a.txt").write_bytes(b"0.5 1")
+    gc.collect()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ResourceWarning)
+        import_labels(tmp_path / "a.txt", "beats")
+        gc.collect()
+    assert [str(warning.message) for warning in caught] == []

@@ -133,3 +133,19 @@ def test_the_schema_refuses_what_the_reader_refuses(document):
     assert not SCHEMA.is_valid(document)
     with pytest.raises(muda2.ParameterError):
         muda2.deserialize(json.dumps(document))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- name: é\r\n  PitchShift: {n_semitones: 2}\r\n",
+        '{"format": 1.0, "Pipeline": [{"name": "é", "PitchShift": {"n_semitones": 2}}]}',
+        "```yaml\n- name: é\n  PitchShift: {n_semitones: 2}\n```\n",
+    ],
+)
+def test_a_recipe_from_windows_is_read(tmp_path, text, encoding):
+    (tmp_path / "r.yaml").write_bytes(text.encode(encoding))
+    expected = muda2.serialize(muda2.Pipeline([("é", d.PitchShift(n_semitones=2))]))
+    assert muda2.serialize(muda2.load_recipe(tmp_path / "r.yaml")) == expected
+    assert muda2.serialize(muda2.deserialize(text.encode(encoding))) == expected

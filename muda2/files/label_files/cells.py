@@ -43,6 +43,12 @@ class Column:
         if wrong.any():
             raise self.error(int(wrong.argmax()), problem)
 
+    def note(self, mended: NDArray[np.bool_], what: str) -> list[str]:
+        """Describe the first of the cells that were mended, if there is one."""
+        rows = np.flatnonzero(mended)
+        more = f" (and {len(rows) - 1} more)" if len(rows) > 1 else ""
+        return [f"line {self.lines[row]}: {self.cells[row]!r:.60} {what}{more}" for row in rows[:1]]
+
     def parsed(self, parse: Callable[[str], Any]) -> list:
         """Parse each distinct cell once. A ValueError's message says what is wrong with it."""
         values = {}

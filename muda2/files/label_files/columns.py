@@ -8,13 +8,13 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
-
 from muda2.errors import InputError
+from muda2.files.column_names import column_kind, has_other_time_unit, plain_name
+from muda2.files.delimited import SEPARATORS, split_line, split_rows
 from muda2.files.label_files.cells import MISSING, Column, has_decimal_commas, is_number
 from muda2.files.label_files.layout import F0_NAMESPACES, TIME_ROLES, Layout
 from muda2.files.label_files.origin import Origin
-from muda2.files.label_files.table import SEPARATORS, parse_table, plain_name, split_line
+from muda2.files.label_files.table import refuse_too_many_cells
 
 _SAMPLE_LINES = 200
 _WIDEST_EVENT = 16  # cells; a longer row is a list of times, as in MIREX's beat files
@@ -22,49 +22,54 @@ _SPREADSHEET_ERROR = r"#(?:[A-Z/0]+[!?]|N/A)"
 # Audacity puts a label's frequency range on a line of its own, behind a backslash.
 _COMMENT = re.compile(rf"(?!{_SPREADSHEET_ERROR})#|%|\\\t")
 _MEANT_AS_NUMBER = re.compile(rf"^[-+\u2212.]?\d|(?<![\w.])\d+[.,]\d+$|^inf$|{_SPREADSHEET_ERROR}")
-_OPENING_QUOTE = re.compile(r'(^|[\s,;|])"')
-_TIME_NAME = r"(?:time)?(?:in)?(?P<unit>s|secs?|seconds|ms|msec|milliseconds|samples|frames)?"
-_ROLE_NAMES = {
-    "time": re.compile(rf"(?:time|timestamp|start|onset|begin|from){_TIME_NAME}"),
-    "end": re.compile(rf"(?:end|offset|stop|to){_TIME_NAME}"),
-    "duration": re.compile(rf"(?:duration|dur|length){_TIME_NAME}"),
-    "confidence": re.compile("confidence|velocity"),
-    "bar": re.compile("bar|measure"),
-    "value": re.compile(
-        "value|label|chord|key|tag|text|position|(freq|frequency|f0|pitch)(hz)?|note"
-        "|hz|midi(note|pitch|number)?"
-    ),
-}
+_VALUE_KINDS = ("value", "tags", "key", "chord", "pitch")
 # Headers that give a pitch in another unit than the namespace's.
 _OTHER_UNITS = {"hz": re.compile("midi|cents"), "midi": re.compile("hz$|freq|cents")}
+
+Rows = list[tuple[int, list[str]]]  # Line numbers and cells.
 
 
 def find_columns(
     lines: list[str], layout: Layout, path: Path
 ) -> tuple[list[tuple[str, Column]], Origin]:
-    """Each role of the layout with its cells, and how the file is written."""
+    """Find the cells of each role of the layout, and how the file is written.
+
+    The columns that follow a value of the whole track have the role "further".
+    """
     lines = ["" if _COMMENT.match(line) and not layout.names else line for line in lines]
     separator = _separator(lines, layout)
-    # A lone quote, as in lyrics, would swallow the lines after it.
-    quotes = not any(line.count('"') % 2 and _OPENING_QUOTE.search(line) for line in lines)
-    table = parse_table(lines, separator, path, quotes)
-    filled = [at for at in table if (table[at].to_numpy() != "").any()] or [0]
-    header, positions, table = _below_header(table, layout, filled[0], path)
+    refuse_too_many_cells(lines, separator, path)
+    # Audacity never quotes, so there a label keeps its quotes, unless the times have them too.
+    quoting = not (layout.is_audacity and separator == "\t") or any(
+        line.startswith('"') for line in lines
+    )
+
+    def is_row(line: str) -> bool:  # A lone quote, as in lyrics, must not swallow the next rows.
+        return any(is_number(cell.strip()) for cell in line.split(separator))
+
+    rows = list(split_rows(lines, separator, quoting=quoting, is_row=is_row))
+    filled = sorted({at for _, cells in rows for at, cell in enumerate(cells) if cell}) or [0]
+    header, positions, rows = _below_header(rows, layout, filled[0], path)
     roles = list(layout.roles)
     if separator == "\t" and not header and "_" not in roles and len(filled) >= len(roles):
         positions = filled[: len(roles)]  # Tabs may be doubled to line columns up.
     for role, at in zip(roles, positions, strict=True):
-        if len(table) and at not in table and layout.needs(role):
+        if rows and at > filled[-1] and layout.needs(role):
             raise InputError(f"{path}: has no column {at + 1} for the {role}; check the layout")
-    if layout.more_values:
-        more = range(positions[-1] + 1, filled[-1] + 1)
-        roles, positions = roles + ["value"] * len(more), [*positions, *more]
+    more = range(positions[-1] + 1, filled[-1] + 1)
+    if layout.more_values or layout.is_whole_track:
+        roles += ["value" if layout.more_values else "further"] * len(more)
+        positions += more
     elif layout.namespace in ("beat", "onset") and not header and len(filled) > _WIDEST_EVENT:
         raise InputError(f"{path}: has {len(filled)} columns; put each time on a line of its own")
-    numbers = table.index.tolist()
+    if separator == " " and roles[-1] == "value" and positions[-1] >= len(header) - 1:
+        # A label that runs on keeps the quotes around its words.
+        width = positions[-1] + 1
+        rows = [(at, lines[at - 1].split() if row[width:] else row) for at, row in rows]
+    numbers = [line for line, _ in rows]
 
     def column(at: int) -> Column:
-        return Column(path, numbers, table[at].tolist() if at in table else [""] * len(table))
+        return Column(path, numbers, [cells[at] if at < len(cells) else "" for _, cells in rows])
 
     columns = list(map(column, positions))
     if (
@@ -72,20 +77,19 @@ def find_columns(
         and _is_text(layout)
         and positions[-1] >= max(len(header) - 1, *positions)
     ):
-        rest = list(map(column, range(positions[-1] + 1, filled[-1] + 1)))
-        columns[-1], shift = _last_text(columns[-1], rest, separator, layout)
+        columns[-1], shift = _last_text(columns[-1], list(map(column, more)), separator, layout)
         positions[-1] += shift
     found = [(role, cells) for role, cells in zip(roles, columns, strict=True) if role != "_"]
     numeric = [cells for role, cells in found if _is_numeric(role, layout)]
     last_line = lines[numbers[-1] - 1].rstrip() if numbers else ""
-    is_split = separator in last_line
+    is_split = separator in last_line or layout.is_whole_track
     return found, Origin(
         layout=layout.text,
         separator=separator,
         header=header,
         positions=positions,
         decimal_comma=has_decimal_commas(numeric, is_split, layout.decimal_comma),
-        quoted=quotes and last_line.endswith('"') and not last_line.startswith('"'),
+        quoted=last_line.endswith('"') and last_line[0] != '"' and rows[-1][1][-1][-1] != '"',
     )
 
 
@@ -94,12 +98,12 @@ def _is_text(layout: Layout) -> bool:
 
 
 def _is_numeric(role: str, layout: Layout) -> bool:
-    return role != "_" and not (role == "value" and _is_text(layout))
+    return role not in ("_", "further") and not (role == "value" and _is_text(layout))
 
 
 def _separator(lines: list[str], layout: Layout) -> str:
     """The separator that best gives the layout's numbers, and then its count of columns."""
-    sample = [line for line in lines if line.strip()][:_SAMPLE_LINES]
+    sample = [line[:10_000] for line in lines if line.strip()][:_SAMPLE_LINES]
     wanted = sum(_is_numeric(role, layout) for role in layout.roles)
 
     def fit(separator: str) -> tuple[int, int]:
@@ -114,32 +118,30 @@ def _separator(lines: list[str], layout: Layout) -> str:
 
 
 def _below_header(
-    table: pd.DataFrame, layout: Layout, margin: int, path: Path
-) -> tuple[list[str], list[int], pd.DataFrame]:
+    rows: Rows, layout: Layout, margin: int, path: Path
+) -> tuple[list[str], list[int], Rows]:
     """The header, if there is one, the positions of the layout's columns, and the data rows."""
     positions = list(range(margin, margin + len(layout.roles)))
     header: list[str] = []
-    for count, (line, *cells) in enumerate(table.head(_SAMPLE_LINES).itertuples(name=None), 1):
-        while not cells[-1]:
-            cells.pop()
+    for count, (line, cells) in enumerate(rows[:_SAMPLE_LINES]):
         if by_name := _named_positions(cells, layout, f"{path}, line {line}"):
             _check_header(cells, by_name, layout, f"{path}, line {line}")
-            rows = table.iloc[count:]
             # In a wide table, a row may be empty in the columns that are read.
-            return cells, by_name, rows[(rows[by_name].to_numpy() != "").any(axis=1)]
+            below = [row for row in rows[count + 1 :] if row[1] != cells]
+            return cells, by_name, [r for r in below if any(any(r[1][i : i + 1]) for i in by_name)]
         if layout.names:
             continue
         if _is_data(cells, positions, layout):
             if header:
                 _check_header(header, positions, layout, f"{path}, above line {line}")
-            return header, positions, table.iloc[count - 1 :]
-        if len(cells) >= margin + len(layout.roles) or any(map(_role_of, cells)):
+            return header, positions, rows[count:]
+        if len(cells) >= margin + len(layout.roles) or any(_roles_of(cells, layout)):
             header = cells
     if layout.names:
         raise InputError(f"{path}: has no header with the columns {', '.join(layout.names)}")
-    if len(table) > 1 or (len(table) and not any(map(_role_of, header))):
+    if len(rows) > 1 or (rows and not any(_roles_of(header, layout))):
         raise InputError(f"{path}: no line has the columns of {layout.text!r}; check the layout")
-    return header, positions, table.iloc[:0]
+    return header, positions, []
 
 
 def _is_data(cells: list[str], positions: list[int], layout: Layout) -> bool:
@@ -157,9 +159,11 @@ def _is_data(cells: list[str], positions: list[int], layout: Layout) -> bool:
     return len(cells) > positions[-1] and (has_numbers or first.lower() in MISSING)
 
 
-def _role_of(cell: str) -> str | None:
-    name = plain_name(cell)
-    return next((role for role, names in _ROLE_NAMES.items() if names.fullmatch(name)), None)
+def _roles_of(header: list[str], layout: Layout) -> list[str]:
+    """Find the role that each name gives its column, or "" for none."""
+    roles = {role: role for role in (*TIME_ROLES, "confidence", "bar")}
+    roles |= dict.fromkeys((*_VALUE_KINDS, layout.namespace), "value")
+    return [roles.get(column_kind(name) or "", "") for name in header]
 
 
 def _named_positions(cells: list[str], layout: Layout, where: str) -> list[int] | None:
@@ -169,7 +173,7 @@ def _named_positions(cells: list[str], layout: Layout, where: str) -> list[int] 
     elif any(map(is_number, cells)) or layout.more_values:
         return None
     else:
-        wanted, given = list(layout.roles), [_role_of(cell) or "" for cell in cells]
+        wanted, given = list(layout.roles), _roles_of(cells, layout)
     if not set(wanted) <= set(given):
         return None
     if all(given.count(name) == wanted.count(name) == 1 for name in wanted):
@@ -180,12 +184,12 @@ def _named_positions(cells: list[str], layout: Layout, where: str) -> list[int] 
 
 
 def _check_header(header: list[str], positions: list[int], layout: Layout, where: str) -> None:
-    named = list(map(_role_of, header))
+    named = _roles_of(header, layout)
     for role, at in zip(layout.roles, positions, strict=False):
         if role == "_" or at >= len(header):
             continue
         moved = role in TIME_ROLES and role in named and named[at] != role
-        if not layout.names and (moved or named[at] not in (None, role)):
+        if not layout.names and (moved or named[at] not in ("", role)):
             raise InputError(
                 f"{where}: column {at + 1} is headed {header[at]!r:.40}, but is read as "
                 f"{role}; correct the layout, or name the columns, as in {role}=NAME"
@@ -196,9 +200,7 @@ def _check_header(header: list[str], positions: list[int], layout: Layout, where
                 f"{where}: {header[at]!r:.40} is not in the unit of {layout.namespace}; "
                 "choose the layout's namespace to match"
             )
-        match = role in TIME_ROLES and _ROLE_NAMES[role].fullmatch(plain_name(header[at]))
-        unit = (match["unit"] or "") if match else ""
-        if unit.startswith(("m", "sa", "f")) and layout.units_per_second == 1:
+        if has_other_time_unit(header[at]) and layout.units_per_second == 1:
             raise InputError(f"{where}: {header[at]!r} is not in seconds; add :unit= to the layout")
 
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from muda2.errors import InputError
 from muda2.files.audio_reader import is_audio_file
+from muda2.files.delimited import SEPARATORS, split_line
 from muda2.files.label_files.cells import is_number
 from muda2.files.label_files.importing import read_labels
 from muda2.files.label_files.layout import parse_layout
-from muda2.files.label_files.table import SEPARATORS, read_lines, split_line
+from muda2.files.label_files.table import read_lines
 
 _MIDI_SUFFIXES = (".mid", ".midi")
 LABEL_SUFFIXES = frozenset(
@@ -65,7 +66,7 @@ def _candidates(path: Path) -> tuple[str, ...]:
         return ()
     if "metre_auto" in lines[0]:
         return ("jtd-beats",)
-    rows = [list(filter(None, split_line(lines[-1], mark))) for mark in SEPARATORS]
+    rows = [list(filter(None, split_line(lines[-1][:10_000], mark))) for mark in SEPARATORS]
     cells = max(rows, key=lambda row: sum(map(is_number, row)))
     shape = "".join("n" if is_number(cell) else "t" for cell in cells)
     if "lyric" in path.name.lower():
@@ -76,7 +77,7 @@ def _candidates(path: Path) -> tuple[str, ...]:
 def _is_plausible(path: Path, name: str) -> bool:
     layout = parse_layout(name)
     try:
-        rows = list(read_labels(path, layout)[0])
+        rows = list(read_labels(path, layout, warn=False)[0])
     except InputError:
         return False
     times = np.array([row.time for row in rows])

@@ -1,6 +1,7 @@
 """Read label files into annotations and JAMS."""
 
 import math
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import jams
 
 from muda2.errors import ParameterError
 from muda2.files.label_files.layout import Layout, parse_layout
+from muda2.files.label_files.origin import origin_of
 from muda2.files.label_files.table_reader import read_table
 from muda2.labels.bulk import collector_paused
 
@@ -19,6 +21,7 @@ def read_labels(
     *,
     suffix: str | None = None,
     duration: float | None = None,
+    warn: bool = True,
 ) -> list[jams.Annotation]:
     """Read one label file. Every annotation is valid in its namespace.
 
@@ -30,6 +33,8 @@ def read_labels(
         What `export_labels` ends this file's name with, such as "_f0.csv". By default, its own.
     duration
         The audio's length in seconds, where the last of a list of boundaries ends.
+    warn
+        Whether to warn of each blemish that was mended. ``sandbox.label_file`` lists them too.
     """
     path, layout = Path(path), parse_layout(layout)
     if duration is not None and not 0 <= duration < math.inf:
@@ -39,7 +44,10 @@ def read_labels(
         from muda2.files.label_files.midi_reader import read_midi
 
         return read_midi(path, layout, suffix)
-    return read_table(path, layout, suffix, duration)
+    annotations = read_table(path, layout, suffix, duration)
+    for blemish in origin_of(annotations[-1]).blemishes if warn else ():
+        warnings.warn(f"{path}: {blemish}", stacklevel=3)
+    return annotations
 
 
 def import_labels(

@@ -5,7 +5,8 @@ import re
 _CHURCH_MODES = ("ionian", "dorian", "phrygian", "lydian", "mixolydian", "aeolian", "locrian")
 _MODES = ("major", "minor", *_CHURCH_MODES)
 _MODE_NAMES = {name: mode for mode in _MODES for name in (mode, mode[:3])} | {"m": "minor"}
-_NO_KEY = ("n", "silence", "none", "no key")
+UNKNOWN_KEYS = ("x", "?", "-", "unknown", "n/a")
+_NO_KEY = ("n", "silence", "none", "no key", "atonal", *UNKNOWN_KEYS)
 _GAP = r"[\s:,;|_-]*"
 _KEY = re.compile(
     rf"(?P<before>(?:key{_GAP})?)(?P<letter>[a-g])(?P<sign>[#♯b♭]|[ -]?sharp|[ -]?flat)?"

@@ -74,6 +74,10 @@ class Layout:
         return role != "_" and not (role == "value" and self.namespace in ("beat", "onset"))
 
     @property
+    def is_audacity(self) -> bool:
+        return "audacity" in self.text.lower().split(":")
+
+    @property
     def is_midi(self) -> bool:
         return not self.roles
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 import jams
 
 from muda2.errors import InputError
-from muda2.files.label_files.table import MAX_COLUMNS, SEPARATORS
+from muda2.files.delimited import SEPARATORS
+from muda2.files.label_files.table import MAX_COLUMNS
 from muda2.labels.bulk import copied, observations
 
 
@@ -22,6 +23,7 @@ class Origin:
     quoted: bool = False
     closing: str = ""  # The label of a last row that only closes the one before.
     spelling: dict[str, str] = field(default_factory=dict)  # How keys or notes were typed.
+    blemishes: list[str] = field(default_factory=list)  # What was mended, with its line.
     channel: int = 0
     program: int = 0
     instrument: str = ""

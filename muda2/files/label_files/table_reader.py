@@ -8,22 +8,29 @@ import jams
 import numpy as np
 
 from muda2.errors import InputError
+from muda2.files.column_names import column_kind
+from muda2.files.delimited import find_header, split_rows
 from muda2.files.jams_faults import annotation_faults
-from muda2.files.label_files.cells import Column, has_decimal_commas
+from muda2.files.label_files.cells import Column, is_number, number_of
 from muda2.files.label_files.columns import find_columns
-from muda2.files.label_files.layout import TIME_ROLES, Layout
+from muda2.files.label_files.keys import UNKNOWN_KEYS
+from muda2.files.label_files.layout import F0_NAMESPACES, TIME_ROLES, Layout
 from muda2.files.label_files.origin import Origin, annotation_from
-from muda2.files.label_files.table import plain_name, read_lines, split_line
+from muda2.files.label_files.table import read_lines
+from muda2.files.label_files.tag_lists import split_tags
 from muda2.files.label_files.values import read_values
 from muda2.labels.placement import exact_durations
 from muda2.labels.time_map import Times
 
 _ROUNDING_S = 1e-6
+_BLEMISH_S = 0.5  # A time that is further out of place is an error.
+_SAME_EVENT_S = 0.05  # The usual tolerance in scoring onsets.
+_SLOWEST_BPM = 20
+_TITLE_LINES = 4
 _LATEST_S = 7 * 24 * 3600
 # A recording may truly have none of these.
-_MAY_BE_EMPTY = ("note_", "onset", "lyrics", "tag_")
+_MAY_BE_EMPTY = ("note_", "onset", "lyrics", "tag_", "beat", "segment_")
 _SILENT_LABELS = ("n", "silence", "")
-_WHOLE_TRACK_HEADERS = ("key", "tag", "tags", "label", "labels", "tempo", "bpm", "value")
 _TEXT_LAYOUTS = ("audacity", "sonic", "boundaries", "segments", "onsets")
 _PITCHED_LABEL = re.compile(
     r"[A-G][#b♯♭]?(:[\w(]|m\d*$|[ -]?(maj|min)(or)?\d*$|dim|sus)|([A-G][#♯♭]|[ABDEG]b)\d?$"
@@ -35,11 +42,14 @@ def read_table(
 ) -> list[jams.Annotation]:
     """One annotation for each value column."""
     lines = read_lines(path)
-    if not any(map(str.strip, lines)) and not layout.namespace.startswith(_MAY_BE_EMPTY):
+    is_empty = not any(map(str.strip, lines))
+    if is_empty and not layout.namespace.startswith(_MAY_BE_EMPTY):
         raise InputError(f"{path}: is empty; export it again, or remove it")
     if layout.is_whole_track:
         return [_whole_track(lines, layout, path, Origin(layout.text, suffix))]
     found, origin = find_columns(lines, layout, path)
+    if is_empty and layout.namespace.startswith(("beat", "segment_")):
+        origin.blemishes.append("is empty, and is read as no labels")
     origin.suffix = suffix
     columns = dict(found)
     starts, ends = _spans(columns, layout, origin)
@@ -47,14 +57,14 @@ def read_table(
     labels = [column for role, column in found if role == "value"] or [unlabelled]
     if layout.has_boundaries and len(starts):
         starts, ends = _between_boundaries(starts, columns, origin, duration)
-    order = np.argsort(starts, kind="stable")
-    times, durations = exact_durations(starts[order], ends[order])
+    order = _order_within_recording(starts, columns, layout, origin)
+    times, durations = exact_durations(np.maximum(starts[order], 0), np.maximum(ends[order], 0))
     confidences = _confidences(columns.get("confidence"), layout, len(starts))
     annotations = []
     for origin.part, column in enumerate(labels):
         column = replace(column, cells=column.cells[: len(starts)])
         _refuse_pitched_text(column, layout)
-        values = read_values(layout.namespace, column, columns.get("bar"), origin.spelling)
+        values = _values(layout, column, columns.get("bar"), origin)
         in_order = ([items[row] for row in order.tolist()] for items in (values, confidences))
         rows = list(zip(times.tolist(), durations.tolist(), *in_order, strict=True))
         annotations.append(_checked(annotation_from(layout.namespace, rows, origin), column, order))
@@ -74,34 +84,66 @@ def _spans(columns: dict[str, Column], layout: Layout, origin: Origin) -> tuple[
     for role in filter(columns.__contains__, TIME_ROLES):
         numbers = columns[role].numbers("a time", clock=layout.units_per_second == 1)
         seconds[role] = numbers / layout.units_per_second
-        columns[role].refuse(seconds[role] < -_ROUNDING_S, "is a negative time; correct it")
+        columns[role].refuse(seconds[role] < -_BLEMISH_S, "is a negative time; correct it")
         columns[role].refuse(seconds[role] > _LATEST_S, "is over a week; check the layout's unit")
     is_whole = all(map(str.isdigit, columns["time"].cells))
     origin.whole_times = is_whole and layout.units_per_second != 1
-    starts = np.maximum(seconds["time"], 0)
+    starts = seconds["time"]
     is_event = layout.namespace in ("beat", "onset") and "value" in columns
     if is_whole and origin.separator == "," and is_event:
         is_digits = all(cell.isdigit() for column in columns.values() for cell in column.cells)
         is_long = np.array([len(cell) > 2 for cell in columns["value"].cells], bool)
         columns["time"].refuse(
-            ((np.diff(starts, prepend=-1) == 0) | is_long) & (is_digits and not origin.whole_times),
+            ((np.diff(starts, prepend=np.nan) == 0) | is_long)
+            & (is_digits and not origin.whole_times),
             "may be half of a time; if commas are decimal marks, add :decimal=comma to the layout",
         )
     ends = seconds.get("end", starts + seconds.get("duration", 0))
-    if "end" in columns:
-        columns["end"].refuse(
-            ends < starts - _ROUNDING_S,
-            "ends before its start; if it is a duration, say so in the layout",
-        )
+    if layout.has_spans:
+        column = columns.get("end") or columns["duration"]
+        fix = "correct it or, if it is a duration, say so in the layout"
+        _note_backward(starts - ends, column, "ends before its start", fix, origin)
     return starts, np.maximum(ends, starts)
+
+
+def _note_backward(early_s: Times, column: Column, what: str, fix: str, origin: Origin) -> None:
+    """Note the odd time that is a little too early, and refuse more or earlier ones."""
+    is_early = early_s > _ROUNDING_S
+    is_common = is_early.sum() > max(1, len(is_early) / 10)
+    column.refuse(is_early if is_common else early_s > _BLEMISH_S, f"{what}; {fix}")
+    origin.blemishes += column.note(is_early, f"{what}, so the label is given no length")
+
+
+def _order_within_recording(
+    starts: Times, columns: dict[str, Column], layout: Layout, origin: Origin
+) -> np.ndarray:
+    """Sort the rows by time, without the instants that would be untrue if moved to 0."""
+    is_lost = np.zeros(len(starts), bool)
+    if layout.namespace in ("beat", "beat_position", "onset", *F0_NAMESPACES):
+        is_lost = starts < -(_ROUNDING_S if layout.namespace in F0_NAMESPACES else _SAME_EVENT_S)
+    if times := columns.get("time"):
+        is_moved = (starts < -_ROUNDING_S) & ~is_lost
+        origin.blemishes += times.note(is_moved, "is a negative time, and is read as 0")
+        origin.blemishes += times.note(is_lost, "is before the recording, and is left out")
+    order = np.argsort(starts, kind="stable")
+    return order[~is_lost[order]]
+
+
+def _values(layout: Layout, column: Column, bars: Column | None, origin: Origin) -> list:
+    if layout.namespace == "key_mode":
+        is_unknown = np.array([cell.lower() in UNKNOWN_KEYS for cell in column.cells], bool)
+        origin.blemishes += column.note(is_unknown, "names no key, and is read as N")
+    return read_values(layout.namespace, column, bars, origin.spelling)
 
 
 def _between_boundaries(
     starts: Times, columns: dict[str, Column], origin: Origin, duration: float | None
 ) -> tuple[Times, Times]:
     """Let each row last until the next. The last lasts until `duration`, or only closes."""
-    backward = np.diff(starts, prepend=0) < 0
-    columns["time"].refuse(backward, "is before the boundary above it; sort the rows by time")
+    early_s = np.maximum.accumulate(starts) - starts
+    fix = "sort the rows by time"
+    _note_backward(early_s, columns["time"], "is before the boundary above it", fix, origin)
+    starts = np.maximum.accumulate(starts)
     last = columns["value"].cells[-1]
     if last.lower() == "end" or (duration is None and last.lower() in _SILENT_LABELS):
         origin.closing = last or "End"
@@ -135,35 +177,76 @@ def _whole_track(lines: list[str], layout: Layout, path: Path, origin: Origin) -
         text = "\n".join(line.rstrip() for line in lines).strip("\n")
         verses = [[line, 1] for line in text.split("\n")] if text else []
         return annotation_from(layout.namespace, [(0.0, 0.0, verses, None)], origin)
-    numbered = [
-        (number, cell)
-        for number, line in enumerate(lines, 1)
-        if not line.startswith("# ")
-        for cell in _whole_track_cells(line, layout.namespace)
-        if cell
-    ]
-    if numbered and plain_name(numbered[0][1]) in _WHOLE_TRACK_HEADERS:
-        origin.header = [numbered.pop(0)[1]]
-    column = Column(path, [number for number, _ in numbered], [cell for _, cell in numbered])
-    if not layout.namespace.startswith("tag_") and len(numbered) != 1:
+    if layout.namespace == "tempo":
+        column, confidences = _tempi(lines, layout, path, origin)
+    else:
+        column = _listed_labels(lines, layout, path, origin)
+        confidences = [None] * len(column.cells)
+    if not layout.namespace.startswith("tag_") and len(set(column.lines)) != 1:
         raise InputError(
             f"{path}: {layout.text!r} is one value for the whole track, but the file has "
-            f"{len(numbered)}; check the layout"
+            f"{len(column.lines)}; check the layout"
         )
-    if layout.namespace == "tempo":
-        origin.decimal_comma = has_decimal_commas([column], True, layout.decimal_comma)
-    values = read_values(layout.namespace, column, None, origin.spelling)
-    confidences = _confidences(None, layout, len(values))
+    values = _values(layout, column, None, origin)
     rows = [(0.0, 0.0, *pair) for pair in zip(values, confidences, strict=True)]
     return _checked(annotation_from(layout.namespace, rows, origin), column, np.arange(len(rows)))
 
 
-def _whole_track_cells(line: str, namespace: str) -> list[str]:
-    # The fixed vocabularies have commas within their tags.
-    if namespace != "tag_open":
-        return [line.strip(' \t,;"')]
-    separator = next((mark for mark in "\t;," if mark in line.strip()), ",")
-    return split_line(line.strip(), separator)
+def _tempi(lines: list[str], layout: Layout, path: Path, origin: Origin) -> tuple[Column, list]:
+    """Read one tempo, or MIREX's two and the weight of the first, with their confidences."""
+    ((_, column), *further), found = find_columns(lines, layout, path)
+    origin.decimal_comma = found.decimal_comma
+    origin.header = found.header[found.positions[0] :][:1]
+    cells = [cell for _, other in further for cell in other.cells if cell]
+    if len(column.cells) == 1 and len(cells) == 2 and all(map(is_number, cells)):
+        second, weight = map(number_of, cells)
+        if second >= _SLOWEST_BPM and 0 <= weight <= 1:
+            origin.header = []
+            both = Column(path, column.lines * 2, [*column.cells, cells[0]])
+            return both, [weight, round(1 - weight, 9)]
+    has_more = np.full(len(column.cells), bool(cells))
+    origin.blemishes += column.note(has_more, "is read as the tempo; further columns are not read")
+    return column, _confidences(None, layout, len(column.cells))
+
+
+def _listed_labels(lines: list[str], layout: Layout, path: Path, origin: Origin) -> Column:
+    """Read tags or a key, below any titles and header."""
+    lines = ["" if line.startswith("# ") else line for line in lines]
+    texts = {at: line.strip(" \t,;") for at, line in enumerate(lines, 1) if line.strip(' \t,;"')}
+    is_key = layout.namespace == "key_mode"
+
+    def is_name(cell: str) -> bool:
+        is_usual = column_kind(cell) == ("key" if is_key else "tags") and not cell[-1].isdigit()
+        return is_usual or cell.lower() == "value"
+
+    def is_header(cells: list[str]) -> bool:  # A line alone, such as "Key,D", has the value too.
+        return any(map(is_name, cells)) and (len(cells) == 1 or len(texts) > 1)
+
+    if found := find_header(lines[: min(texts, default=0) + _TITLE_LINES], is_header):
+        (line, header), *rows = split_rows(lines, found[1], first=found[0])
+        if not is_key and "file" in map(column_kind, header):
+            raise InputError(f"{path}: has tags for several files; give it as --tags")
+        at = list(map(is_name, header)).index(True)
+        origin.header = [header[at]]
+        texts = {number: text for number, text in texts.items() if number > line}
+        if len(header) > 1:
+            texts = {number: cells[at] for number, cells in rows if at < len(cells)}
+    elif len(texts) > 1 and not is_key:
+        _refuse_title(Column(path, list(texts), list(texts.values())))
+    if layout.namespace == "tag_open":
+        labels = split_tags(list(texts.values()))
+    else:  # The fixed vocabularies have commas within their tags.
+        labels = [[text.strip('"')] for text in texts.values()]
+    numbers = [number for number, own in zip(texts, labels, strict=True) for _ in own]
+    return Column(path, numbers, [label for own in labels for label in own])
+
+
+def _refuse_title(tags: Column) -> None:
+    """Refuse a first line that ends in a colon, or is a capitalised phrase set apart."""
+    first, gaps = tags.cells[0].strip('"'), np.flatnonzero(np.diff(tags.lines) > 1)
+    is_set_apart = len(gaps) == 1 and gaps[0] < _TITLE_LINES
+    if first.endswith(":") or (is_set_apart and first[0].isupper() and " " in first):
+        raise tags.error(0, "may be a title or a tag; put a line 'tags' above the first tag")
 
 
 def _checked(annotation: jams.Annotation, column: Column, order: np.ndarray) -> jams.Annotation:

@@ -13,6 +13,7 @@ import jams
 import numpy as np
 
 from muda2.errors import InputError, LabelError
+from muda2.files.delimited import split_line
 from muda2.files.label_files.cells import number_text
 from muda2.files.label_files.layout import F0_NAMESPACES, TIME_ROLES, Layout
 from muda2.files.label_files.origin import Origin
@@ -75,7 +76,8 @@ def _cells(
     if "bar" in layout.roles:
         values = [value["position"] for value in values]
     is_last = layout.roles[-1] == "value"
-    return [_cell(layout.namespace, value, origin, may_run_on=is_last) for value in values]
+    quoting = not (layout.is_audacity and origin.separator == "\t")
+    return [_cell(layout.namespace, value, origin, is_last, quoting) for value in values]
 
 
 def _number(text: str, origin: Origin) -> str:
@@ -85,7 +87,9 @@ def _number(text: str, origin: Origin) -> str:
     return f'"{text}"' if origin.separator == "," else text
 
 
-def _cell(namespace: str, value: Any, origin: Origin, may_run_on: bool = False) -> str:
+def _cell(
+    namespace: str, value: Any, origin: Origin, may_run_on: bool = False, quoting: bool = True
+) -> str:
     text = value_text(namespace, value, origin.spelling)
     if isinstance(value, int | float) or namespace in F0_NAMESPACES:
         return _number(text, origin)
@@ -97,7 +101,9 @@ def _cell(namespace: str, value: Any, origin: Origin, may_run_on: bool = False) 
         namespace == "key_mode" and isinstance(value, str) and origin.separator not in value
     )
     runs_on = may_run_on and (origin.separator == " " or is_typed_key)
-    has_quotes = text.startswith('"') or ('"' in text and origin.separator in ",;")
+    # Only a CSV needs quotes around all text that has any.
+    is_csv = origin.separator in ",;"
+    has_quotes = '"' in text and (is_csv or (quoting and split_line(text, " ") != text.split()))
     if origin.quoted or has_quotes or (origin.separator in text and not runs_on):
         return '"' + text.replace('"', '""') + '"'
     return text
@@ -113,12 +119,24 @@ def _whole_track(annotations: Sequence[jams.Annotation], layout: Layout, origin:
     rows = list(chain.from_iterable(annotations))
     if layout.namespace == "lyrics_bow":
         return "".join(f"{words}\n" for row in rows for words, _ in row.value).encode()
-    if layout.namespace == "tag_open":
-        origin = Origin(separator=",", header=origin.header)
-    cells = dict.fromkeys(_cell(layout.namespace, row.value, origin, True) for row in rows)
+    if layout.namespace == "tempo" and len(rows) == 2 and _is_weighted_pair(*rows):
+        numbers = (rows[0].value, rows[1].value, rows[0].confidence)
+        return ("\t".join(_cell("tempo", number, origin) for number in numbers) + "\n").encode()
+    cells = dict.fromkeys(_listed(layout.namespace, row.value, origin) for row in rows)
     if len(cells) > 1 and not layout.namespace.startswith("tag_"):
         raise LabelError(f"{layout.text!r} holds one value, not {len(cells)}; use a timed layout")
     return "".join(f"{cell}\n" for cell in [*map(as_text, origin.header), *cells]).encode()
+
+
+def _is_weighted_pair(first: jams.Observation, second: jams.Observation) -> bool:
+    """Tell whether two tempi are rivals for one span, as in MIREX's files."""
+    return first[:2] == second[:2] and abs(first.confidence + second.confidence - 1) < 1e-6
+
+
+def _listed(namespace: str, value: Any, origin: Origin) -> str:
+    if namespace == "tag_open":
+        origin = Origin(separator=",", quoted=any(mark in str(value) for mark in "\t;|"))
+    return _cell(namespace, value, origin, may_run_on=True)
 
 
 def _boundaries(

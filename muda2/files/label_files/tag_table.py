@@ -7,22 +7,14 @@ from pathlib import Path
 
 from muda2.errors import InputError
 from muda2.files.audio_reader import is_audio_file
+from muda2.files.column_names import column_kind, has_other_time_unit, plain_name
+from muda2.files.delimited import find_header, split_rows
 from muda2.files.label_files.cells import MISSING, is_number, number_of
-from muda2.files.label_files.table import parse_table, plain_name, read_lines, split_line
+from muda2.files.label_files.table import read_lines, refuse_too_many_cells
+from muda2.files.label_files.tag_lists import split_tags
 from muda2.files.spreadsheet import from_text
 
-_FILE_NAME = re.compile(r"(audio|wav|mp3|slice)?(file|filename|fname|path|filepath)|audio")
-# Columns of a later group are tags only in a table that has none of an earlier one.
-_TAG_NAMES = (
-    re.compile(r"(tag|label)s?\d*"),
-    re.compile(r"class(es|name)?|category|categories|(instrument|genre|mood)s?"),
-)
-_SPAN_NAMES = [
-    re.compile(rf"({edge})(time)?(s|sec|secs|seconds)?")
-    for edge in ("start|begin|onset", "end|stop|offset")
-]
-_SEPARATORS = (",", "\t", ";", "|")
-_TITLE_LINES = 50
+_NO_TAG = MISSING - {"none"}
 
 
 @dataclass(frozen=True)
@@ -36,12 +28,13 @@ class TaggedFile:
     @property
     def span_s(self) -> float | None:
         """How long its tags last, if the row gives them a start and an end."""
-        edges = [
-            [cell for name, cell in self.columns.items() if pattern.fullmatch(plain_name(name))]
-            for pattern in _SPAN_NAMES
-        ]
-        if self.tags and all(cells and is_number(cells[0]) for cells in edges):
-            return number_of(edges[1][0]) - number_of(edges[0][0])
+        cells = {
+            column_kind(name): cell
+            for name, cell in self.columns.items()
+            if is_number(cell) and not has_other_time_unit(name)
+        }
+        if self.tags and "time" in cells and "end" in cells:
+            return number_of(cells["end"]) - number_of(cells["time"])
         return None
 
 
@@ -58,7 +51,7 @@ def read_tag_table(
     ----------
     file_column, tag_columns
         The columns' names, where they are not usual ones such as "file" and "tags".
-        A cell may list tags with commas, semicolons or bars between them.
+        A cell may list tags with semicolons, bars or commas; "Violin, fiddle" is one tag.
     need_tags
         False accepts a table with no column of tags, such as a list of files and splits.
     """
@@ -69,17 +62,16 @@ def read_tag_table(
     others = [
         at
         for at, name in enumerate(header)
-        if name
-        and at != file_at
-        and not (at in tags_at and _TAG_NAMES[0].fullmatch(plain_name(name)))
+        if name and at != file_at and not (at in tags_at and column_kind(name) == "tags")
     ]
     files: dict[str, TaggedFile] = {}
-    for line, *cells in rows:
+    tag_lists = iter(split_tags([cells[at] for _, cells in rows for at in tags_at]))
+    for line, cells in rows:
         where = f"{path}, line {line}"
-        if cells[: len(header)] == header:  # Tables that were joined repeat their header.
-            continue
-        if any(cells[len(header) :]):
+        if len(cells) > len(header):
             raise InputError(f"{where}: has more cells than the header; put quotes around lists")
+        if any(_holds_rows(cells[at]) for at in tags_at):
+            raise InputError(f"{where}: a quote runs on over the rows below; close it")
         name = from_text(cells[file_at]).replace("\\", "/").removeprefix("./")
         if not name or "\n" in name:
             raise InputError(
@@ -90,46 +82,54 @@ def read_tag_table(
         for at in others:
             if at not in tags_at and known.columns[header[at]] != columns[header[at]]:
                 raise InputError(f"{where}: {name} is listed above with another {header[at]!r}")
-        tags = [tag for at in tags_at for tag in _tags(cells[at], where)]
+        listed = (from_text(tag) for _ in tags_at for tag in next(tag_lists))
+        tags = [tag for tag in listed if tag.lower() not in _NO_TAG]
         known.tags[:] = dict.fromkeys([*known.tags, *tags])
     return list(files.values())
 
 
 def _names_files(cell: str, file_column: str | None) -> bool:
-    name = plain_name(cell)
-    return name == plain_name(file_column) if file_column else bool(_FILE_NAME.fullmatch(name))
+    if file_column:
+        return plain_name(cell) == plain_name(file_column)
+    return column_kind(cell) == "file"
 
 
-def _header_and_rows(path: Path, file_column: str | None) -> tuple[list[str], list[tuple]]:
-    """The header, and each row below it behind its line number."""
+def _header_and_rows(
+    path: Path, file_column: str | None
+) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """Find the header, and each row below it with its line number, filled to the header's width."""
     lines = read_lines(path)
-    for number, line in enumerate(lines[:_TITLE_LINES]):
-        splits = {mark: split_line(line, mark) for mark in _SEPARATORS}
-        for separator, cells in sorted(splits.items(), key=lambda item: -len(item[1])):
-            is_header = len(cells) > 1 and any(_names_files(cell, file_column) for cell in cells)
-            is_pair = len(cells) == 2 and is_audio_file(cells[0]) and not file_column
-            if not (is_header or is_pair):
-                continue
-            table = parse_table([""] * number + lines[number:], separator, path)
-            rows = list(table.itertuples(name=None))
-            if is_pair:
-                if any(
-                    is_audio_file(cell) for text in lines[:number] for cell in text.split(separator)
-                ):
-                    break
-                return ["file", "tags"], rows
-            header = list(rows[0][1:])
-            while not header[-1]:
-                header.pop()
-            names = [plain_name(name) for name in header if name]
-            if len(set(names)) < len(names):
-                raise InputError(
-                    f"{path}, line {number + 1}: two columns have one name; rename one"
-                )
-            return header, rows[1:]
-    raise InputError(
-        f"{path}: has no header with a column {file_column or 'file'!r}; start it with 'file,tags'"
-    )
+
+    def is_header(cells: list[str]) -> bool:
+        return any(_names_files(cell, file_column) for cell in cells)
+
+    def starts_table(cells: list[str]) -> bool:
+        return len(cells) > 1 and (is_header(cells) or is_audio_file(cells[0]))
+
+    # A header of one column comes last, as "Audio" may be a title too.
+    first, separator = find_header(lines, starts_table) or find_header(lines, is_header) or (0, ",")
+    refuse_too_many_cells(lines, separator, path)
+    rows = list(split_rows(lines, separator, first=first))
+    header = rows[0][1] if rows else []
+    if len(header) == 2 and is_audio_file(header[0]) and not file_column:
+        header = ["file", "tags"]
+        rows = [
+            row
+            for row in split_rows(lines, separator)
+            if row[0] > first or is_audio_file(row[1][0])
+        ]
+    if not is_header(header):
+        raise InputError(
+            f"{path}: has no header with a column {file_column or 'file'!r}; "
+            "start it with 'file,tags'"
+        )
+    names = [plain_name(name) for name in header if name]
+    if len(set(names)) < len(names):
+        raise InputError(f"{path}, line {first + 1}: two columns have one name; rename one")
+    # Tables that were joined repeat their header.
+    return header, [
+        (at, row + [""] * (len(header) - len(row))) for at, row in rows if row != header
+    ]
 
 
 def _file_position(header: list[str], file_column: str | None, path: Path) -> int:
@@ -145,8 +145,8 @@ def _tag_positions(
 ) -> list[int]:
     names = list(map(plain_name, header))
     if tag_columns is None:
-        for pattern in _TAG_NAMES:
-            if found := [at for at, name in enumerate(names) if pattern.fullmatch(name)]:
+        for kind in ("tags", "class"):
+            if found := [at for at, name in enumerate(names) if column_kind(name) == kind]:
                 return found
         if not needed:
             return []
@@ -158,10 +158,5 @@ def _tag_positions(
     )
 
 
-def _tags(cell: str, where: str) -> list[str]:
-    if "\n" in cell and any(map(is_audio_file, re.split(r"[,;|\t\n]", cell))):
-        raise InputError(f"{where}: a quote runs on over the rows below; close it")
-    if cell.startswith(("['", '["', "[]")) and cell.endswith("]"):  # A list, as pandas writes one.
-        cell = re.sub(r"""^\[['"]?|['"]?\]$|['"](?=,)|(?<=, )['"]|(?<=,)['"]""", "", cell)
-    tags = (from_text(tag.strip()) for tag in re.split(r"[,;|\n]", cell))
-    return [tag for tag in tags if tag.lower() not in MISSING - {"none"}]
+def _holds_rows(cell: str) -> bool:
+    return "\n" in cell and any(map(is_audio_file, re.split(r"[,;|\t\n]", cell)))

@@ -17,6 +17,7 @@ _HIGHEST_MIDI = 128
 _LOWEST_HZ = 8  # MIDI note 0
 # Tables do not give the note value of a beat, which the namespace requires.
 _BEAT_UNITS = 4
+_LONGEST_BAR = 16  # beats, unless the count is seen to start again
 _MOST_OFFBEATS = 0.8  # Sixteenths are three rows of four; more are times, or bars and beats.
 
 
@@ -64,9 +65,33 @@ def _whole_where_possible(numbers: np.ndarray) -> list:
 
 def _beats(column: Column) -> list:
     positions = column.numbers("a beat's number in its bar", optional=True)
-    if (is_part := positions % 1 > 0).sum() > _MOST_OFFBEATS * len(positions):
-        column.refuse(is_part, "is not a whole beat; for bar.beat use the layout 'bar-beats'")
+    _refuse_other_counts(positions, column)
     return _whole_where_possible(positions)
+
+
+def _refuse_other_counts(positions: np.ndarray, column: Column) -> None:
+    """Refuse positions that do not count each bar's beats from 1, as their downbeats are wrong."""
+    known = positions[~np.isnan(positions)]
+    if 1 in known and np.isin(known, (0, 1)).all():  # These mark the downbeats alone.
+        return
+    steps = np.diff(positions, prepend=np.nan)
+    restarts = steps < 0
+    is_fraction, is_high = positions % 1 > 0, positions > _LONGEST_BAR
+    fix = "number each bar's beats from 1, or read the times alone with beat:time"
+    if is_fraction.sum() > _MOST_OFFBEATS * len(known) or is_high.any() or not restarts.any():
+        column.refuse(
+            is_fraction,
+            "is not a whole beat; for bar.beat use the layout 'bar-beats', and for a bar and a "
+            f"fraction of it, as in Dagstuhl ChoirSet, {fix}",
+        )
+    if restarts.any():
+        wrong = restarts & (is_high | (positions < 1))
+        wrong &= 2 * wrong.sum() > restarts.sum()  # A few may mark beats outside any bar.
+    else:
+        wrong = is_high | (steps == 0)
+    column.refuse(
+        wrong, f"is a code as in RWC, a bar number or a count from 0, not a beat in its bar; {fix}"
+    )
 
 
 def _bar_and_beat(cell: str) -> tuple[int, int]:
@@ -82,6 +107,7 @@ def _beat_positions(column: Column, bars: Column | None) -> list[dict]:
         pairs = list(zip(*map(_whole_where_possible, numbers), strict=True))
     else:
         pairs = column.parsed(_bar_and_beat)
+    _refuse_other_counts(np.array([beat for _, beat in pairs], float), column)
     lengths: dict[int, int] = {}
     for bar, beat in pairs:
         lengths[bar] = max(lengths.get(bar, 1), int(beat))
