@@ -4,9 +4,8 @@ A recording whose labels are ambiguous gets a `problem`, so that it fails alone.
 """
 
 import logging
-import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import Any
 from muda2.corpus.listing import absolute, user_columns, without_outputs
 from muda2.corpus.source import LabelFile, Source
 from muda2.errors import InputError, ParameterError
+from muda2.files.folders import composed, files_in, files_under
 from muda2.files.label_files import (
     folder_tags,
     irmas_tags,
@@ -41,7 +41,44 @@ def with_jams(
             return [replace(sources[0], jams=annotations)]
     pairing_for = jams_pairings(annotations, exclude)
     paired = _each(sources, lambda s: replace(s, jams=s.jams or pairing_for(s.audio).find(s.audio)))
-    return _without_namesakes(sources, paired, lambda source: source.jams)
+    paired = _without_namesakes(sources, paired, lambda source: source.jams)
+    paired = _without_other_takes(sources, paired, lambda source: source.jams)
+    passed_over = [
+        (source.audio, namesakes[0])
+        for source in paired
+        if not source.jams and not source.problem
+        for stem in stems_for(source.audio)[1:]
+        if (namesakes := pairing_for(source.audio).by_stem.get(stem))
+    ]
+    if passed_over:
+        log.warning(
+            "%s has no JAMS, as %s belongs to another recording; if it fits both, copy it under "
+            "this one's stem (recordings like this: %d)",
+            *(*passed_over[0], len(passed_over)),
+        )
+    return paired
+
+
+def _without_other_takes(
+    before: list[Source], after: list[Source], file_of: Callable[[Source], Any]
+) -> list[Source]:
+    """Take a file from ``song_mix.wav`` if ``song.wav`` found it too; the farther one loses it."""
+    claims = defaultdict(list)
+    for index, (old, new) in enumerate(zip(before, after, strict=True)):
+        if new.paths != old.paths:
+            claims[absolute(file_of(new))].append(index)
+    settled = list(after)
+    for file, indices in claims.items():
+        stems = {index: stems_for(after[index].audio) for index in indices}
+        shortened = {stem for own in stems.values() for stem in own[1:]}
+        exact = [index for index in indices if stems[index][0] in shortened]
+        takes = [index for index in indices if index not in exact]
+        if exact and takes:
+            nearness = {i: shared_folders(absolute(after[i].audio), file) for i in indices}
+            is_takes = max(map(nearness.__getitem__, takes)) > nearness[exact[0]]
+            for index in exact if is_takes else takes:
+                settled[index] = before[index]
+    return settled
 
 
 def _without_namesakes(
@@ -78,7 +115,7 @@ def _without_namesakes(
 def jams_pairings(annotations: Path | None, exclude: Sequence[Path]) -> Callable[[Path], Pairing]:
     """For a recording, the JAMS among which its own is sought."""
     if annotations is None:
-        beside = cache(lambda folder: Pairing(filter(is_jams_file, sorted(folder.glob("*")))))
+        beside = cache(lambda folder: Pairing(filter(is_jams_file, files_in(folder))))
         return lambda audio: beside(audio.parent)
     found = jams_files(annotations) if annotations.is_dir() else []
     pairing = Pairing(without_outputs(found, annotations, exclude) or [annotations])
@@ -94,10 +131,10 @@ def with_label_files(
     if not suffix or not layout or "/" in suffix:
         raise ParameterError(f"--labels takes SUFFIX=LAYOUT, such as .lab=chords, not {request!r}")
     parse_layout(layout)
-    beside = cache(lambda folder: _LabelFinder(sorted(folder.glob("*")), suffix, layout))
+    beside = cache(lambda folder: _LabelFinder(files_in(folder), suffix, layout))
     files = []
     if annotations and annotations.is_dir():
-        files = without_outputs(sorted(annotations.rglob("*")), annotations, exclude)
+        files = without_outputs(files_under(annotations), annotations, exclude)
     elsewhere = _LabelFinder(files, suffix, layout)
 
     def add(source: Source) -> Source:
@@ -105,7 +142,9 @@ def with_label_files(
         found = own.find(source.audio) or elsewhere.find(source.audio) or own.of_folder
         return replace(source, label_files=(*source.label_files, found)) if found else source
 
-    added = _without_namesakes(sources, _each(sources, add), lambda s: s.label_files[-1].path)
+    added = _each(sources, add)
+    for settle in _without_namesakes, _without_other_takes:
+        added = settle(sources, added, lambda source: source.label_files[-1].path)
     without = [old for old, new in zip(sources, added, strict=True) if new is old]
     if len(without) == len(sources):
         raise InputError(
@@ -132,7 +171,7 @@ class _LabelFinder:
         self.of_stem: dict[Path, LabelFile] = {}
         for path in dict.fromkeys(map(absolute, files)):
             name = path.name
-            if name.startswith(".") or not name.lower().endswith(suffix.lower()):
+            if not name.lower().endswith(suffix.lower()):
                 continue
             if is_word and len(name) == len(suffix):
                 self.of_folder = LabelFile(path, layout, f".{name}")
@@ -143,15 +182,13 @@ class _LabelFinder:
         self.pairing = Pairing(self.of_stem)
 
     def find(self, audio: Path) -> LabelFile | None:
-        try:
-            stand_in = self.pairing.find(audio)
-        except InputError:
-            stems = (stem for stem in stems_for(audio) if stem in self.pairing.by_stem)
-            first, second, *_ = (self.of_stem[p].path for p in self.pairing.by_stem[next(stems)])
+        found = [self.of_stem[stand_in] for stand_in in self.pairing.candidates(audio)]
+        if len(found) > 1:
             raise InputError(
-                f"{audio}: both {first} and {second} could be its labels; move one away"
-            ) from None
-        return self.of_stem[stand_in] if stand_in else None
+                f"{audio}: both {found[0].path} and {found[1].path} could be its labels; "
+                "move one away"
+            )
+        return found[0] if found else None
 
 
 def with_tags(sources: list[Source], tags: str | Path) -> list[Source]:
@@ -167,18 +204,30 @@ def with_tags(sources: list[Source], tags: str | Path) -> list[Source]:
     return _with_table(sources, Path(tags))
 
 
+class NamedFiles:
+    """Finds the files that a table's row names: by their path from it, or by their last parts."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._by_tail: dict[str, list[int]] = defaultdict(list)
+        for index, path in enumerate(paths):
+            whole = composed(absolute(path).as_posix())
+            for text in (whole, whole.removesuffix(path.suffix)):  # The suffix is optional.
+                parts = text.split("/")
+                for start in range(len(parts)):
+                    self._by_tail["/".join(parts[start:])].append(index)
+
+    def indices(self, name: str, table: Path | None = None) -> list[int]:
+        """List the positions, among the paths given, of the files of this name."""
+        whole = absolute(table.parent / name).as_posix() if table else name
+        return self._by_tail.get(composed(whole)) or self._by_tail.get(composed(name), [])
+
+
 def _with_table(sources: list[Source], table: Path) -> list[Source]:
-    """A row names a file by its path from the table, or by its last parts; a suffix is optional."""
-    by_tail: dict[str, list[int]] = defaultdict(list)
-    for index, source in enumerate(sources):
-        path = unicodedata.normalize("NFC", absolute(source.audio).as_posix())
-        for text in (path, path.removesuffix(source.audio.suffix)):
-            parts = text.split("/")
-            for start in range(len(parts)):
-                by_tail["/".join(parts[start:])].append(index)
-    tagged, listed, absent = list(sources), set(), []
+    files, tag_table = NamedFiles(source.audio for source in sources), absolute(table)
+    tagged = [replace(source, tag_table=tag_table) for source in sources]
+    listed, absent = set(), []
     for row in read_tag_table(table):
-        named = by_tail.get(absolute(table.parent / row.file).as_posix()) or by_tail.get(row.file)
+        named = files.indices(row.file, table)
         if not named:
             absent.append(row.file)
             continue

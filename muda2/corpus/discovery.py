@@ -7,8 +7,10 @@ from typing import Any
 
 from muda2.core.loading import AnyPath
 from muda2.corpus.attaching import with_jams, with_label_files, with_pitched_tags_marked, with_tags
+from muda2.corpus.groups import with_groups
 from muda2.corpus.listing import list_sources
 from muda2.corpus.source import Source
+from muda2.corpus.splits import with_split_column
 from muda2.errors import InputError, ParameterError
 
 __all__ = ["Source", "find_sources", "listed", "selected"]
@@ -55,6 +57,7 @@ def find_sources(
     if tags is not None:
         sources = with_tags(sources, Path(tags))
     sources = with_pitched_tags_marked(sources, [source.tags for source in sources])
+    sources = with_groups(with_split_column(sources), is_irmas=str(tags) == "irmas")
     return selected(sources, listed(only))
 
 

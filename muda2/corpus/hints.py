@@ -11,6 +11,7 @@ from muda2.corpus.attaching import jams_pairings
 from muda2.corpus.listing import absolute
 from muda2.corpus.source import Source
 from muda2.files.audio_reader import is_audio_file
+from muda2.files.folders import files_in
 from muda2.files.label_files import LABEL_SUFFIXES, guess_layouts
 from muda2.files.pairing import stems_for
 
@@ -60,7 +61,7 @@ def _unread(sources: list[Source], corpus: list[Source]) -> Iterator[tuple[str, 
         if source.audio.parent in stems:
             stems[source.audio.parent].update(stems_for(source.audio))
     for folder, known in stems.items():
-        paths = sorted(folder.glob("[!.]*"))
+        paths = files_in(folder)
         others = {stem for path in filter(is_audio_file, paths) for stem in stems_for(path)} - known
         for path in paths:
             if path.suffix.lower() in LABEL_SUFFIXES and absolute(path) not in read:

@@ -1,6 +1,7 @@
 """Turn the paths that a user gives into recordings, each with a name within its corpus."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -17,6 +18,7 @@ from muda2.corpus.manifest import (
 from muda2.corpus.source import Source
 from muda2.errors import InputError
 from muda2.files.audio_reader import AUDIO_SUFFIXES, audio_files, is_audio_file
+from muda2.files.folders import spelling_finder
 from muda2.files.label_files import read_tag_table
 from muda2.files.pairing import jams_files
 
@@ -31,6 +33,7 @@ def absolute(path: str | os.PathLike[str]) -> Path:
 def list_sources(inputs: Sequence[Path], exclude: Sequence[Path]) -> list[Source]:
     """The recordings of all inputs, once each."""
     found: list[tuple[Path, list[Source]]] = []
+    inputs = [p for p in inputs if not (p.is_file() and _is_hidden_audio(p))]
     for path in inputs:
         if path.is_dir() and (path / RUN_FILE).is_file():
             if not (path / MANIFEST).is_file():
@@ -51,15 +54,16 @@ def list_sources(inputs: Sequence[Path], exclude: Sequence[Path]) -> list[Source
             raise InputError(
                 f"{path}: not an audio file ({_formats()}), a folder or a CSV of files"
             )
-        elif is_audio_file(path):
+        else:
             found.append((path.parent, [_named(path, Path(path.name))]))
     prefixes = folder_names([folder for folder, _ in found])
     sources: dict[Path, Source] = {}
     with_origin = _origin_finder()
-    for (_, members), prefix in zip(found, prefixes, strict=True):
+    for path, (_, members), prefix in zip(inputs, found, prefixes, strict=True):
+        listed_in = absolute(path)
         for source in map(with_origin, members):
             name = f"{prefix.as_posix()}/{source.name}" if prefix.parts else source.name
-            named = replace(source, name=name, group=source.group or name)
+            named = replace(source, name=name, group=source.group or name, listed_in=listed_in)
             sources.setdefault(absolute(source.audio), named)
     return list(sources.values())
 
@@ -77,7 +81,7 @@ def list_jams(paths: Sequence[Path], *, exclude: Sequence[Path] = ()) -> dict[st
                 raise InputError(f"{path}: holds no .jams or .jamz files; check the path")
             found.append((path, files))
         elif path.suffix.lower() == ".csv" and is_manifest(path):
-            found.append((path.parent, [path.parent / row["jams"] for row in read_manifest(path)]))
+            found.append((path.parent, [s.jams for s in _of_manifest(path) if s.jams]))
         else:
             found.append((path.parent, [path]))
     prefixes = folder_names([folder for folder, _ in found])
@@ -99,13 +103,16 @@ def folder_names(folders: Sequence[Path]) -> list[Path]:
     distinct = set(whole)
     if len(distinct) < 2:
         return [Path() for _ in whole]
-    common = Path(os.path.commonpath(whole))
-    if common != common.parent and common not in Path.home().parents:
-        return [folder.relative_to(common) for folder in whole]
+    if len({folder.anchor.casefold() for folder in distinct}) == 1:
+        common = Path(os.path.commonpath(whole))
+        if common != common.parent and common not in Path.home().parents:
+            return [folder.relative_to(common) for folder in whole]
+    # On Windows, only the drive may tell two folders apart.
+    parts = {f: (*re.findall(r"[^\\/:?]+", f.drive), *f.parts[1:]) for f in distinct}
     n_parts = 1
-    while len({folder.parts[1:][-n_parts:] for folder in distinct}) < len(distinct):
+    while len({own[-n_parts:] for own in parts.values()}) < len(set(parts.values())):
         n_parts += 1
-    return [Path(*folder.parts[1:][-n_parts:]) for folder in whole]
+    return [Path(*parts[folder][-n_parts:]) for folder in whole]
 
 
 def without_outputs(files: Iterable[Path], root: Path, exclude: Sequence[Path] = ()) -> list[Path]:
@@ -128,17 +135,38 @@ def user_columns(columns: dict[str, str]) -> dict[str, str]:
     return {f"user.{k}" if k in ours else k: value for k, value in columns.items()}
 
 
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in _TABLE_SUFFIXES and path.is_file()
+
+
+def manifest_finder() -> Callable[[Path], dict[Path, Source]]:
+    """Make a function that gives the outputs of the run, if any, that wrote an absolute folder."""
+
+    @cache
+    def listed_above(folder: Path) -> dict[Path, Source]:
+        if (folder / RUN_FILE).is_file() and (folder / MANIFEST).is_file():
+            return {source.audio: source for source in _of_manifest(folder / MANIFEST)}
+        return {} if folder == folder.parent else listed_above(folder.parent)
+
+    return listed_above
+
+
+def _is_hidden_audio(path: Path) -> bool:
+    return path.suffix.lower() in AUDIO_SUFFIXES and not is_audio_file(path)
+
+
 def _named(audio: Path, name: Path) -> Source:
     return Source(audio, name.as_posix(), group="")
 
 
 def _of_manifest(path: Path) -> list[Source]:
+    on_disk = spelling_finder()
     return [
         Source(
-            path.parent / row["audio"],
+            on_disk(path.parent / row["audio"]),
             name=row["audio"],
             group=row["source"],
-            jams=path.parent / row["jams"],
+            jams=on_disk(path.parent / row["jams"]),
             columns={key: value for key, value in row.items() if key not in FIXED_COLUMNS},
         )
         for row in read_manifest(path)
@@ -147,12 +175,7 @@ def _of_manifest(path: Path) -> list[Source]:
 
 def _origin_finder() -> Callable[[Source], Source]:
     """Outputs keep their first source and their columns, however they are named as inputs."""
-
-    @cache
-    def listed_above(folder: Path) -> dict[Path, Source]:
-        if (folder / RUN_FILE).is_file() and (folder / MANIFEST).is_file():
-            return {source.audio: source for source in _of_manifest(folder / MANIFEST)}
-        return {} if folder == folder.parent else listed_above(folder.parent)
+    listed_above = manifest_finder()
 
     def with_origin(source: Source) -> Source:
         audio = absolute(source.audio)
@@ -165,7 +188,7 @@ def _origin_finder() -> Callable[[Source], Source]:
 
 def _of_table(path: Path) -> tuple[Path, list[Source]]:
     rows = read_tag_table(path, need_tags=False)
-    files = [path.parent / row.file for row in rows]
+    files = list(map(spelling_finder(), (path.parent / row.file for row in rows)))
     root = absolute(path.parent)
     if all(absolute(file).is_relative_to(root) for file in files):
         names = [absolute(file).relative_to(root) for file in files]

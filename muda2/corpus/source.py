@@ -31,14 +31,17 @@ class Source:
 
     audio: Path
     name: str  # its path within the corpus, with forward slashes and its suffix
-    group: str  # the name of the first recording that it comes from; a split must not divide one
+    group: str  # the name of the first recording that it comes from: the manifest's `source`
     jams: Path | None = None
     label_files: tuple[LabelFile, ...] = ()
     tags: tuple[str, ...] = ()
-    columns: dict[str, str] = field(default_factory=dict)  # the user's own, such as split
+    columns: dict[str, str] = field(default_factory=dict)  # `group`, `split` and the user's own
     problem: str | None = None  # why it cannot be loaded, where that is known beforehand
     pitched_tag: str = ""  # one of its tags that names a chord, a key or a note
     tag_span_s: float | None = None  # how long its tags last, if their table says
+    # The folder or table that listed it, and the table of its tags. They know the other splits.
+    listed_in: Path | None = field(default=None, compare=False)
+    tag_table: Path | None = field(default=None, compare=False)
 
     @property
     def paths(self) -> list[Path]:

@@ -1,27 +1,234 @@
-"""Keep the recordings of one split out of the outputs of another."""
+"""Keep the recordings of one split out of the outputs of another.
+
+A file that a recipe draws gets its split from the corpus's tables, from the manifest of the run
+that made it, or from its folder. Files are compared by inode, so that a link hides nothing.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import xxhash
 
 from muda2.core.recipe import Recipe
-from muda2.corpus.recipe_identity import drawn_files
+from muda2.corpus.attaching import NamedFiles
+from muda2.corpus.groups import performance_of
+from muda2.corpus.listing import absolute, is_table, list_sources, manifest_finder, user_columns
+from muda2.corpus.manifest import RUN_FILE
+from muda2.corpus.recipe_identity import drawn_files, pool_folders
 from muda2.corpus.source import Source
+from muda2.corpus.split_names import (
+    TEST,
+    VALIDATION,
+    Split,
+    SplitColumns,
+    SplitFolders,
+    plain_columns,
+    role_of,
+)
 from muda2.errors import ParameterError
+from muda2.files.audio_reader import audio_files
+from muda2.files.folders import spelling_finder
+from muda2.files.label_files import read_tag_table
+from muda2.files.opening import open_input
 
-_SPLIT_COLUMNS = ("split", "subset", "set", "partition", "fold")
+SPLIT_COLUMN = "split"
+_SAMPLED_BYTES = 2**18
 
 
-def refuse_mixing_splits(recipe: Recipe, chosen: list[Source], corpus: list[Source]) -> None:
-    """A recipe that draws on the corpus's own files must not carry them into another split."""
-    splits = {_split_of(source) for source in chosen} - {""}
-    if not splits or not (drawn := {path.resolve() for path in drawn_files(recipe)}):
+def with_split_column(sources: list[Source]) -> list[Source]:
+    """Add a column ``split`` where only a folder's or table's name tells it, so outputs keep it."""
+    columns = SplitColumns(source.columns for source in sources)
+    folders = SplitFolders(_given_folders(sources))
+
+    def with_split(source: Source) -> Source:
+        is_stated = columns.has_roles and columns.split_of(source.columns)
+        if is_stated or SPLIT_COLUMN in plain_columns(source.columns):
+            return source
+        table = source.listed_in
+        role = role_of(table.stem) if table and role_of(table.stem) and is_table(table) else ""
+        folder = folders.find(absolute(source.audio).parent)
+        role = role or (folders.role_of(folder) if folder else "")
+        return replace(source, columns=source.columns | {SPLIT_COLUMN: role}) if role else source
+
+    return list(map(with_split, sources))
+
+
+def refuse_mixing_splits(
+    recipe: Recipe, chosen: Sequence[Source], corpus: Sequence[Source]
+) -> None:
+    """Refuse a recipe that could mix a file into one of `chosen` that is in another split."""
+    if not chosen or not (drawn := _drawn(recipe)):
         return
-    for source in corpus:
-        own = _split_of(source)
-        if own and (others := splits - {own}) and source.audio.resolve() in drawn:
+    known = [*corpus, *_listed_with(corpus, drawn)]
+    columns = SplitColumns((s.columns for s in known), (s.columns for s in chosen))
+    targets = {columns.split_of(source.columns) for source in chosen}
+    listed = [(source, columns.split_of(source.columns)) for source in known]
+    for path, split, is_of_corpus in _splits_of_drawn(recipe, drawn, listed, chosen):
+        others = sorted(t.name for t in targets if t and t != split and t.column == split.column)
+        if split.column and split in targets:
+            # Folds that were chosen together are one side of a split; all of them are not.
+            is_all = len(others) + 1 >= len(columns.values[split.column])
+            others = others if is_all and columns.is_certain(split.column) else []
+        if others:
+            raise _leak(path, split, repr(others[0]))
+        if None in targets and is_of_corpus and split in (Split(VALIDATION), Split(TEST)):
+            raise _leak(path, split, "recordings that have no split")
+
+
+def refuse_mixing_into_training(recipe: Recipe, tested: Sequence[Source]) -> None:
+    """Refuse a recipe that draws on `tested`, or on a held-out split of any corpus."""
+    if not (drawn := _drawn(recipe)):
+        return
+    others = list(_listed_with(tested, drawn))
+    columns = SplitColumns(source.columns for source in others)
+    listed = [(source, columns.split_of(source.columns)) for source in others]
+    listed += [(source, Split(TEST)) for source in tested]
+    for path, split, _ in _splits_of_drawn(recipe, drawn, listed, tested):
+        if split in (Split(VALIDATION), Split(TEST)):
             raise ParameterError(
-                f"{source.audio}: it is in the split {own!r}, and the recipe would mix it into "
-                f"{min(others)!r}; give the recipe files of one split, and choose that with --only"
+                f"{path}: a recipe would mix these recordings in, and they are held out for "
+                "testing or validation; give the recipe other files"
             )
 
 
-def _split_of(source: Source) -> str:
-    cells = {name.strip().lower(): cell for name, cell in source.columns.items()}
-    return next((cells[name] for name in _SPLIT_COLUMNS if name in cells), "").strip().casefold()
+def _leak(path: Path, split: Split, target: str) -> ParameterError:
+    return ParameterError(
+        f"{path}: it is in the {split.column or 'split'} {split.name!r}, and the recipe would mix "
+        f"it into {target}; give the recipe files of one split, and choose that split with --only"
+    )
+
+
+def _drawn(recipe: Recipe) -> list[Path]:
+    return list(dict.fromkeys(map(absolute, drawn_files(recipe))))
+
+
+def _given_folders(sources: Sequence[Source]) -> set[Path]:
+    inputs = {source.listed_in for source in sources if source.listed_in}
+    return {path if path.is_dir() else path.parent for path in inputs}
+
+
+def _listed_with(sources: Sequence[Source], drawn: list[Path]) -> Iterator[Source]:
+    """Yield all that the tables of these sources list, also what was not chosen or not an input."""
+    inputs = sorted({source.listed_in for source in sources if source.listed_in}, key=str)
+    tables = [path for path in inputs if is_table(path) or (path / RUN_FILE).is_file()]
+    for table in tables:
+        yield from with_split_column(list_sources([table], []))
+    tag_tables = sorted({source.tag_table for source in sources if source.tag_table}, key=str)
+    if not tag_tables:
+        return
+    files = [source.audio for source in sources]
+    files += [source.audio for source in list_sources(tables, [])]
+    files += [file for path in inputs if path.is_dir() for file in audio_files(path)]
+    # A bare name means the corpus's own file; only where there is none can it mean a drawn one.
+    places = [(paths, NamedFiles(paths)) for paths in (files, drawn)]
+    on_disk = spelling_finder()
+    for table in tag_tables:
+        for row in read_tag_table(table):
+            own, others = ([paths[i] for i in n.indices(row.file, table)] for paths, n in places)
+            beside = on_disk(table.parent / row.file)
+            for path in dict.fromkeys(own or ([] if beside.is_file() else others) or [beside]):
+                yield Source(path, row.file, row.file, columns=user_columns(row.columns))
+
+
+def _splits_of_drawn(
+    recipe: Recipe,
+    drawn: list[Path],
+    listed: Sequence[tuple[Source, Split | None]],
+    chosen: Sequence[Source],
+) -> Iterator[tuple[Path, Split, bool]]:
+    """Yield each drawn file with each split that it is in, and whether the corpus says so."""
+    in_corpus = _corpus_lookup([(source, split) for source, split in listed if split])
+    outputs_above = manifest_finder()
+    manifest_columns: dict[int, SplitColumns] = {}
+    pools = set(map(absolute, pool_folders(recipe)))
+    pools |= {path.parent for path in drawn if pools.isdisjoint(path.parents)}
+    corpus_folders = _given_folders(chosen)
+    given = pools | corpus_folders
+    folders = SplitFolders(given | {folder.resolve() for folder in given})
+    chosen_folders = {absolute(source.audio).parent for source in chosen}
+
+    @cache
+    def holds_all_chosen(folder: Path) -> bool:
+        return all(own.resolve().is_relative_to(folder.resolve()) for own in chosen_folders)
+
+    for path in drawn:
+        if splits := in_corpus(path, None):
+            yield from ((path, split, True) for split in splits)
+            continue
+        for place in dict.fromkeys([path, path.resolve()]):
+            outputs, stated = outputs_above(place.parent), None
+            if output := outputs.get(place):
+                if id(outputs) not in manifest_columns:
+                    rows = (source.columns for source in outputs.values())
+                    manifest_columns[id(outputs)] = SplitColumns(rows)
+                stated = manifest_columns[id(outputs)].split_of(output.columns)
+                # Its source may have changed its split since. A name such as 01.wav may be in both.
+                if stated not in (splits := in_corpus(place, output.group)):
+                    yield from ((path, split, True) for split in splits)
+            if stated:
+                yield path, stated, False
+            if not stated or stated.column:
+                folder = folders.find(place.parent)
+                if folder and not holds_all_chosen(folder):
+                    is_inside = not corpus_folders.isdisjoint(folder.parents)
+                    yield path, Split(folders.role_of(folder)), is_inside
+
+
+def _corpus_lookup(
+    listed: Sequence[tuple[Source, Split]],
+) -> Callable[[Path, str | None], list[Split]]:
+    """Make a function that lists the splits of a file, or of the `source` that it was made from."""
+    by_file: dict[Hashable, set[Split]] = defaultdict(set)
+    by_first_source: dict[str, set[Split]] = defaultdict(set)
+    by_performance: dict[str, set[Split]] = defaultdict(set)
+    by_stem: dict[str, list[tuple[Path, Split]]] = defaultdict(list)
+    for source, split in listed:
+        by_file[_identity(source.audio)].add(split)
+        by_first_source[source.group].add(split)
+        by_performance[performance_of(Path(source.group).stem)].add(split)
+        by_stem[source.audio.stem].append((source.audio, split))
+    names = NamedFiles(source.audio for source, _ in listed)
+
+    @cache
+    def by_content(stem: str) -> dict[bytes, set[Split]]:
+        found = defaultdict(set)
+        for path, split in by_stem[stem]:
+            if path.is_file():
+                found[_fingerprint(path)].add(split)
+        return found
+
+    def splits_of(path: Path, made_from: str | None) -> list[Split]:
+        if made_from is None:
+            found, stem = by_file.get(_identity(path)), path.stem
+            if not found and stem in by_stem:  # a copy, or else a namesake
+                return sorted(by_content(stem).get(_fingerprint(path), ()))
+        else:
+            found = by_first_source.get(made_from) or {
+                listed[index][1] for index in names.indices(made_from)
+            }
+            stem = Path(made_from).stem
+        if not found and performance_of(stem) != stem:  # another take of a listed recording
+            found = by_performance.get(performance_of(stem))
+        return sorted(found or ())
+
+    return splits_of
+
+
+def _fingerprint(path: Path) -> bytes:
+    """Hash a file's size and middle, which tells a copy without reading a whole corpus."""
+    with open_input(path) as file:
+        size = file.seek(0, 2)
+        file.seek(max(0, size - _SAMPLED_BYTES) // 2)
+        return xxhash.xxh3_128_digest(file.read(_SAMPLED_BYTES), seed=size)
+
+
+def _identity(path: Path) -> Hashable:
+    """Return what all links to a file share. Some network drives give every file the inode 0."""
+    try:
+        status = path.stat()
+    except OSError:
+        return absolute(path)
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()

@@ -2,14 +2,14 @@
 
 import difflib
 import time
-import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from muda2.errors import InputError
 from muda2.files.audio_reader import is_audio_file
+from muda2.files.folders import composed, files_in, files_under
 from muda2.files.jams_reader import JAMS_SUFFIXES
 
 # GuitarSet names each take's recordings after its JAMS, plus one of these.
@@ -25,11 +25,7 @@ def is_jams_file(path: Path) -> bool:
 
 def jams_files(folder: Path) -> list[Path]:
     """Every JAMS under a folder, hidden ones aside."""
-    return [
-        path
-        for path in sorted(folder.rglob("*"))
-        if is_jams_file(path) and not any(p.startswith(".") for p in path.relative_to(folder).parts)
-    ]
+    return list(filter(is_jams_file, files_under(folder)))
 
 
 def stems_for(audio: Path) -> list[str]:
@@ -45,25 +41,56 @@ class Pairing:
         self.by_stem: dict[str, list[Path]] = defaultdict(list)
         for path in paths:
             self.by_stem[_stem(path)].append(path)
+        self._namesakes: dict[str, _Namesakes] = {}
+        self._recordings: dict[Path, dict[str, Path]] = {}
 
     @classmethod
     def beside(cls, audio: Path) -> "Pairing":
-        """Among the JAMS in a recording's own folder."""
-        return cls(_listing(audio.parent, is_jams_file))
+        """Return the pairing among the JAMS in a recording's own folder."""
+        folder = audio.parent
+        if not folder.is_dir():
+            return cls([])
+        status = folder.stat()
+        # A folder that has only just changed may change again within one tick of its clock.
+        is_settled = time.time() - status.st_mtime > _SETTLED_S
+        pairing_in = _pairing_in if is_settled else _pairing_in.__wrapped__
+        return pairing_in(folder, (status.st_dev, status.st_ino, status.st_mtime_ns))
 
     def find(self, audio: Path) -> Path | None:
-        """The file of this recording's stem; of several, the one whose folders match best."""
-        found = next((self.by_stem[s] for s in stems_for(audio) if s in self.by_stem), [])
-        if len(found) > 1:
-            scores = [shared_folders(audio, path) for path in found]
-            found = [
-                path for path, score in zip(found, scores, strict=True) if score == max(scores)
-            ]
+        """Return the file of this recording's stem; of several, that whose folders match best."""
+        found = self.candidates(audio)
         if len(found) > 1:
             raise InputError(
                 f"{audio}: both {found[0]} and {found[1]} could be its labels; move one away"
             )
         return found[0] if found else None
+
+    def candidates(self, audio: Path) -> list[Path]:
+        """List the best file for a recording, or two that are equally good.
+
+        ``song_mix.wav`` has none if ``song.wav`` lies beside it or beside ``song.jams``.
+        """
+        stem = next((stem for stem in stems_for(audio) if stem in self.by_stem), None)
+        if stem is None:
+            return []
+        found = self.by_stem[stem]
+        if len(found) > 1:
+            if stem not in self._namesakes:
+                self._namesakes[stem] = _Namesakes(found)
+            found = self._namesakes[stem].nearest(audio)
+        if stem != _stem(audio):
+            owners = (self.recording_in(path.parent, stem) for path in [audio, *found])
+            if any(owner and _stem(owner) == stem for owner in owners):
+                return []
+        return found
+
+    def recording_in(self, folder: Path, stem: str) -> Path | None:
+        """Return the recording in a folder that labels of this stem fit best."""
+        if folder not in self._recordings:
+            paths = list(filter(is_audio_file, files_in(folder)))[::-1]
+            takes = {stem: path for path in paths for stem in stems_for(path)}
+            self._recordings[folder] = takes | {_stem(path): path for path in paths}
+        return self._recordings[folder].get(stem)
 
     def near_match(self, audio: Path, taken: Iterable[Path] = ()) -> Path | None:
         """A file whose name is close to this recording's, to point out to the user."""
@@ -79,36 +106,53 @@ class Pairing:
         return {stem.casefold(): paths[0] for stem, paths in self.by_stem.items()}
 
 
+class _Namesakes:
+    """Files of one stem, indexed by their folders so that a search need not visit them all."""
+
+    def __init__(self, paths: list[Path]) -> None:
+        self.paths = paths
+        self.in_folder: dict[Path, list[Path]] = defaultdict(list)
+        self.under_name: dict[str, list[Path]] = defaultdict(list)
+        for path in paths:
+            folder = path.absolute().parent
+            self.in_folder[folder].append(path)
+            for name in set(folder.parts):
+                self.under_name[name].append(path)
+
+    def nearest(self, audio: Path) -> list[Path]:
+        """List the file with the best `shared_folders`, or two that tie. Links to one are one."""
+        folder = audio.absolute().parent
+        if folder in self.in_folder:
+            return list({path.resolve(): path for path in self.in_folder[folder]}.values())
+        names = [name for name in dict.fromkeys(folder.parts) if name in self.under_name]
+        rarest_first = sorted((self.under_name[name] for name in names), key=len)
+        best, found = -1, dict[Path, Path]()
+        for n_passed, paths in enumerate([*rarest_first, self.paths]):
+            most_possible = len(names) - n_passed  # for a file that lacks the names passed so far
+            for path in paths:
+                if best > most_possible or (best == most_possible and len(found) > 1):
+                    return list(found.values())
+                n_shared = shared_folders(audio, path)[1]
+                if n_shared > best:
+                    best, found = n_shared, {}
+                if n_shared == best:
+                    found.setdefault(path.resolve(), path)
+        return list(found.values())
+
+
 def audio_for(jams_path: Path) -> Path | None:
-    """The recording beside a JAMS that pairs with it."""
-    folder, stem = jams_path.parent, _stem(jams_path)
-    if not folder.is_dir():
-        return None
-    status = folder.stat()
-    # A folder that has only just changed may change again within one tick of its clock.
-    is_settled = time.time() - status.st_mtime > _SETTLED_S
-    index = _recordings_by_stem if is_settled else _recordings_by_stem.__wrapped__
-    paired = index(folder, (status.st_dev, status.st_ino, status.st_mtime_ns)).get(stem, [])
-    return min(paired, key=lambda path: stems_for(path).index(stem), default=None)
+    """Return the recording beside a JAMS that pairs with it."""
+    return Pairing.beside(jams_path).recording_in(jams_path.parent, _stem(jams_path))
 
 
-@lru_cache(maxsize=4)
-def _recordings_by_stem(folder: Path, version: tuple[int, ...]) -> dict[str, list[Path]]:
-    """`version` only keys the cache, which spares listing a folder once for each of its JAMS."""
-    found = defaultdict(list)
-    for path in _listing(folder, is_audio_file):
-        for stem in stems_for(path):
-            found[stem].append(path)
-    return found
-
-
-def _listing(folder: Path, wanted: Callable[[Path], bool]) -> list[Path]:
-    return sorted(filter(wanted, folder.glob("*")))
+@lru_cache(maxsize=256)
+def _pairing_in(folder: Path, version: tuple[int, ...]) -> Pairing:
+    """`version` only keys the cache, which spares listing a folder once for each of its files."""
+    return Pairing(filter(is_jams_file, files_in(folder)))
 
 
 def _stem(path: Path) -> str:
-    # macOS stores accents decomposed, and other systems composed.
-    return unicodedata.normalize("NFC", path.stem)
+    return composed(path.stem)
 
 
 def shared_folders(audio: Path, labels: Path) -> tuple[bool, int]:

@@ -25,6 +25,7 @@ class Clip:
     source: Source
     group: str
     tags: Sequence[Tag]
+    is_validation: bool = False  # whether its corpus says so
 
     @property
     def classes(self) -> set[str]:

@@ -1,7 +1,6 @@
 """Read a corpus's tags and groups, without reading its audio."""
 
 import logging
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from muda2.core.distributions import is_number
 from muda2.core.loading import AnyPath
 from muda2.corpus.attaching import with_pitched_tags_marked
 from muda2.corpus.discovery import find_sources
+from muda2.corpus.groups import performance_of
 from muda2.corpus.listing import absolute
 from muda2.corpus.source import Source
 from muda2.errors import InputError, ParameterError
@@ -20,6 +20,7 @@ from muda2.labels.rules import rule_for
 from muda2.labels.track import Track
 from muda2.study.clips import Clip, Corpus, Tag
 from muda2.study.medleydb import read_medleydb
+from muda2.study.published_splits import divided
 
 log = logging.getLogger("muda2")
 
@@ -46,7 +47,8 @@ def read_corpus(
         or "irmas" or "medleydb" as they are published.
     group_by
         "artist", "song", "folder", "file" or a column of the CSV. By default the artist where it
-        is known, and otherwise the song.
+        is known, and otherwise the song; clips that share a ``group``, ``source`` or ``track_id``
+        stay together too.
     namespace
         Which tags of a JAMS are the classes, where it has several kinds.
     """
@@ -61,7 +63,7 @@ def read_corpus(
     sources = find_sources(path, tags=layout if layout in ("folders", "irmas") else None)
     if layout == "medleydb":
         clips = [_clip(*track, group_by) for track in read_medleydb(Path(path), sources)]
-        return Corpus(name, clips, n_classes=MEDLEYDB_CLASSES)
+        return Corpus(name, *divided(path, clips, group_by), n_classes=MEDLEYDB_CLASSES)
     clips = list(_tagged_clips(sources, layout, group_by, namespace))
     names = [[name for _, _, name in clip.tags] for clip in clips]
     marked = with_pitched_tags_marked([clip.source for clip in clips], names)
@@ -74,7 +76,7 @@ def read_corpus(
         )
     if layout == "irmas" and (training := [c for c in clips if not _is_irmas_test(c.source)]):
         return Corpus(name, training, [clip for clip in clips if _is_irmas_test(clip.source)])
-    return Corpus(name, clips)
+    return Corpus(name, *divided(path, clips, group_by))
 
 
 def _tagged_clips(
@@ -124,9 +126,7 @@ def _is_irmas_test(source: Source) -> bool:
 def _song(source: Source, layout: str) -> str:
     """The recording that a file's name says it is cut from."""
     stem = Path(source.group).stem
-    if layout == "irmas" and (number := re.search(r"\](\d+)__\d+$", stem)):
-        return number[1]
-    return re.sub(r"-\d+$", "", stem) if layout == "irmas" else stem.partition("__")[0]
+    return performance_of(stem, True) if layout == "irmas" else stem.partition("__")[0]
 
 
 def _clip(source: Source, tags: list[Tag], artist: str, song: str, group_by: str | None) -> Clip:
@@ -136,7 +136,11 @@ def _clip(source: Source, tags: list[Tag], artist: str, song: str, group_by: str
         "folder": str(source.audio.parent),
         "file": source.group,
     }
-    known |= {tag_key(column): cell for column, cell in source.columns.items() if cell.strip()}
+    known |= {
+        tag_key(column.removeprefix("user.")): cell
+        for column, cell in source.columns.items()
+        if cell.strip()
+    }
     group = known.get(tag_key(group_by)) if group_by else known["artist"] or known["song"]
     if not group:
         choices = ", ".join(name for name in known if known[name])

@@ -7,15 +7,14 @@ the training part exactly when its clip is. Other test sets are never deformed.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from muda2.core.recipe import Recipe
 from muda2.core.seeding import Run
 from muda2.corpus.runner import Runner
+from muda2.corpus.splits import refuse_mixing_into_training
 from muda2.errors import InputError, ParameterError
-from muda2.recipes.documents import to_document
 from muda2.study.clips import Corpus
 from muda2.study.learner import Lesson
 from muda2.study.splits import Split, joined_groups
@@ -110,17 +109,7 @@ class Preparer:
         return Prepared(hashes, originals, variants, degraded)
 
     def _refuse_mixing_in(self, corpora: Sequence[Corpus]) -> None:
-        """A recipe that draws on the corpus's own files would put test audio into training."""
-        studied = {clip.source.audio.resolve() for corpus in corpora for clip in corpus.clips}
-        studied |= {folder for path in studied for folder in path.parents}
-
-        def checked(path: Path) -> str:
-            if path.resolve() in studied:
-                raise ParameterError(
-                    f"{path}: a recipe would mix these recordings in, and the study tests on "
-                    "them; give the recipe other files"
-                )
-            return str(path)
-
+        """Refuse recipes that draw on test audio. Any clip may be tested or validated on."""
+        sources = [clip.source for corpus in corpora for clip in corpus.clips]
         for recipe in self.recipes.values():
-            to_document(recipe, checked)
+            refuse_mixing_into_training(recipe, sources)

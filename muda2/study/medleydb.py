@@ -13,6 +13,7 @@ import pandas as pd
 
 from muda2.corpus.source import Source
 from muda2.errors import InputError, ParameterError
+from muda2.files.folders import files_under
 from muda2.recipes.yaml_reader import parse_yaml
 from muda2.study.clips import Tag
 
@@ -44,7 +45,7 @@ def read_medleydb(
 
 
 def _by_track(root: Path, ending: str) -> dict[str, Path]:
-    paths = sorted(root.rglob(f"[!.]*{ending}"))
+    paths = [path for path in files_under(root) if path.name.endswith(ending)]
     return {_key(path.name.removesuffix(ending)): path for path in paths}
 
 

@@ -111,7 +111,10 @@ def run_study(
     store = Store(folder, protocol.features, classes, [plugin.digest for plugin in runner.plugins])
     preparer = Preparer(store, recipes, degradations, seed, runner, progress)
     material = preparer.material(corpus, tests, holds_out=n_folds is not None)
-    dealt = make_splits(corpus.strata(), material.groups, n_folds, protocol.splits, seed)
+    is_validation = [clip.is_validation for clip in corpus.clips]
+    dealt = make_splits(
+        corpus.strata(), material.groups, n_folds, protocol.splits, seed, is_validation
+    )
     outcomes = _outcomes(learner, material, dealt, seed, out / RUNS, progress)
 
     settings: dict[str, Any] = {"model": model if isinstance(model, str) else type(model).__name__}

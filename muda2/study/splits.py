@@ -48,20 +48,33 @@ def grouped_folds(
 
 
 def make_splits(
-    strata: np.ndarray, groups: np.ndarray, n_folds: int | None, n_splits: int, seed: int
+    strata: np.ndarray,
+    groups: np.ndarray,
+    n_folds: int | None,
+    n_splits: int,
+    seed: int,
+    is_validation: Sequence[bool] = (),
 ) -> list[Split]:
-    """Test on one fold after another, dealing anew when they run out; with no folds, on nothing."""
-    if (n_groups := len(set(groups))) < FEWEST_GROUPS:
+    """Test on one fold after another, dealing anew when they run out; with no folds, on nothing.
+
+    Where `is_validation` marks clips, those validate in every split, and their groups never train.
+    """
+    given = np.flatnonzero(is_validation)
+    dealt = np.flatnonzero(~np.isin(groups, groups[given]))
+    is_all_given = len(given) and len(dealt) and not n_folds
+    if (n_groups := len(set(groups[dealt]))) < FEWEST_GROUPS and not is_all_given:
         raise InputError(
             f"the corpus has {n_groups} groups, and a study needs {FEWEST_GROUPS} or more; "
             "add recordings, or choose another way to group them"
         )
     rng, splits = np.random.default_rng(seed), list[Split]()
-    everything = [(np.arange(len(groups)), np.arange(0))]
+
+    def folds_of(clips: np.ndarray, n: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        folds = grouped_folds(strata[clips], groups[clips], n, rng)
+        return [(clips[rest], clips[fold]) for rest, fold in folds]
+
     while len(splits) < n_splits:
-        for rest, test in grouped_folds(strata, groups, n_folds, rng) if n_folds else everything:
-            training, validation = grouped_folds(strata[rest], groups[rest], VALIDATION_FOLDS, rng)[
-                0
-            ]
-            splits.append(Split(rest[training], rest[validation], test))
+        for rest, test in folds_of(dealt, n_folds) if n_folds else [(dealt, np.arange(0))]:
+            parts = (rest, given) if len(given) else folds_of(rest, VALIDATION_FOLDS)[0]
+            splits.append(Split(*parts, test))
     return splits[:n_splits]

@@ -10,6 +10,7 @@ import jams
 from muda2.core.loading import LoadOptions
 from muda2.core.seeding import Run
 from muda2.corpus.source import Source
+from muda2.corpus.splits import refuse_mixing_splits
 from muda2.deformers.editing import MAX_S, MIN_S
 from muda2.errors import MudaError, ParameterError
 from muda2.recipes import load_recipe
@@ -29,7 +30,8 @@ class AugmentedDataset:
         A folder, a manifest, or a list of these, of audio files, of (JAMS file, audio file) pairs,
         of loaded JAMS or of what `find_sources` gives. A list keeps its order.
     recipe
-        A deformer or a combination, a recipe's name or file, or None to augment nothing.
+        A deformer or a combination, a recipe's name or file, or None to augment nothing. One that
+        would mix a file of one split into another is refused.
     seed
         Without one, every access draws afresh. With one, an item depends on the seed, the epoch
         and the index alone: call `set_epoch` before each pass.
@@ -69,6 +71,9 @@ class AugmentedDataset:
             raise ParameterError(f"transform must be a function of a JAMS, not {transform!r:.60}")
         self.recipe = None if recipe is None else load_recipe(recipe)
         self.recordings = members_of(corpus)
+        if self.recipe is not None:
+            sources = [member for member in self.recordings if isinstance(member, Source)]
+            refuse_mixing_splits(self.recipe, sources, sources)
         self.seed, self.duration, self.sr, self.mono = seed, duration, sr, mono
         self.transform, self.on_unknown = transform, on_unknown
         self._epochs = Epochs(len(self.recordings))

@@ -66,3 +66,22 @@ def test_a_table_groups_by_its_artists_or_any_column(tmp_path):
     assert [clip.group for clip in read_corpus(table, group_by="room").clips] == ["hall", "club"]
     with pytest.raises(InputError, match="no 'album' to group by"):
         read_corpus(table, group_by="album")
+
+
+@pytest.mark.parametrize("column", ["source", "track_id", "Group"])
+def test_a_table_s_recordings_stay_whole(tmp_path, column):
+    touch(tmp_path, "a.wav", "b.wav", "c.wav", "d_mic.wav", "d_mix.wav")
+    rows = "a.wav,sax,1\nb.wav,sax,2\nc.wav,sax,1\nd_mic.wav,sax,\nd_mix.wav,sax,\n"
+    (tmp_path / "all.csv").write_text(f"file,tags,{column}\n{rows}")
+    groups = [clip.group for clip in read_corpus(tmp_path / "all.csv").clips]
+    assert groups == ["a", "b", "a", "d_mic", "d_mic"]
+
+
+def test_folders_give_a_test_set_that_shares_no_recording_with_training(tmp_path, caplog):
+    touch(
+        tmp_path, "train/sax/01.wav", "train/sax/x__1.wav", "test/sax/01.wav", "test/sax/x__2.wav"
+    )
+    corpus = read_corpus(tmp_path, "folders")
+    assert [clip.source.name for clip in corpus.clips] == ["train/sax/01.wav"]
+    assert len(corpus.published_test) == 2 and "1 clips are left out" in caplog.text
+    assert len(read_corpus(tmp_path / "test", "folders").clips) == 2

@@ -218,3 +218,32 @@ def test_classes_that_name_chords_are_not_learnt_from_shifted_audio(layout, tmp_
 def test_labels_that_change_with_the_audio_are_no_classes(tones):
     with pytest.raises(ParameterError, match="not a namespace of tags"):
         read_corpus(tones, namespace="key_mode")
+
+
+@pytest.mark.parametrize("column", ["split", "usage"])
+def test_a_table_s_splits_are_honoured(tones, tmp_path, column):
+    root = shutil.copytree(tones, tmp_path / "corpus")
+    parts = {"0": "test", "1": "valid"}
+    rows = [
+        (path.relative_to(root).as_posix(), path.parent.name, parts.get(path.stem[-4], "train"))
+        for path in root.glob("*/*.wav")
+    ]
+    frame = pd.DataFrame(rows, columns=["file", "tags", column])
+    frame.to_csv(root / "all.csv", index=False)
+    study = run_study(root / "all.csv", NEAREST, [], tmp_path, splits=2, workers=0)
+    dealt = pd.read_csv(tmp_path / "splits.csv").merge(frame, left_on="source", right_on="file")
+    theirs = dealt["split_y" if column == "split" else column]
+    assert set(theirs[dealt.part == "training"]) == {"train"}
+    assert set(theirs[dealt.part == "validation"]) == {"valid"}
+    assert "published test" in set(study.scores.test) and "test" not in set(theirs)
+
+
+def test_a_study_does_not_train_on_held_out_noise_or_on_links_to_its_clips(tones, tmp_path):
+    corpus = read_corpus(shutil.copytree(tones, tmp_path / "corpus"), "folders")
+    shutil.copytree(tones / "hum", tmp_path / "noise/test")
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links/hiss.wav").hardlink_to(corpus.clips[0].source.audio)
+    for pool in "noise", "links":
+        with pytest.raises(ParameterError, match="would mix these recordings in"):
+            recipe = BackgroundNoise(files=tmp_path / pool)
+            run_study(corpus, NEAREST, recipe, tmp_path / "out", workers=0)

@@ -1,0 +1,181 @@
+"""Recognise the names that people give to splits: in a column, its cells, or a folder's name."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from muda2.files.folders import folders_in
+
+TRAIN, VALIDATION, TEST = "train", "validation", "test"
+
+Columns = Mapping[str, str]
+
+_ROLE_WORDS = {
+    TRAIN: "train|training|trn",
+    VALIDATION: "validation|validate|validating|valid|val|development|devel|dev",
+    TEST: "testing|tests?|tst|evaluation|eval|holdout|heldout",
+}
+# Words that may stand beside one of those, as in "test_set" and "TestingData-Part1".
+_FILLER = (
+    r"\d+|(?:data|sub)?sets?|data|split|part|fold|public|private|clean|other|audio|wavs?|"
+    "(?:file|clip|song|track|sample|noise)s?"
+)
+_SPLIT_COLUMN = re.compile(r"(split|partition|fold)s?\d*$|^(data|sub)?set$")
+_YES, _NO = {"1", "true", "yes"}, {"0", "false", "no"}
+_FEWEST_CLASSES = 3
+
+
+class Split(NamedTuple):
+    name: str
+    # Empty for train, validation and test, which mean the same everywhere; "fold 2" does not.
+    column: str = ""
+
+
+class SplitColumns:
+    """The columns of a table that say which split each row is in.
+
+    Those whose cells say train, validation or test come first. Only where there is none does a
+    column count by its name, such as ``fold``. Of several, one where `chosen` agree is best.
+    """
+
+    def __init__(self, rows: Iterable[Columns], chosen: Iterable[Columns] = ()) -> None:
+        self.values, of_chosen = _values_by_column(rows), _values_by_column(chosen)
+        by_cells = [name for name, cells in self.values.items() if _holds_roles(name, cells)]
+        by_name = [name for name in self.values if _SPLIT_COLUMN.search("".join(_words(name)))]
+        self.has_roles = bool(by_cells)
+        self.names = sorted(
+            by_cells or by_name,
+            key=lambda name: (
+                name not in by_name and len(self.values[name]) == 1,
+                len(of_chosen.get(name, ())) > 1,
+                name != "split",
+                not self.is_certain(name),
+            ),
+        )
+
+    def split_of(self, row: Columns) -> Split | None:
+        """Return a row's split, if it has one."""
+        cells = plain_columns(row)
+        for name in self.names:
+            if cell := cells.get(name):
+                if self.has_roles:
+                    return Split(_cell_role(name, cell) or cell.casefold())
+                return Split(cell.casefold(), name)
+        return None
+
+    def is_certain(self, column: str) -> bool:
+        """Tell whether a column must be of splits; ``set`` and ``fold`` have other meanings."""
+        if "fold" in column:
+            return all(re.search(r"\d", cell) for cell in self.values[column])
+        return "split" in column or "partition" in column
+
+
+def plain_columns(row: Columns) -> dict[str, str]:
+    """Return the cells that are filled in, by their column's name in lower case."""
+    return {name.strip().casefold(): cell.strip() for name, cell in row.items() if cell.strip()}
+
+
+def role_of(name: str) -> str:
+    """Return "train", "validation" or "test" for a name such as ``nsynth-valid``; else ""."""
+    role, others = _parsed(name)
+    has_prefix = len(others) == 1 and " " not in name and name.casefold().startswith(others[0])
+    return role if not others or has_prefix else ""
+
+
+class SplitFolders:
+    """Finds the folder, such as ``train`` or ``IRMAS-TestingData``, that gives a file its split.
+
+    Such a name counts at and below the folder that the user gave. Higher up, and in the working
+    folder's own path, it counts only beside another split's folder: ``~/dev`` is no split.
+    """
+
+    def __init__(self, given: Iterable[Path]) -> None:
+        self._given, self._working = set(given), Path.cwd()
+        self._nearest: dict[Path, Path | None] = {}
+        self._children: dict[Path, list[str]] = {}
+
+    def find(self, folder: Path) -> Path | None:
+        """Return the nearest split's folder at or above this absolute one."""
+        if folder not in self._nearest:
+            above = None if folder == folder.parent else self.find(folder.parent)
+            self._nearest[folder] = folder if self._is_split(folder) else above
+        return self._nearest[folder]
+
+    @staticmethod
+    def role_of(folder: Path) -> str:
+        """Return the split of a folder that `find` gave."""
+        return _parsed(folder.name)[0]
+
+    def _is_split(self, folder: Path) -> bool:
+        role, others = _parsed(folder.name)
+        if not role:
+            return False
+        if folder.parent not in self._children:
+            self._children[folder.parent] = [path.name for path in folders_in(folder.parent)]
+        siblings = self._children[folder.parent]
+        for name in siblings:
+            its_role, its_others = _parsed(name)
+            is_workspace = {name.casefold(), folder.name.casefold()} == {"dev", "test"}
+            if its_role not in ("", role) and its_others == others and not is_workspace:
+                return True
+        if not role_of(folder.name) or self._working.is_relative_to(folder):
+            return False
+        # Among dog/ and rain/, train/ is a sound.
+        is_class = role == TRAIN and len(siblings) >= _FEWEST_CLASSES
+        is_inside = not self._given.isdisjoint(folder.parents)
+        return folder in self._given or (is_inside and not is_class)
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+@lru_cache(maxsize=2**16)
+def _parsed(name: str) -> tuple[str, Sequence[str]]:
+    """Return the one role that a name has a word for, and its words that are not filler."""
+    roles, others = set(), []
+    for word in _words(re.sub(r"(?i)(hold|held)[-_ ]out", "holdout", name)):
+        found = {
+            role
+            for role, pattern in _ROLE_WORDS.items()
+            if re.fullmatch(f"({pattern})({_FILLER})?", word)
+        }
+        roles |= found
+        if not found and not re.fullmatch(_FILLER, word):
+            others.append(word)
+    # FSD50K is one word, though it has digits within it.
+    if others and (prefix := re.match(r"[^\W_]+(?=[-_.])", name)):
+        others = ["".join(_words(prefix[0]))] if set(others) <= set(_words(prefix[0])) else others
+    return roles.pop() if len(roles) == 1 else "", tuple(others)
+
+
+def _values_by_column(rows: Iterable[Columns]) -> dict[str, set[str]]:
+    values = defaultdict(set)
+    for row in rows:
+        for name, cell in plain_columns(row).items():
+            values[name].add(cell)
+    return dict(values)
+
+
+def _cell_role(column: str, cell: str) -> str:
+    """Read a cell such as ``Training``, or a yes or no under ``is_test``."""
+    if cell.casefold() not in _YES | _NO:
+        return "" if "/" in cell else role_of(cell)
+    # A column "valid" is more likely a check that the row passed.
+    asked = role_of(re.sub(r"^is[_ ]?", "", column))
+    if asked not in (TRAIN, TEST):
+        return ""
+    return asked if cell.casefold() in _YES else {TRAIN: TEST, TEST: TRAIN}[asked]
+
+
+def _holds_roles(column: str, cells: set[str]) -> bool:
+    # A manifest's drawn parameters, such as Mix.file, describe other files.
+    if column.endswith((".file", ".input_name")):
+        return False
+    roles = [_cell_role(column, cell) for cell in cells]
+    if _SPLIT_COLUMN.search("".join(_words(column))):
+        return any(roles)
+    return all(roles) or (len(set(roles) - {""}) > 1 and 2 * roles.count("") <= len(roles))
