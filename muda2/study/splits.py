@@ -75,6 +75,6 @@ def make_splits(
 
     while len(splits) < n_splits:
         for rest, test in folds_of(dealt, n_folds) if n_folds else [(dealt, np.arange(0))]:
-            parts = (rest, given) if len(given) else folds_of(rest, VALIDATION_FOLDS)[0]
-            splits.append(Split(*parts, test))
+            training, held = (rest, given) if len(given) else folds_of(rest, VALIDATION_FOLDS)[0]
+            splits.append(Split(training, held, test))
     return splits[:n_splits]

@@ -32,6 +32,9 @@ class _Shared(NamedTuple):
 class Epochs:
     """The current epoch, and which items have been read in it: never, once or more often."""
 
+    _n_items: int
+    _lineage: list[_Shared]  # from the process that made the data set down to this one
+
     def __init__(self, n_items: int, epoch: int = 0) -> None:
         self.__setstate__((n_items, []))
         self.start(epoch)
