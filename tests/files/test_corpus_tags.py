@@ -25,6 +25,7 @@ def read(tmp_path):
         "file,tags,split\na/x.wav,piano;voice,007\n",
         '\ufeffMy corpus\r\n\r\nsplit;File Name;Label;\r\n007;a\\x.wav;"piano, voice";\r\n;;\r\n',
         "path\ttag\tsplit\n./a/x.wav\tpiano\t007\na/x.wav\t voice \t007\n",
+        "PATH\tsplit\tTAGS\na/x.wav\t007\tpiano\tvoice\n",
         ",filename,tag1,tag2,tag3,split\n0,a/x.wav,piano,voice,n/a,007\n",
         "audio,labels,split\na/x.wav,\"['piano', 'voice']\",007\n",
     ],

@@ -427,6 +427,7 @@ def test_dagstuhls_fractions_are_not_taken_for_beats(data):
     (path,) = (data / "mirdata" / "dagstuhl_choirset" / "annotations_csv_beat").iterdir()
     with pytest.raises(InputError, match=r"fraction of it.*beat:time"):
         read_labels(path, "beats")
+    assert guess_layouts(path) == ["beat:time"]
     assert [row.time for row in read_labels(path, "beat:time")[0]] == list(
         np.loadtxt(path, delimiter=",", usecols=0)
     )

@@ -47,6 +47,8 @@ def guess_layouts(path: str | Path) -> list[str]:
     except InputError:
         return []
     fitting = [layout for layout in candidates if _is_plausible(path, layout)]
+    if not fitting and "bar-beats" in candidates and _is_plausible(path, "beat:time"):
+        return ["beat:time"]  # Beats whose positions cannot be read.
     if any(layout.startswith(("chord", "key", "note")) for layout in fitting):
         # Read as plain text, these labels would not follow a pitch shift.
         fitting = [name for name in fitting if name not in _PLAIN_TEXT]

@@ -126,6 +126,9 @@ def _header_and_rows(
     names = [plain_name(name) for name in header if name]
     if len(set(names)) < len(names):
         raise InputError(f"{path}, line {first + 1}: two columns have one name; rename one")
+    if separator == "\t" and column_kind(header[-1]) == "tags":  # They may run on, as in Jamendo's.
+        last = len(header) - 1
+        rows = [(at, [*row[:last], "\t".join(row[last:])]) for at, row in rows]
     # Tables that were joined repeat their header.
     return header, [
         (at, row + [""] * (len(header) - len(row))) for at, row in rows if row != header
