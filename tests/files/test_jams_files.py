@@ -7,9 +7,11 @@ from pathlib import Path
 import jams
 import numpy as np
 import pytest
+import signals
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import muda2
 from muda2.errors import InputError
 from muda2.files.jams_reader import jams_from_json, parse_json, read_jams, read_json
 from muda2.files.jams_writer import jams_bytes
@@ -154,3 +156,10 @@ def test_compression_and_encoding_are_known_by_content(tmp_path, name, pack, enc
     text = '{"file_metadata": {"title": "Café", "duration": 1}}'
     (tmp_path / name).write_bytes(pack(text.encode(encoding)))
     assert read_jams(tmp_path / name).file_metadata.title == "Café"
+
+
+def test_a_jams_saved_as_jamz_opens_again(tmp_path):
+    jam = signals.tones()
+    muda2.save(tmp_path / "a.wav", tmp_path / "a.jams", jam, fmt="jamz")
+    again = muda2.load_jam_audio(tmp_path / "a.jams", tmp_path / "a.wav")
+    assert signals.rows(again, "chord") == signals.rows(jam, "chord") != []
