@@ -16,6 +16,7 @@ from muda2.cli.demo import demo
 from muda2.cli.exporting import export
 from muda2.cli.importing import import_files
 from muda2.cli.listing import list_names
+from muda2.cli.options import StrictCommand
 from muda2.cli.output import reporting_errors, say
 from muda2.cli.replay import replay
 from muda2.cli.report import report
@@ -43,8 +44,14 @@ COMMANDS: dict = {
     "report": report,
 }
 for name, command in COMMANDS.items():
-    app.command(name)(reporting_errors(command))
-app.command(cls=WithLists)(reporting_errors(study))
+    app.command(name, cls=StrictCommand)(reporting_errors(command))
+
+
+class _StudyCommand(WithLists, StrictCommand):
+    pass
+
+
+app.command(cls=_StudyCommand)(reporting_errors(study))
 
 
 def _show_version(asked: bool) -> None:

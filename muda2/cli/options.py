@@ -1,9 +1,35 @@
 """Options that several commands share, so that each is spelled and explained once."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
+from typer.core import TyperCommand
+
+from muda2.cli.output import WRONG_CALL, note
+
+
+class StrictCommand(TyperCommand):
+    """Refuses a second value for an option that takes one; typer would silently keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(args=list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                note(f"error: {_given_twice(option.opts[0])}")
+                raise Exit(WRONG_CALL)
+        return super().parse_args(ctx, args)
+
+
+def _given_twice(flag: str) -> str:
+    fix = (
+        "give one folder that holds them all, or links to them" if flag in _FOLDERS else "keep one"
+    )
+    return f"{flag} takes one value, and was given more than once; {fix}"
+
+
+_FOLDERS = ("--annotations", "--noise", "--source")
 
 JamsPaths = Annotated[
     list[Path], Argument(metavar="PATH...", help="JAMS files, folders of them, or manifests.")

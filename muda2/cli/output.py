@@ -12,7 +12,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TextIO
 
 import typer
 
@@ -20,17 +20,17 @@ from muda2.errors import MudaError, ParameterError
 
 FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 
-# Control characters in a file's name would drive the terminal; surrogates cannot be printed.
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# Control characters in a file's name would drive the terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def say(text: object = "") -> None:
-    print(_printable(text))
+    print(_printable(text, sys.stdout))
 
 
 def note(text: object) -> None:
     sys.stdout.flush()  # So that a log of both streams is in order.
-    print(_printable(text), file=sys.stderr)
+    print(_printable(text, sys.stderr), file=sys.stderr)
 
 
 def counted(number: int, noun: str) -> str:
@@ -138,5 +138,8 @@ def _messages_shown() -> Iterator[None]:
         log.setLevel(level)
 
 
-def _printable(text: object) -> str:
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+def _printable(text: object, stream: TextIO) -> str:
+    """Escape control characters, and those that the stream's encoding lacks."""
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    shown = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
+    return shown.encode(encoding, "backslashreplace").decode(encoding)

@@ -8,6 +8,9 @@ import jams
 import pytest
 import signals
 from corpora import RECIPE, contents, manifest, muda2_here, track, write_corpus
+from typer.testing import CliRunner
+
+from muda2.cli import app
 
 AUGMENT = ("augment", "corpus", "--recipe", "recipe.yaml", "--seed", 1, "--workers", 0)
 REPLAY = ("--source", "corpus", "--workers", 0, "--out", "again")
@@ -57,15 +60,39 @@ def test_help_and_version_import_nothing_heavy():
     ],
 )
 def test_a_mistake_gets_one_line_and_writes_nothing(arguments, status, words):
-    (line,) = run(*AUGMENT, "--out", "out", *arguments, status=status).splitlines()
+    call = [*AUGMENT, "--out", "out"]
+    if arguments[0] in call:
+        del call[call.index(arguments[0]) : call.index(arguments[0]) + 2]
+    (line,) = run(*call, *arguments, status=status).splitlines()
     assert words in line
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("augment corpus -r recipe.yaml --annotations a --annotations=b", "one folder that holds"),
+        ("augment corpus -r recipe.yaml --recipe all-keys", "--recipe takes one value"),
+        ("replay corpus --source a --source b", "--source takes one value"),
+        ("study corpus --recipes a b --model svm --seed 1 --seed 2", "--seed takes one value"),
+        ("export corpus --as lab --as csv -o other", "--out takes one value"),
+    ],
+)
+def test_a_second_value_never_replaces_the_first(line, words):
+    (said,) = run(*line.split(), "--out", "out", status=2).splitlines()
+    assert words in said
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped():
+    call = ["export", "corpus/a.jams", "--as", "lab", "--out", "\u685c caf\u00e9"]
+    result = CliRunner(charset="cp1252").invoke(app, call, catch_exceptions=False)
+    assert b"to \\u685c caf\xe9." in result.stdout_bytes
 
 
 def test_a_bad_file_is_listed_and_stops_no_other():
     Path("corpus/b.wav").write_bytes(b"")
     said = run(*AUGMENT, "--out", "out", status=1)
-    assert "error: corpus/b.wav: " in said
+    assert f"error: {Path('corpus/b.wav')}: " in said
     assert "Wrote 8 outputs of 2 tracks" in said
 
 
@@ -74,7 +101,7 @@ def test_near_matches_and_unread_label_files_are_pointed_out():
     Path("corpus/song_take2.jams").rename("corpus/song.jams")
     Path("corpus/a_chords.lab").write_text("0.0 0.2 C:maj\n0.2 0.5 G:7\n")
     said = run(*AUGMENT, "--out", "out")
-    assert "if corpus/song.jams is its own" in said
+    assert f"if {Path('corpus/song.jams')} is its own" in said
     assert "--labels _chords.lab=chords" in said
     assert "1 track had no JAMS" in said
     assert not jams.load("out/song_take2/000.jams").annotations
@@ -114,7 +141,7 @@ def test_replay_resumes_and_never_writes_over_its_input():
     shutil.rmtree("again/a")
     assert "8 had been rebuilt before" in run("replay", "out", *REPLAY)
     assert outputs("again") == outputs("out")
-    assert "holds the input" in run("replay", "out", *REPLAY, "--out", "out", status=2)
+    assert "holds the input" in run("replay", "out", *REPLAY[:-1], "out", status=2)
 
 
 def test_validate_lists_every_fault_and_sets_the_status():
@@ -123,7 +150,7 @@ def test_validate_lists_every_fault_and_sets_the_status():
     shutil.copy("out/a/000.wav", "out/a/001.wav")
     Path("out/b/000.jams").write_text("{")
     findings = json.loads(run("validate", "out", "missing.jams", "--json", status=1))
-    errors = {finding["file"] for finding in findings if finding["severity"] == "error"}
+    errors = {Path(f["file"]).as_posix() for f in findings if f["severity"] == "error"}
     assert errors == {"out/a/001.jams", "out/b/000.jams", "missing.jams"}
 
 
