@@ -1,6 +1,7 @@
 """Small corpora, and the command line in this process or in its own."""
 
 import csv
+import os
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from typer.testing import CliRunner
 
 from muda2.cli import app
 
+IS_POSIX = os.name == "posix"
 RECIPE = """\
 - Bypass: {transformer: {PitchShift: {n_semitones: 2}}}
 - ColoredNoise: {n_samples: 2, snr_db: {Uniform: [20, 30]}}
@@ -46,7 +48,7 @@ def muda2_process(*arguments, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     # A shell starts background jobs, such as these tests, with Ctrl-C ignored.
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    return subprocess.Popen(command, preexec_fn=heed, **pipes, **options)
+    return subprocess.Popen(command, preexec_fn=heed if IS_POSIX else None, **pipes, **options)
 
 
 def contents(folder):

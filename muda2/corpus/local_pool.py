@@ -9,12 +9,13 @@ import os
 import signal
 import tempfile
 import threading
-import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ _ONE_THREAD = {
     f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
 } | {"VECLIB_MAXIMUM_THREADS": "1"}
 _POLL_S = 0.2
+_QUEUE_POLL_S = 0.005
 _NOTICE = "notice"
 
 
@@ -36,7 +38,14 @@ def run_locally(
     """Each item's index and outcome, as they finish. A task whose worker dies is tried again."""
     waiting, retried = deque(range(len(items))), set()
     running: dict[Future, tuple[int, ProcessPoolExecutor]] = {}
-    with tempfile.TemporaryDirectory(prefix="muda2-") as folder, warnings.catch_warnings():
+    last_submitted: dict[ProcessPoolExecutor, Future] = {}
+    lifeline, held_end = Pipe(duplex=False)
+    with (
+        lifeline,
+        held_end,
+        tempfile.TemporaryDirectory(prefix="muda2-", ignore_cleanup_errors=True) as folder,
+        warnings.catch_warnings(),
+    ):
         # loky says so when it renews a worker that has grown, which loses nothing.
         warnings.filterwarnings("ignore", "A worker stopped while")
         notice, is_announced = Path(folder, _NOTICE), False
@@ -44,7 +53,7 @@ def run_locally(
 
         def start_next(worker: ProcessPoolExecutor | None = None) -> None:
             if worker is None:
-                arguments = os.getpid(), Path(folder)
+                arguments = lifeline, Path(folder)
                 worker = ProcessPoolExecutor(
                     1, initializer=_start_worker, initargs=arguments, env=_ONE_THREAD
                 )
@@ -56,7 +65,7 @@ def run_locally(
             running[future] = waiting.popleft(), worker
             # If that started a process, loky misses its death until something else wakes it.
             with suppress(BrokenProcessPool):
-                worker.submit(int)
+                last_submitted[worker] = worker.submit(int)
             return None
 
         try:
@@ -81,20 +90,23 @@ def run_locally(
         finally:
             busy = [worker for _, worker in running.values()]
             for worker in workers:
+                # loky prints a traceback if it is killed before it has queued every task.
+                last = last_submitted.get(worker)
+                while last and not (last.running() or last.done()):
+                    wait([last], _QUEUE_POLL_S)
                 worker.shutdown(kill_workers=worker in busy)
 
 
-def _start_worker(parent_id: int, folder: Path) -> None:
+def _start_worker(lifeline: Connection, folder: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent takes Ctrl-C, and ends its workers.
-    threading.Thread(target=_die_with_parent, args=(parent_id,), daemon=True).start()
+    threading.Thread(target=_die_with_parent, args=(lifeline,), daemon=True).start()
     _share_compiling(folder)
 
 
-def _die_with_parent(parent_id: int) -> None:
-    """An orphan must not write into a folder that a resumed run now owns."""
-    first = os.getppid() if os.name == "nt" else parent_id  # Windows may start us through a stub.
-    while os.getppid() == first:
-        time.sleep(_POLL_S)
+def _die_with_parent(lifeline: Connection) -> None:
+    """Exit when the parent's end of a pipe closes: an orphan must not write into a resumed run."""
+    with suppress(EOFError, OSError):
+        lifeline.recv_bytes()
     os._exit(1)
 
 
@@ -125,7 +137,8 @@ def _share_compiling(folder: Path) -> None:
     class Notice(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             if record.levelno == logging.INFO:
-                (folder / _NOTICE).write_text(record.getMessage())
+                with suppress(OSError):
+                    (folder / _NOTICE).write_text(record.getMessage())
 
     turn = Turn()
     for kind in ("numba:compiler_lock", "numba:compile"):

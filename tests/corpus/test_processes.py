@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 import signals
-from corpora import RECIPE, contents, muda2_process, track, wait_for
+from corpora import IS_POSIX, RECIPE, contents, muda2_process, track, wait_for
 
 import muda2
 from muda2.labels.rules import RULES
@@ -109,6 +109,7 @@ def is_gone(process_id):
         return True
 
 
+@pytest.mark.skipif(not IS_POSIX, reason="it signals a process group")
 def test_a_run_killed_three_times_equals_a_clean_run(site):
     clean = site.files("clean")
     kills = {
@@ -135,6 +136,36 @@ def test_a_run_killed_three_times_equals_a_clean_run(site):
     assert "Already done: 5 tracks" in site.run("killed", "--workers", 2)
     assert site.files("killed") == clean
     assert not list((site.folder / "killed/.muda2").glob("staging-*"))
+
+
+def test_a_worker_ends_with_its_parent(site):
+    site.hold(0)
+    process = site.start("orphaned", "--workers", 1)
+    worker = site.holder()
+    process.kill()
+    wait_for(lambda: is_gone(worker))
+    process.communicate(timeout=60)
+
+
+FULL_DISK = """
+import time
+from joblib.externals.loky import process_executor
+from muda2.corpus.local_pool import run_locally
+from muda2.corpus.outcome import Outcome
+
+# The run ends while loky's thread is still busy with the task that came before.
+manager = process_executor._ExecutorManagerThread
+process = manager.process_result_item
+manager.process_result_item = lambda *arguments: (process(*arguments), time.sleep(0.5))
+outcomes = run_locally(lambda item: Outcome(error="full", is_disk_full=True), range(9), 2)
+next(outcomes)
+outcomes.close()
+"""
+
+
+def test_a_run_that_a_full_disk_ends_leaves_no_traceback_from_its_workers():
+    done = subprocess.run([sys.executable, "-c", FULL_DISK], capture_output=True, timeout=120)
+    assert (done.returncode, done.stderr) == (0, b"")
 
 
 def test_a_track_that_kills_its_worker_stops_no_other(site):
@@ -232,14 +263,13 @@ def test_losing_the_last_worker_and_then_the_scheduler_gives_a_line_each(site, c
     process = site.start("deserted", "--scheduler", cluster.address)
     cluster.started.callback(process.kill)
     site.holder()
-    os.set_blocking(process.stderr.fileno(), False)
-    process.stderr.buffer.read()  # It may have had to wait for the worker to start.
     worker.kill()
-    assert b"has no workers" in wait_for(process.stderr.buffer.read)
+    assert "has no workers" in process.stderr.readline()
     cluster.scheduler.kill()
     assert process.wait(timeout=120) == 1
-    (line,) = process.stderr.buffer.read().strip().splitlines()
-    assert b"the cluster failed" in line
+    # It may also have had to wait for the worker to start.
+    (line,) = [line for line in process.stderr if line.strip() and "has no workers" not in line]
+    assert "the cluster failed" in line
 
 
 def test_a_deformer_and_a_rule_of_a_script_reach_the_workers(site, tmp_path, monkeypatch):
