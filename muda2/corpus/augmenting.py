@@ -2,8 +2,10 @@
 
 import logging
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from pathlib import Path, PurePosixPath
@@ -26,11 +28,18 @@ from muda2.corpus.out_folder import (
     write_manifest,
 )
 from muda2.corpus.plugins import load_plugins
+from muda2.corpus.resuming import (
+    Review,
+    Selection,
+    apply_review,
+    review_finished,
+    withdraw_departed,
+)
 from muda2.corpus.runner import Progress, Runner
-from muda2.corpus.source import Source
 from muda2.corpus.splits import refuse_mixing_splits
 from muda2.corpus.track import TrackJob, checked_count
 from muda2.errors import ParameterError
+from muda2.files.audio_reader import is_audio_file
 from muda2.files.audio_writer import deepest_subtype
 from muda2.recipes import load_recipe
 
@@ -38,6 +47,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 log = logging.getLogger("muda2")
+
+# Windows drops the dots and spaces that end a name, and takes some names for devices.
+_DROPPED_END = re.compile(r"[. ](?=[. ]*(/|$))")
+_DEVICE = re.compile(r"(?i)(?<![^/])(con|prn|aux|nul|(com|lpt)[0-9\xb9\xb2\xb3])(?= *(\.|/|$))")
 
 
 @dataclass
@@ -126,8 +139,9 @@ def run_corpus(
     recipe = _checked_recipe(load_recipe(recipe, noise=noise), out)
 
     excluded = [noise] if noise else []
+    places = [located(path) for path in listed(inputs)]
     corpus = find_sources(
-        map(located, listed(inputs)),
+        places,
         annotations=annotations,
         labels=labels,
         tags=tags,
@@ -139,11 +153,22 @@ def run_corpus(
     sources = chosen[index::n_shards]
     point_out_unread_files(sources, corpus, annotations, tags, excluded)
 
+    selection = Selection(
+        corpus,
+        chosen,
+        sources,
+        listed(only),
+        digest(sorted(str(path.resolve()) for path in places)),
+        any(path.is_file() and not is_audio_file(path) for path in places),
+    )
+
+    ledger = Ledger(out, f"{index}-of-{n_shards}" if shard else "all")
+    assets = recipe_identity.AssetStamp.of(recipe, ledger)
     document = recipe_identity.published_recipe(recipe, noise)
     wanted = {
         "command": "augment",
         "recipe": digest(document.decode()),
-        "noise or other assets": recipe_identity.assets_digest(recipe),
+        recipe_identity.ASSETS_SETTING: assets.content,
         "plugins": {plugin.module: plugin.digest for plugin in runner.plugins},
         "seed": None if seed is None else int(seed),
         "format": format,
@@ -151,22 +176,27 @@ def run_corpus(
         "mono": bool(mono),
         "audio": bool(audio),
     }
-    ledger = Ledger(out, f"{index}-of-{n_shards}" if shard else "all")
 
     def job_for(settings: dict[str, Any]) -> TrackJob:
-        if seed is None:
-            log.info("the seed is %s", settings["seed"])
-        return TrackJob(recipe, settings["seed"], ledger, load, format, audio, kinds, on_unknown)
+        options = load, format, audio, kinds, on_unknown
+        context = digest([settings, assets.status])
+        return TrackJob(recipe, settings["seed"], ledger, *options, context, selection.inputs)
 
-    if dry_run:
-        return _run(job_for(agreed_settings(out, wanted)), runner, sources, corpus, dry_run=True)
-    with claimed(ledger, wanted, document) as settings:
-        job = job_for(settings)
+    job = job_for(agreed_settings(out, wanted))
+    review = review_finished(job, runner, sources)
+    with ExitStack() as writing:
+        if not dry_run:
+            job = job_for(writing.enter_context(claimed(ledger, wanted, document)))
+        if seed is None:
+            log.info("the seed is %s", job.seed)
+        if dry_run:
+            return _run(job, runner, selection, review, dry_run=True)
         with manifest_on_failure(ledger):
-            # What other shards have in hand is theirs to bring up to date.
-            theirs = {source.name for source in chosen} - {source.name for source in sources}
-            _discard_stale(job, corpus, theirs)
-            summary = _run(job, runner, sources, corpus, dry_run=False)
+            assets.store(ledger)
+            if apply_review(job, review, selection):
+                write_manifest(ledger)
+            summary = _run(job, runner, selection, review, dry_run=False)
+            withdraw_departed(ledger, selection)
         return replace(summary, rows=write_manifest(ledger))
 
 
@@ -188,53 +218,12 @@ def _parsed_shard(shard: str | None) -> tuple[int, int]:
     return int(found[1]) % int(found[2]), int(found[2])
 
 
-def _is_current(job: TrackJob, receipt: Receipt, source: Source) -> bool:
-    is_same = receipt.stamp.matches(source.paths, job.options_for(source))
-    return is_same and not source.problem and job.ledger.is_whole(receipt)
-
-
-def _discard_stale(job: TrackJob, corpus: list[Source], theirs: set[str]) -> None:
-    """Remove the outputs of changed sources, and renew the user's columns for the rest."""
-    receipts, has_changed, stale = job.ledger.receipts(), False, []
-    for source in corpus:
-        receipt = receipts.pop(source.name, None)
-        # A source that is missing may only be on a disk that is not mounted.
-        if receipt is None or source.name in theirs or not source.audio.exists():
-            continue
-        if not _is_current(job, receipt, source):
-            job.ledger.refuse_loss(receipt, source.audio)
-            stale.append(source.name)
-        elif receipt.facts["columns"] != source.columns:
-            job.ledger.write(replace(receipt, facts=receipt.facts | {"columns": source.columns}))
-            has_changed = True
-    for name in stale:
-        job.ledger.remove(name)
-    if stale:
-        log.info(
-            "discarded the outputs of tracks that changed or lack files: %d, such as %s",
-            *(len(stale), stale[0]),
-        )
-    if has_changed or stale:
-        write_manifest(job.ledger)
-    if receipts:
-        log.warning(
-            "%s keeps the outputs of %d earlier tracks that are not among these inputs, such as %s",
-            *(job.ledger.out, len(receipts), min(receipts)),
-        )
-
-
 def _run(
-    job: TrackJob, runner: Runner, sources: list[Source], corpus: list[Source], dry_run: bool
+    job: TrackJob, runner: Runner, selection: Selection, review: Review, dry_run: bool
 ) -> Summary:
-    receipts = job.ledger.receipts()
-    folders = _output_folders([source.name for source in corpus], receipts)
-    pending = [
-        source
-        for source in sources
-        if source.name not in receipts
-        or not source.audio.exists()
-        or (dry_run and not _is_current(job, receipts[source.name], source))
-    ]
+    sources = selection.sources
+    folders = _output_folders([source.name for source in selection.corpus], job.ledger.receipts())
+    pending = [source for source in sources if source.name not in review.current]
     summary = Summary(job.seed, n_done_before=len(sources) - len(pending))
     for index, result, error in runner.run(
         job.estimate if dry_run else job.write,
@@ -259,13 +248,22 @@ def _run(
 def _output_folders(names: list[str], receipts: dict[str, Receipt]) -> dict[str, str]:
     """Each source's name without its suffix; with it where two would share a folder."""
     paths = {name: PurePosixPath(name) for name in [*names, *receipts]}
-    folders = {name: str(path.with_suffix("")) for name, path in paths.items()}
+    folders = {name: _portable(str(path.with_suffix(""))) for name, path in paths.items()}
     for marks in (
         {name: path.suffix[1:] for name, path in paths.items()},
         {name: digest(name)[:8] for name in paths},
     ):
-        uses = Counter(folder.casefold() for folder in [*folders.values(), *OUR_FILES])
+        uses = Counter(map(_folded, [*folders.values(), *OUR_FILES]))
         for name, folder in folders.items():
-            if uses[folder.casefold()] > 1:
+            if uses[_folded(folder)] > 1:
                 folders[name] = f"{folder}_{marks[name]}"
     return folders | {name: receipt.facts["folder"] for name, receipt in receipts.items()}
+
+
+def _portable(folder: str) -> str:
+    """Respell a relative path so that every system keeps it as it is."""
+    return _DEVICE.sub(r"\1_", _DROPPED_END.sub("_", folder))
+
+
+def _folded(folder: str) -> str:
+    return unicodedata.normalize("NFC", folder).casefold()

@@ -9,24 +9,48 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import xxhash
 
+from muda2 import __version__
 from muda2.corpus.manifest import Row, is_inside, output_column
 from muda2.errors import InputError, MudaError
 from muda2.files.audio_reader import is_audio_file
 from muda2.files.opening import open_input
 
 HIDDEN = ".muda2"
+_READ_ATTEMPTS = 3
+
+T = TypeVar("T")
 
 
 def digest(value: Any) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True).encode())
+
+
+def file_status(path: Path) -> tuple[int, int, int]:
+    """Return a file's size and times, which change whenever it is written."""
+    with open_input(path) as file:
+        status = os.fstat(file.fileno())
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def file_hash(path: Path) -> str:
+    hasher = xxhash.xxh3_128()
+    with open_input(path) as file:
+        while block := file.read(2**20):
+            hasher.update(block)
+    return hasher.hexdigest()
+
+
+def label_hash(content: bytes) -> str:
+    """Hash a label file's content as its receipt does."""
+    return digest([None, [xxhash.xxh3_128_hexdigest(content)]])
 
 
 @dataclass(frozen=True)
@@ -41,12 +65,13 @@ class Stamp:
 
     @classmethod
     def of(cls, paths: list[Path], options: Any) -> "Stamp":
-        return cls(_status(paths, options), _content(paths, options), *_identity(paths[0]))
+        status, hashes = _status(paths, options), list(map(file_hash, paths))
+        return cls(status, digest([options, hashes]), _place(paths[0]), digest([None, hashes[:1]]))
 
     def is_of_namesake(self, path: Path) -> bool:
         """Whether it was made of another file altogether, and not of this one moved or changed."""
-        place, content = _identity(path)
-        return self.first_place not in ("", place) and self.first_content != content
+        is_elsewhere = self.first_place not in ("", _place(path))
+        return is_elsewhere and self.first_content != _content([path], None)
 
     def matches(self, paths: list[Path], options: Any) -> bool:
         try:
@@ -55,6 +80,17 @@ class Stamp:
             )
         except InputError:
             return False
+
+
+def stamped_read(paths: list[Path], options: Any, read: Callable[[], T]) -> tuple[Stamp, T]:
+    """Call `read`, and stamp the very content that it saw, though the files may be rewritten."""
+    for _ in range(_READ_ATTEMPTS):
+        stamp, result = Stamp.of(paths, options), read()
+        is_untouched = stamp.status == _status(paths, options)
+        # Times are coarse on some disks, so the content is compared too.
+        if is_untouched and stamp.content == _content(paths, options):
+            return stamp, result
+    raise InputError(f"{paths[0]}: it or its labels changed while being read; run this again")
 
 
 @dataclass
@@ -67,6 +103,9 @@ class Receipt:
     files: dict[str, int] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)  # whatever else its command must recall
     label_hashes: dict[str, str] = field(default_factory=dict)  # of the files that are not audio
+    version: str = __version__  # of the muda2 that made the files or last checked them
+    context: str = ""  # a digest of the run's settings and the status of its assets at that time
+    is_listed: bool = True  # False keeps the files, and leaves their rows out of the manifest
 
     def is_repeated_by(self, other: "Receipt") -> bool:
         """A JAMS holds the hash of its audio, so equal labels mean equal outputs."""
@@ -156,7 +195,9 @@ class Ledger:
             raise InputError(f"{self.out}: its run ended before this was done; run it again")
         earlier = _read(self._path(receipt.name))
         if earlier and earlier.is_repeated_by(receipt) and self.is_whole(earlier):
-            return  # A cluster ran the task again, and the run may be counting on its files.
+            # A cluster ran the task again, and the run may be counting on its files.
+            self.write(receipt)
+            return
         self.remove(receipt.name)
         if taken := [name for name in names if os.path.lexists(self.out / name)]:
             raise InputError(
@@ -184,7 +225,7 @@ class Ledger:
 
 def manifest_rows(receipts: Iterable[Receipt]) -> list[Row]:
     """The rows of these receipts, with the user's columns before the drawn parameters."""
-    receipts = sorted(receipts, key=lambda receipt: receipt.name)
+    receipts = sorted((r for r in receipts if r.is_listed), key=lambda receipt: receipt.name)
     columns = [
         {output_column(name): cell for name, cell in receipt.facts.get("columns", {}).items()}
         for receipt in receipts
@@ -206,7 +247,7 @@ def _mark(staged: Path) -> Path:
 def _read(path: Path) -> Receipt | None:
     try:
         fields = json.loads(path.read_bytes())
-        receipt = Receipt(**fields | {"stamp": Stamp(**fields["stamp"])})
+        receipt = Receipt(**{"version": ""} | fields | {"stamp": Stamp(**fields["stamp"])})
     except FileNotFoundError:
         return None
     except (ValueError, TypeError, KeyError):
@@ -216,25 +257,13 @@ def _read(path: Path) -> Receipt | None:
     return receipt
 
 
-def _identity(path: Path) -> tuple[str, str]:
-    return digest(str(path.resolve())), _content([path], None)
+def _place(path: Path) -> str:
+    return digest(str(path.resolve()))
 
 
 def _status(paths: list[Path], options: Any) -> str:
-    statuses = []
-    for path in paths:
-        with open_input(path) as file:
-            status = os.fstat(file.fileno())
-        statuses.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-    return digest([options, statuses])
+    return digest([options, list(map(file_status, paths))])
 
 
 def _content(paths: list[Path], options: Any) -> str:
-    hashes = []
-    for path in paths:
-        hasher = xxhash.xxh3_128()
-        with open_input(path) as file:
-            while block := file.read(2**20):
-                hasher.update(block)
-        hashes.append(hasher.hexdigest())
-    return digest([options, hashes])
+    return digest([options, list(map(file_hash, paths))])

@@ -1,9 +1,14 @@
-"""Claim an output folder for a run: one run at a time, and never under other settings."""
+"""Claim an output folder for a run: one run at a time, and never under other settings.
+
+A lock only keeps the same work from being done twice. On some clusters locks do not reach from one
+node to another, so shards share the seed and the manifest without them.
+"""
 
 import json
 import os
 import secrets
 import shutil
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -11,12 +16,17 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from muda2 import __version__
 from muda2.corpus.ledger import HIDDEN, Ledger, manifest_rows
 from muda2.corpus.manifest import MANIFEST, RUN_FILE, Row, manifest_bytes
+from muda2.corpus.recipe_identity import ASSETS_SETTING
 from muda2.errors import InputError, ParameterError
 
 RECIPE_FILE = "recipe.json"
 OUR_FILES = (MANIFEST, RECIPE_FILE, RUN_FILE)
+_UNSHARDED = "staging-all"
+# Another run holds a lock for a moment to see whether it is free.
+_LOCK_WAIT_S = 1
 
 Settings = dict[str, Any]
 
@@ -33,69 +43,75 @@ def refuse_inputs_inside(out: Path, inputs: Iterable[Path]) -> None:
 
 def agreed_settings(out: Path, wanted: Settings) -> Settings:
     """`wanted`, with a seed of None filled in; refused if the folder's outputs have others."""
+    # Looked for first, as another shard may be starting, and writes the settings before the rest.
+    present = [name for name in OUR_FILES if os.path.lexists(out / name)]
     stored = _stored(out)
     if "seed" in wanted and wanted["seed"] is None:
         wanted = wanted | {"seed": (stored or {}).get("seed", secrets.randbelow(10**9))}
-    if stored is None:
-        if foreign := [name for name in OUR_FILES if os.path.lexists(out / name)]:
-            raise ParameterError(
-                f"{out / foreign[0]}: muda2 did not make this; move it, or give another --out"
-            )
-    elif stored != wanted and any((out / HIDDEN / "receipts").glob("*.json")):
-        key = next(key for key in wanted | stored if stored.get(key) != wanted.get(key))
-        is_plain = key in ("command", "seed", "format", "sr", "mono", "audio")
-        values = f"{key} {stored.get(key)}, not {wanted.get(key)}"
+    if stored is None and present:
         raise ParameterError(
-            f"{out}: its outputs were made with {values if is_plain else f'different {key}'}; "
-            "give another --out, or remove this one"
+            f"{out / present[0]}: muda2 did not make this; move it, or give another --out"
         )
+    if stored is None or stored == wanted:
+        return wanted
+    versions = {receipt.version for receipt in Ledger(out).receipts().values()}
+    for key in wanted | stored if versions else ():
+        # Versions differ in which files a pool holds, so their tracks are checked one by one.
+        if stored.get(key) != wanted.get(key) and (
+            key != ASSETS_SETTING or __version__ in versions
+        ):
+            is_plain = key in ("command", "seed", "format", "sr", "mono", "audio")
+            values = f"{key} {stored.get(key)}, not {wanted.get(key)}"
+            raise other_settings(out, values if is_plain else f"different {key}")
     return wanted
+
+
+def other_settings(out: Path, difference: str) -> ParameterError:
+    return ParameterError(
+        f"{out}: its outputs were made with {difference}; give another --out, or remove this one"
+    )
 
 
 @contextmanager
 def claimed(ledger: Ledger, wanted: Settings, recipe: bytes | None = None) -> Iterator[Settings]:
     """Hold the folder, or one shard of it, and yield the settings that all its outputs share."""
-    out = ledger.out
+    out, staging = ledger.out, ledger.staging
     if not (out / HIDDEN).is_dir():
         agreed_settings(out, wanted)  # A refusal leaves the folder as it was.
     try:
         (out / HIDDEN).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{out}: cannot be written: {error.strerror}") from None
-    with _folder_lock(out):
-        others = [path for path in (out / HIDDEN).glob("staging-*") if _is_in_use(path)]
-        if any(
-            "staging-all" in (p.name, ledger.staging.name) or p == ledger.staging for p in others
-        ):
-            raise InputError(f"{out}: another muda2 is writing there; wait for it to end")
-        settings = agreed_settings(out, wanted)
-        if others and settings != _stored(out):
-            raise ParameterError(f"{out}: another shard is running with other settings")
-        for abandoned in set((out / HIDDEN).glob("staging-*")) - set(others):
-            shutil.rmtree(abandoned, ignore_errors=True)
-        ledger.staging.mkdir(exist_ok=True)
-        lock = _staging_lock(ledger.staging)
-        lock.acquire()
+    with _locked(staging):
         try:
-            ledger.put(out / RUN_FILE, json.dumps(settings, indent=2).encode() + b"\n")
-            if recipe is not None:
-                ledger.put(out / RECIPE_FILE, recipe)
-        except BaseException:
-            lock.release()
-            raise
-    try:
-        yield settings
-    finally:
-        shutil.rmtree(ledger.staging, ignore_errors=True)
-        lock.release()
+            shutil.rmtree(staging, ignore_errors=True)
+            staging.mkdir(exist_ok=True)
+            shards = []
+            for other in sorted(set((out / HIDDEN).glob("staging-*")) - {staging}):
+                if _UNSHARDED not in (staging.name, other.name):
+                    shards.append(other)
+                    continue
+                with _locked(other):
+                    if staging.name == _UNSHARDED:
+                        shutil.rmtree(other, ignore_errors=True)
+            yield _settle(ledger, wanted, recipe, shards)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
 
 
 def write_manifest(ledger: Ledger) -> list[Row]:
-    """Write the manifest of every finished output in the folder, whichever shard made it."""
-    with _folder_lock(ledger.out):
+    """Write the manifest of every finished output in the folder, whichever shard made it.
+
+    Each writer leaves a new token, and starts over if another's came while it worked. So the last
+    manifest to be written lacks nothing.
+    """
+    path = ledger.out / HIDDEN / "manifest-token"
+    ledger.put(path, token := uuid.uuid4().bytes)
+    while True:
         rows = manifest_rows(filter(ledger.is_whole, ledger.receipts().values()))
         ledger.put(ledger.out / MANIFEST, manifest_bytes(rows))
-    return rows
+        if token == (token := path.read_bytes()):
+            return rows
 
 
 @contextmanager
@@ -118,20 +134,43 @@ def _stored(out: Path) -> Settings | None:
     raise InputError(f"{out / RUN_FILE}: it is damaged; give another --out, or remove this one")
 
 
-def _folder_lock(out: Path) -> AbstractContextManager:
+def _settle(ledger: Ledger, wanted: Settings, recipe: bytes | None, shards: list[Path]) -> Settings:
+    """Agree the settings with the folder and with the other shards, and store them."""
+    out, stored = ledger.out, _stored(ledger.out)
+    if stored is None and wanted.get("seed", 0) is None:
+        wanted = wanted | {"seed": _first_seed(ledger)}
+    settings = agreed_settings(out, wanted)
+    # Assets may differ by version alone; each receipt says which its track was made with.
+    if shards and stored and stored | {ASSETS_SETTING: ""} != settings | {ASSETS_SETTING: ""}:
+        raise ParameterError(
+            f"{out}: another shard is running with other settings; if it was killed, delete "
+            f"{shards[0]}"
+        )
+    ledger.put(out / RUN_FILE, json.dumps(settings, indent=2).encode() + b"\n")
+    if recipe is not None:
+        ledger.put(out / RECIPE_FILE, recipe)
+    return settings
+
+
+def _first_seed(ledger: Ledger) -> int:
+    """Propose a seed, and return the first that any shard proposed."""
+    proposal, first = ledger.staging / "seed", ledger.out / HIDDEN / "seed"
+    proposal.mkdir()
+    (proposal / "value").write_bytes(b"%d" % secrets.randbelow(10**9))
+    with suppress(OSError):  # No system renames a folder over one that holds a file.
+        proposal.rename(first)
+    return int((first / "value").read_bytes())
+
+
+def _locked(staging: Path) -> AbstractContextManager:
+    """Lock a staging folder. Where the disk has no locks, the lock is a file that a kill leaves."""
+    out, path = staging.parent.parent, staging.with_name(f"lock-{staging.name}")
     try:
-        return FileLock(out / HIDDEN / "lock").acquire()
+        return FileLock(path).acquire(timeout=_LOCK_WAIT_S)
+    except Timeout:
+        raise InputError(
+            f"{out}: another muda2 is writing there; wait for it to end or, if it was killed, "
+            f"delete {path}"
+        ) from None
     except (OSError, NotImplementedError) as error:  # Older filelocks raise the second on Lustre.
         raise InputError(f"{out}: cannot be locked ({error}); write to another disk") from error
-
-
-def _staging_lock(staging: Path) -> FileLock:
-    return FileLock(staging.with_name(f"lock-{staging.name}"))
-
-
-def _is_in_use(staging: Path) -> bool:
-    try:
-        with _staging_lock(staging).acquire(timeout=0):
-            return False
-    except Timeout:
-        return True

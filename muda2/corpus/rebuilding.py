@@ -4,17 +4,21 @@ import logging
 import threading
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import jams
+
+from muda2 import __version__
 from muda2.core.loading import LoadOptions, get_audio
 from muda2.core.record import Record, stored_record
 from muda2.core.recording import Recording
 from muda2.core.saving import save
 from muda2.corpus.attaching import jams_pairings
-from muda2.corpus.ledger import Ledger, Receipt, Stamp, digest
+from muda2.corpus.comparing import StoredOutput
+from muda2.corpus.ledger import Ledger, Receipt, Stamp, digest, stamped_read
 from muda2.corpus.listing import absolute, list_jams
 from muda2.corpus.manifest import MANIFEST, Row, is_manifest, read_manifest
 from muda2.corpus.out_folder import (
@@ -79,18 +83,14 @@ class ReplayJob:
 
     def write(self, task: Task) -> str | None:
         """Rebuild one output, and say which check held."""
-        stamp = Stamp.of([task.path], [self.options, task.row])
         try:
-            published = Published.read(task.path)
+            stamp, published = self._read(task)
         except ReplayError:
             if task.was_named or "history" in stored_record(read_jams(task.path)):
                 raise
             return NO_HISTORY
         name = PurePosixPath(task.name)
-        source_path, given = self._source_of(published, name)
-        jam = rebuild(
-            published, given, self._assets, verify=self.verify, approximate=self.approximate
-        )
+        source_path, jam = self._rebuilt(published, name)
         output = published.record.get("output", {})
         audio = name.with_suffix(f".{output.get('format', 'wav')}")
         first = published.sources[0].get("name") if published.sources else None
@@ -105,6 +105,30 @@ class ReplayJob:
             receipt = Receipt(task.name, stamp, rows, facts={"verified": verified})
             self.ledger.commit(receipt, staged, str(name.parent))
         return verified
+
+    def recheck(self, finished: tuple[Task, Receipt]) -> Receipt | None:
+        """Return the renewed receipt of another version's output, or None if it would differ."""
+        task, receipt = finished
+        stamp, published = self._read(task)
+        # Verified audio is the published audio, and has the published labels.
+        if not (receipt.facts["verified"] and stamp.content == receipt.stamp.content):
+            _, jam = self._rebuilt(published, PurePosixPath(task.name))
+            if not StoredOutput.read(self.ledger, receipt, task.name).matches(jam):
+                return None
+        rows = [
+            (task.row or row) | {"audio": row["audio"], "jams": task.name} for row in receipt.rows
+        ]
+        return replace(receipt, stamp=stamp, rows=rows, version=__version__, is_listed=True)
+
+    def _read(self, task: Task) -> tuple[Stamp, Published]:
+        options = [self.options, task.row]
+        return stamped_read([task.path], options, lambda: Published.read(task.path))
+
+    def _rebuilt(self, published: Published, name: PurePosixPath) -> tuple[Path, jams.JAMS]:
+        source_path, given = self._source_of(published, name)
+        return source_path, rebuild(
+            published, given, self._assets, verify=self.verify, approximate=self.approximate
+        )
 
     def _source_of(self, published: Published, name: PurePosixPath) -> tuple[Path, Recording]:
         """The source, which is loaded once for the outputs of a track that follow each other."""
@@ -157,21 +181,31 @@ def replay_files(paths: Sequence[Path], job: ReplayJob, runner: Runner) -> Repla
     refuse_inputs_inside(ledger.out, [*found.values(), job.source / "*"])
     rows, named = _manifest_rows(paths), set(paths)
     tasks = [Task(n, path, rows.get(absolute(path)), path in named) for n, path in found.items()]
+    withdrawn = _withdrawn_files(paths)
+    left_out = [task for task in tasks if absolute(task.path) in withdrawn]
+    tasks = [task for task in tasks if absolute(task.path) not in withdrawn]
+    is_small = len(tasks) <= _FEW_OUTPUTS and len({t.path.parent for t in tasks}) == 1
     replayed = Replayed()
     with claimed(ledger, {"command": "replay"}):
         with manifest_on_failure(ledger):
-            receipts, pending, options = ledger.receipts(), [], job.options
-            for task in tasks:
-                receipt = receipts.get(task.name) if job.verify else None
-                is_same = receipt and receipt.stamp.matches([task.path], [options, task.row])
-                if receipt and is_same and ledger.is_whole(receipt):
-                    replayed.n_done_before += 1
-                    replayed.checks[receipt.facts["verified"]] += 1
-                else:
-                    if task.name in receipts:
-                        ledger.refuse_loss(receipts[task.name], task.path)
-                    pending.append(task)
-            is_small = len(tasks) <= _FEW_OUTPUTS and len({t.path.parent for t in tasks}) == 1
+            done = _finished(job, runner, tasks, is_small)
+            receipts, pending = ledger.receipts(), [t for t in tasks if t.name not in done]
+            for task in pending:
+                if task.name in receipts:
+                    ledger.refuse_loss(receipts[task.name], task.path)
+            older = [
+                t for t in pending if t.name in receipts and receipts[t.name].version != __version__
+            ]
+            if older:
+                log.warning(
+                    "outputs of another version of muda2 are made again: %d, such as %s",
+                    *(len(older), older[0].name),
+                )
+            for task in [*left_out, *older]:  # Those made again come back, unless they fail.
+                if task.name in receipts:
+                    ledger.write(replace(receipts[task.name], is_listed=False))
+            replayed.n_done_before = len(done)
+            replayed.checks.update(receipt.facts["verified"] for receipt in done.values())
             names = [task.path for task in pending]
             for index, check, error in runner.run(job.write, pending, names, is_small=is_small):
                 if error:
@@ -182,9 +216,41 @@ def replay_files(paths: Sequence[Path], job: ReplayJob, runner: Runner) -> Repla
                 else:
                     replayed.checks[check] += 1
         write_manifest(ledger)
-    if replayed.n_without_history == len(tasks):
+    if replayed.n_without_history == len(found):
         raise ReplayError(f"{paths[0]}: no JAMS there has a history; give what muda2 or muda wrote")
     return replayed
+
+
+def _finished(
+    job: ReplayJob, runner: Runner, tasks: list[Task], is_small: bool
+) -> dict[str, Receipt]:
+    """Return the receipts of the outputs that still hold, after checking another version's."""
+    receipts, options = job.ledger.receipts() if job.verify else {}, job.options
+    done, doubted = {}, []
+    for task in tasks:
+        if not (receipt := receipts.get(task.name)) or not job.ledger.is_whole(receipt):
+            continue
+        if receipt.version != __version__:
+            doubted.append((task, receipt))
+        elif receipt.is_listed and receipt.stamp.matches([task.path], [options, task.row]):
+            done[task.name] = receipt
+    names = [task.path for task, _ in doubted]
+    for _, renewed, _ in runner.run(job.recheck, doubted, names, is_small=is_small):
+        if renewed:
+            job.ledger.write(renewed)
+            done[renewed.name] = renewed
+    return done
+
+
+def _withdrawn_files(paths: Sequence[Path]) -> set[Path]:
+    """Return the files in these output folders that were taken out of their manifests."""
+    return {
+        absolute(folder / name)
+        for folder in filter(Path.is_dir, paths)
+        for receipt in Ledger(folder).receipts().values()
+        if not receipt.is_listed
+        for name in receipt.files
+    }
 
 
 def _manifest_rows(paths: Sequence[Path]) -> dict[Path, Row]:

@@ -2,22 +2,55 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xxhash
 
+from muda2 import __version__
 from muda2.core.deformer import Deformer
 from muda2.core.parameters import Files
 from muda2.core.recipe import Recipe
 from muda2.core.snapshot import file_name
-from muda2.corpus.ledger import digest
-from muda2.errors import ParameterError
-from muda2.files.opening import open_input
+from muda2.corpus.ledger import HIDDEN, Ledger, digest, file_hash, file_status
+from muda2.deformers import Mix
+from muda2.errors import InputError, ParameterError
+from muda2.files.assets import Asset
+from muda2.files.pairing import Pairing, is_jams_file
 from muda2.recipes.documents import NOISE_PLACEHOLDER, to_document
 
-_SAMPLED_BYTES = 2**16
+ASSETS_SETTING = "noise or other assets"
+_HASHES_FILE = Path(HIDDEN, "asset-hashes.json")
+
+
+@dataclass(frozen=True)
+class AssetStamp:
+    """Recognises the files that a recipe may draw, wherever they lie."""
+
+    status: str  # of their sizes and times
+    content: str  # of their names and all that they hold
+    hashes: dict[str, str]  # by each file's path and status, so that it is read only once
+
+    @classmethod
+    def of(cls, recipe: Recipe, ledger: Ledger) -> "AssetStamp":
+        """Stamp a recipe's files, reading only those touched since `store` was called."""
+        hashes: dict[str, str] = {}
+        known, statuses, contents = {}, [], []
+        with suppress(OSError, ValueError, TypeError):
+            known = dict(json.loads((ledger.out / _HASHES_FILE).read_bytes()))
+        for path in asset_files(recipe):
+            statuses.append(file_status(path))
+            key = digest([__version__, str(path), statuses[-1]])
+            hashes[key] = hashes.get(key) or known.get(key) or _asset_hash(path)
+            contents.append((path.name, hashes[key]))
+        return cls(digest(statuses), digest(contents), hashes)
+
+    def store(self, ledger: Ledger) -> None:
+        if self.hashes:
+            ledger.put(ledger.out / _HASHES_FILE, json.dumps(self.hashes).encode())
 
 
 def parts_of(value: Any) -> Iterator[Recipe]:
@@ -62,15 +95,21 @@ def pool_folders(recipe: Recipe) -> list[Path]:
     return [Path(path) for paths in given for path in np.atleast_1d(paths) if Path(path).is_dir()]
 
 
-def assets_digest(recipe: Recipe) -> str:
-    """Of the name, size and middle of each file that the recipe may draw, wherever it lies."""
-    described = []
-    for path in drawn_files(recipe):
-        with open_input(path) as file:
-            size = file.seek(0, 2)
-            file.seek(max(0, size - _SAMPLED_BYTES) // 2)
-            described.append((path.name, size, xxhash.xxh3_64_hexdigest(file.read(_SAMPLED_BYTES))))
-    return digest(described)
+def asset_files(recipe: Recipe) -> Iterator[Path]:
+    """Yield the audio that the recipe may draw, then the JAMS of what it may mix in."""
+    yield from drawn_files(recipe)
+    pairing_in = cache(lambda folder: Pairing.beside(folder / "any"))
+    for part in parts_of(recipe):
+        for path in drawn_files(part) if isinstance(part, Mix) else ():
+            with suppress(InputError):  # Its JAMS is ambiguous, which Mix reports.
+                yield from filter(None, [pairing_in(path.parent).find(path)])
+
+
+def _asset_hash(path: Path) -> str:
+    if is_jams_file(path):
+        with suppress(InputError):
+            return str(Asset.of(path)["hash"])
+    return file_hash(path)
 
 
 def drawn_files(recipe: Recipe) -> Iterator[Path]:

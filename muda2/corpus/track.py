@@ -3,29 +3,35 @@
 import logging
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
+from muda2 import __version__
 from muda2.core.loading import LoadOptions
 from muda2.core.recipe import Recipe
 from muda2.core.recording import Recording
 from muda2.core.saving import save
 from muda2.core.seeding import Run
 from muda2.core.transformer import MAX_STATES
+from muda2.corpus.comparing import StoredOutput, assets_in
 from muda2.corpus.converting import exported
-from muda2.corpus.ledger import Ledger, Receipt, Stamp
+from muda2.corpus.ledger import Ledger, Receipt, Stamp, stamped_read
 from muda2.corpus.manifest import Row
+from muda2.corpus.recipe_identity import asset_files, pool_folders
 from muda2.corpus.rows import drawn_columns
 from muda2.corpus.source import Source
-from muda2.errors import InputError, ParameterError
+from muda2.errors import InputError, ParameterError, ReplayError
 from muda2.files.audio_writer import deepest_subtype
 from muda2.files.jams_writer import jams_bytes
 from muda2.labels.track import marks
+from muda2.replaying import AssetFinder
 
 log = logging.getLogger("muda2")
 
 # A deformer that counts this many may never end.
 MAX_OUTPUTS = MAX_STATES - 1
+ASSET_CHANGED = "asset changed"
 _FEWEST_DIGITS = 3
 # For estimates of disk space. The lossy rates and FLAC's share are typical of music.
 _BYTES_PER_SAMPLE = {"PCM_16": 2, "PCM_24": 3, "DOUBLE": 8, "VORBIS": 0.2, "MPEG_LAYER_III": 0.22}
@@ -57,6 +63,12 @@ class TrackJob:
     audio: bool
     export: tuple[str, ...]
     on_unknown: str | None
+    context: str  # see `Receipt`
+    inputs: str  # a digest of where the run's inputs are
+
+    def facts_of(self, source: Source) -> dict[str, Any]:
+        """Return what a receipt recalls of a track and its outputs do not depend on."""
+        return {"columns": source.columns, "inputs": self.inputs}
 
     def options_for(self, source: Source) -> Any:
         """All but its files and the run's settings that a track's outputs depend on."""
@@ -70,8 +82,7 @@ class TrackJob:
             raise InputError(source.problem)
         if source.name.encode(errors="replace").decode() != source.name:
             raise InputError("its name is not UTF-8, so a JAMS cannot record it; rename it")
-        stamp = Stamp.of(source.paths, self.options_for(source))
-        recording = source.load(self.load)
+        stamp, recording = self._load(source)
         digits = max(_FEWEST_DIGITS, len(str(checked_count(self.recipe, recording) - 1)))
         rows: list[Row] = []
         with self.ledger.stage(folder) as staged:
@@ -84,15 +95,43 @@ class TrackJob:
                     (staged / f"{stem}{suffix}").write_bytes(content)
                 if self.export and not files and not rows:
                     log.warning("%s: none of its labels can be exported so", source.audio)
-                paths = {"audio": f"{folder}/{stem}.{self.format}", "jams": f"{folder}/{stem}.jams"}
-                tags = _tags(output) if source.tags or "tags" in source.columns else {}
-                rows.append({"source": source.group} | paths | tags | drawn_columns(output.history))
+                rows.append(self._row(source, output, f"{folder}/{stem}"))
             if not rows:
                 raise ParameterError("the recipe gives no output for it")
-            facts = {"folder": folder, "columns": source.columns}
-            self.ledger.commit(Receipt(source.name, stamp, rows, facts=facts), staged, folder)
+            facts = {"folder": folder} | self.facts_of(source)
+            receipt = Receipt(source.name, stamp, rows, facts=facts, context=self.context)
+            self.ledger.commit(receipt, staged, folder)
         _report_inherited_faults(source, recording)
         return len(rows)
+
+    def recheck(self, task: tuple[Source, Receipt]) -> Receipt | str | None:
+        """Work a finished track out again, rendering only what the draws need.
+
+        Return its renewed receipt if its outputs would be the same, `ASSET_CHANGED` if a file that
+        they used is no longer among the recipe's, and otherwise None.
+        """
+        source, receipt = task
+        stamp, recording = self._load(source)
+        stored = [StoredOutput.read(self.ledger, receipt, row["jams"]) for row in receipt.rows]
+        try:
+            for asset in assets_in([s.record["history"][len(recording.history) :] for s in stored]):
+                self._assets.find(asset)
+        except ReplayError:
+            return ASSET_CHANGED
+        if checked_count(self.recipe, recording) != len(stored):
+            return None
+        rows, names = [], set()
+        for earlier, output in zip(stored, self._outputs(source, recording), strict=True):
+            # Silence may come of a fault that is refused only as it is rendered.
+            stem, jam = earlier.name.removesuffix(".jams"), output.to_jams(earlier.is_silent)
+            files = {stem + end: content for end, content in exported(jam, self.export).items()}
+            if not earlier.matches(jam) or not all(map(earlier.holds, files, files.values())):
+                return None
+            rows.append(self._row(source, output, stem))
+            names |= {earlier.name, *files, *[rows[-1]["audio"]] * self.audio}
+        if names != receipt.files.keys():
+            return None
+        return replace(receipt, stamp=stamp, rows=rows, version=__version__, context=self.context)
 
     def estimate(self, task: tuple[Source, str]) -> tuple[int, float]:
         """A track's number of outputs and about their bytes, rendering only what the draws need."""
@@ -108,6 +147,18 @@ class TrackJob:
             count += 1
             size += label_bytes + self.audio * rate * math.prod(output.extent.shape)
         return count, size
+
+    @cached_property
+    def _assets(self) -> AssetFinder:
+        return AssetFinder([*pool_folders(self.recipe), *asset_files(self.recipe)])
+
+    def _load(self, source: Source) -> tuple[Stamp, Recording]:
+        return stamped_read(source.paths, self.options_for(source), lambda: source.load(self.load))
+
+    def _row(self, source: Source, output: Recording, stem: str) -> Row:
+        paths = {"audio": f"{stem}.{self.format}", "jams": f"{stem}.jams"}
+        tags = _tags(output) if source.tags or "tags" in source.columns else {}
+        return {"source": source.group} | paths | tags | drawn_columns(output.history)
 
     def _outputs(self, source: Source, recording: Recording) -> Iterator[Recording]:
         for index, output in enumerate(

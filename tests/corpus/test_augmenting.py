@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import signals
 import soundfile
-from corpora import RECIPE, contents, manifest, track, write_corpus
+from corpora import IS_POSIX, RECIPE, contents, manifest, track, write_corpus
 
 import muda2
 from muda2.corpus.discovery import find_sources
@@ -40,7 +40,7 @@ def test_outputs_equal_those_of_transform(here):
 
 def test_the_manifest_follows_its_published_schema(here):
     augment()
-    published = json.loads((Path(muda2.__file__).parent / "schemas/manifest.v1.json").read_text())
+    published = json.loads((Path(__file__).parents[2] / "schemas/manifest.v1.json").read_text())
     assert published == manifest_schema()
     for row in manifest(here / "out"):
         jsonschema.validate(row, published)
@@ -143,6 +143,7 @@ def test_names_that_differ_only_in_suffix_or_case_do_not_collide(here):
     assert len({Path(audio).parent for audio in frame.audio}) == 4
 
 
+@pytest.mark.skipif(not IS_POSIX, reason="only POSIX allows these names")
 def test_odd_names_work_and_one_that_is_not_text_fails_alone(here, caplog):
     caplog.set_level("CRITICAL", "muda2")  # pytest-xdist cannot pass on a log that is not text.
     odd = ["caf\u00e9 [x] y.WAV", "two\nlines.wav", "back\\..\\slash.wav"]
@@ -301,10 +302,10 @@ def test_a_plugin_that_exits_fails_one_track(here):
 
 
 def test_a_disk_without_locks_is_refused_by_name(here, monkeypatch):
-    def flock(*_):
+    def acquire(*_, **__):
         raise OSError(errno.ENOLCK, os.strerror(errno.ENOLCK))
 
-    monkeypatch.setattr("fcntl.flock", flock)
+    monkeypatch.setattr("filelock.FileLock.acquire", acquire)
     with pytest.raises(muda2.InputError, match="out: cannot be locked"):
         augment()
 

@@ -1,0 +1,3 @@
+- Crop: {start: 0.3, duration: 0.5}
+- PitchShift: {n_semitones: 2}
+- Mix: {files: pool, snr_db: {Uniform: [5, 10]}}
