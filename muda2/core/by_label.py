@@ -10,11 +10,7 @@ from muda2.core.seeding import Run
 from muda2.errors import ParameterError
 from muda2.labels.kinds import KINDS
 from muda2.labels.rules import rule_for
-
-
-def tag_text(value: Any) -> str:
-    """A scaper event's tag is its ``label``."""
-    return str(value.get("label") if isinstance(value, dict) else value).strip()
+from muda2.labels.values import text_of as tag_text
 
 
 def tag_key(value: Any) -> str:

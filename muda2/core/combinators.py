@@ -10,6 +10,7 @@ import numpy as np
 
 from muda2.core.distributions import is_number
 from muda2.core.recipe import Recipe
+from muda2.core.record import refuse_too_many_steps
 from muda2.core.recording import Recording
 from muda2.core.seeding import Run
 from muda2.errors import ParameterError
@@ -64,6 +65,14 @@ class Pipeline(Group):
     steps
         Deformers, or ``(name, deformer)`` pairs.
     """
+
+    def __init__(self, steps: Steps) -> None:
+        super().__init__(steps)
+        self._n_steps: int = sum(getattr(step, "_n_steps", 1) for _, step in self.steps)
+        refuse_too_many_steps(self._n_steps)
+
+    def _arguments(self) -> dict[str, Any]:
+        return {"steps": self.steps}
 
     def walk(self, recording: Recording, run: Run) -> Iterator[Recording]:
         return _chained(self.steps, recording, run)

@@ -8,13 +8,14 @@ without the original arguments.
 import inspect
 import math
 from collections.abc import Iterable, Iterator, KeysView, ValuesView
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
 import jams
 import numpy as np
 
+from muda2.core.distributions import is_number
 from muda2.core.json_schema import COUNT, RATE, Schema
 from muda2.core.parameters import Files, Name, Parameter, Seed, sample_count
 from muda2.core.record import Record
@@ -25,7 +26,7 @@ from muda2.core.snapshot import plain
 from muda2.core.step import State
 from muda2.core.transformer import BaseTransformer
 from muda2.dsp import Samples
-from muda2.errors import ParameterError, naming
+from muda2.errors import LabelError, ParameterError, naming
 from muda2.labels import Effect
 from muda2.labels.apply import ON_UNKNOWN
 
@@ -108,7 +109,14 @@ class Deformer(BaseTransformer, abstract=True):
         for name, value in given.arguments.items():
             is_many = isinstance(value, list | Iterator | KeysView | ValuesView)
             setattr(self, name, list(value) if is_many else value)
-        _ = self._options
+        try:
+            _ = self._options
+        except ParameterError as error:
+            # muda's order puts n_samples first, where people give a file or a colour.
+            if not args or is_number(args[0]) or next(iter(self.parameters)) != "n_samples":
+                raise
+            meant = list(self.parameters)[1]
+            raise ParameterError(f"{error}; name the argument, as in {meant}=...") from None
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self.parameters:  # Forget all that was worked out from the old value.
@@ -189,7 +197,18 @@ class Deformer(BaseTransformer, abstract=True):
     def _follow(
         self, signal: Signal, state: State, effect: Effect, extent: Extent, fuse: bool
     ) -> Signal:
-        return Signal(extent).follow(signal, partial(self.render, sr=signal.extent.sr, state=state))
+        sr = signal.extent.sr
+
+        def render(y: Samples) -> Samples:
+            y = np.asarray(self.render(y, sr, state))
+            if y.shape != extent.shape or y.dtype.kind != "f":
+                raise LabelError(
+                    f"{type(self).__name__}.render gave {y.dtype} {y.shape}, not floats of the "
+                    f"shape {extent.shape}; declare a change of length with effect()"
+                )
+            return y.astype(np.float32, copy=False)
+
+        return Signal(extent).follow(signal, render)
 
     @classmethod
     def _for_replay(cls, params: dict[str, Any]) -> BaseTransformer:

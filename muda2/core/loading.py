@@ -10,13 +10,20 @@ import jams
 import numpy as np
 
 from muda2.core.distributions import is_number
-from muda2.core.matching import refuse_other_audio, refuse_other_length
-from muda2.core.record import Record, adopted, source_record, stored_record, with_source
+from muda2.core.matching import refuse_other_audio, refuse_other_length, with_length_noted
+from muda2.core.record import (
+    Record,
+    adopted,
+    source_record,
+    stored_record,
+    with_inherited,
+    with_source,
+)
 from muda2.core.recording import NO_AUDIO, Recording, packed
 from muda2.core.schemas import refuse_malformed
 from muda2.core.signal import Extent, checked_audio, refuse_nan
 from muda2.dsp import Samples
-from muda2.dsp.channels import to_mono
+from muda2.dsp.channels import downmix
 from muda2.dsp.resample import resample
 from muda2.errors import InputError, ParameterError, naming
 from muda2.files.audio_reader import audio_info, read_audio
@@ -146,7 +153,8 @@ def read_labels(jam_in: jams.JAMS | AnyPath | None) -> Recording:
     refuse_malformed(adopted(stored_record(jam), name), name)
     recording = Recording.of_labels(replaced(jam, annotations=_with_faults_marked(jam)), name)
     paths += recording.record.get("_paths", [])
-    return replace(recording, record=recording.record | _file_faults(jam) | {"_paths": paths})
+    record = with_inherited(recording.record, _file_faults(jam))
+    return replace(recording, record=record | {"_paths": paths})
 
 
 def with_audio_file(labels: Recording, path: Path, options: LoadOptions) -> Recording:
@@ -160,7 +168,7 @@ def with_audio_file(labels: Recording, path: Path, options: LoadOptions) -> Reco
     checked_audio({"y": y, "sr": info.sr}, str(path))
     source = {"name": path.name} | source_record(y, info.sr, info)
     refuse_other_audio(labels, source, y if y.shape[-1] == info.n_samples else None, path)
-    record = labels.record
+    record = with_length_noted(labels, source)
     paths = [*record.get("_paths", []), str(path.absolute())]
     return with_decoded(replace(labels, record=record | {"_paths": paths}), y, source, options)
 
@@ -172,7 +180,8 @@ def with_decoded(labels: Recording, y: Samples, source: Record, options: LoadOpt
         labels = _cut(labels, Extent(sr, (n_samples,)), options, source.get("name"))
     source = source | {"load": options.in_effect(y, sr, n_samples)}
     if options.mono:
-        y = to_mono(y)
+        with naming(source.get("name", "the audio")):
+            y = downmix(y)
     if options.sr not in (None, sr):
         y, sr = resample(y, sr, options.sr), int(options.sr)
     return labels.with_audio(y, sr, source)
@@ -204,7 +213,8 @@ def jam_pack(jam: jams.JAMS, **kwargs: Any) -> jams.JAMS:
             jam.file_metadata.duration = y.shape[-1] / sr
         for annotation, noted in zip(jam.annotations, _with_faults_marked(jam), strict=True):
             vars(annotation)["sandbox"] = noted.sandbox
-        record = with_source(record, source) | _file_faults(jam)
+        record = with_length_noted(replace(labels, record=record), source)
+        record = with_inherited(with_source(record, source), _file_faults(jam))
         record |= {"_audio": {"y": y, "sr": sr}} | packed(jam, y, sr, source["hash"])
     vars(jam.sandbox)["muda"] = replaced(jams.Sandbox(), **record)
     return jam
@@ -224,11 +234,10 @@ def _with_faults_marked(jam: jams.JAMS) -> list[jams.Annotation]:
     return [marked(each, inherited=fault_kinds(each, duration)) for each in jam.annotations]
 
 
-def _file_faults(jam: jams.JAMS) -> Record:
+def _file_faults(jam: jams.JAMS) -> list[str]:
     """The faults outside the annotations, but for the duration, which we set ourselves."""
     timed = replaced(jam, file_metadata=replaced(jam.file_metadata, duration=0.0))
-    kinds = sorted({fault.kind for fault in file_faults(timed)})
-    return {"inherited": kinds} if kinds else {}
+    return [fault.kind for fault in file_faults(timed)]
 
 
 def _cut(labels: Recording, extent: Extent, options: LoadOptions, name: object) -> Recording:

@@ -1,7 +1,9 @@
 """Catch labels that are being paired with audio which they do not describe."""
 
+import logging
+
 from muda2.core.distributions import is_number
-from muda2.core.record import Record
+from muda2.core.record import Record, with_inherited
 from muda2.core.recording import Recording
 from muda2.dsp import Samples
 from muda2.dsp.identity import fingerprint, fingerprints_resemble
@@ -11,6 +13,9 @@ from muda2.errors import InputError
 # A JAMS whose duration is further than both of these from its audio's is likely another's.
 MISMATCH_S = 2.0
 MISMATCH_RATIO = 0.1
+# A smaller difference than that is noted, but for what rounding to whole seconds leaves.
+NOTED_S = 1.0
+OTHER_LENGTH = "duration: "
 # What a codec may add to the length of one of our outputs.
 _CODEC_PADDING_S = 0.1
 
@@ -32,6 +37,22 @@ def refuse_other_length(labels: Recording, source: Record, name: object) -> None
             f"{name}: it lasts {actual_s:.1f} s but its labels say {stated_s:.1f} s: likely a "
             "wrong pairing; if they belong together, correct file_metadata.duration"
         )
+
+
+def with_length_noted(labels: Recording, source: Record) -> Record:
+    """Give the labels' record, with a note if they state a somewhat other length than the audio."""
+    stated_s, actual_s = labels.shell.file_metadata.duration, source["n_samples"] / source["sr"]
+    if not is_number(stated_s) or stated_s <= 0 or not any(map(len, labels.tracks)):
+        return labels.record
+    is_last_label = getattr(labels.shell.sandbox, "duration_from_labels", False)
+    difference_s = stated_s - actual_s if is_last_label else abs(stated_s - actual_s)
+    if difference_s <= NOTED_S or lengths_differ(stated_s, actual_s):
+        return labels.record
+    note = f"the source's labels state {stated_s:.1f} s, and its audio lasts {actual_s:.1f} s"
+    logging.getLogger("muda2").warning(
+        "%s: %s; check that they are of the same edit", source.get("name", "the audio"), note
+    )
+    return with_inherited(labels.record, [OTHER_LENGTH + note])
 
 
 def refuse_overrun(end_s: float, duration_s: float, name: object) -> None:

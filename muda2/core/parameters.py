@@ -4,6 +4,7 @@ A parameter's `options` give one output each; `draw` turns an option into the va
 """
 
 import inspect
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral
@@ -16,7 +17,7 @@ import numpy as np
 from muda2.core.distributions import Distribution, is_number
 from muda2.core.json_schema import ASSET, Schema, first_fault, reference
 from muda2.errors import InputError, ParameterError
-from muda2.files.assets import bundled_responses
+from muda2.files.assets import bundled_responses, duration_of, rate_of, read_asset
 from muda2.files.audio_reader import audio_files
 
 REQUIRED: Any = inspect.Parameter.empty
@@ -217,6 +218,8 @@ class Files(Parameter):
             raise InputError(f"{option}: no such file or folder{names}")
         if not pool:
             raise InputError(f"{option}: this folder holds no audio files")
+        if path.is_file():  # No other can be drawn in its place.
+            refuse_silence(pool[0])
         return pool
 
     def state_key(self, name: str) -> str:
@@ -227,6 +230,13 @@ class Files(Parameter):
 
     def option_schema(self) -> Schema:
         return {"type": "string"}
+
+
+def refuse_silence(path: Path) -> None:
+    """Refuse a file that is damaged or all zeros, reading no further than its first sound."""
+    sr, n_seconds = rate_of(path), math.ceil(duration_of(path))
+    if not any(read_asset(path, sr, second * sr, sr).any() for second in range(n_seconds)):
+        raise InputError(f"{path}: it holds only silence; use a file that is not silent")
 
 
 def _listed(value: Any) -> Any:

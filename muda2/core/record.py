@@ -23,11 +23,12 @@ from muda2 import __version__
 from muda2.core.snapshot import file_name
 from muda2.dsp import Samples
 from muda2.dsp.identity import fingerprint, probe, sample_hash
-from muda2.errors import InputError
+from muda2.errors import InputError, ParameterError
 from muda2.files.audio_info import AudioInfo
 from muda2.files.audio_writer import Encoded
 
 FORMAT = 1
+MAX_STEPS = 10_000
 Record = dict[str, Any]
 
 _LIBRARIES = (
@@ -54,6 +55,11 @@ def builds() -> dict[str, str]:
         "python": platform.python_version(),
         "processor": f"{platform.system()} {get_host_cpu_name()}",
     }
+
+
+def refuse_too_many_steps(n_steps: int) -> None:
+    if n_steps > MAX_STEPS:
+        raise ParameterError(f"a chain of {n_steps:,} steps is past the limit of {MAX_STEPS:,}")
 
 
 def stored_record(jam: jams.JAMS) -> Record:
@@ -110,6 +116,13 @@ def with_source(record: Record, source: Record) -> Record:
         sources = sources[:-1]
     kept = {key: value for key, value in record.items() if key not in ("output", "verified")}
     return kept | {"version": builds(), "sources": [*sources, source] if step else [source]}
+
+
+def with_inherited(record: Record, kinds: list[str]) -> Record:
+    """Add to the kinds of fault that a source came with."""
+    return (
+        record | {"inherited": sorted({*record.get("inherited", ()), *kinds})} if kinds else record
+    )
 
 
 def output_record(encoded: Encoded, format: str) -> Record:

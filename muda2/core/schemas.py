@@ -15,13 +15,12 @@ from muda2.core.distributions import Distribution
 from muda2.core.json_schema import Schema
 from muda2.core.parameters import REQUIRED
 from muda2.core.recipe import BUILT_IN
-from muda2.core.record import FORMAT, Record
+from muda2.core.record import FORMAT, MAX_STEPS, Record
 from muda2.errors import InputError
 from muda2.files.audio_writer import FORMATS
 from muda2.labels.apply import ON_UNKNOWN
 
 DRAFT = "http://json-schema.org/draft-07/schema#"
-MAX_STEPS = 10_000
 
 _OBJECT: Schema = {"type": "object"}
 _VERSION: Schema = {"type": "object", "additionalProperties": js.TEXT}

@@ -41,6 +41,14 @@ class Extent(NamedTuple):
         return Extent(self.sr, (*self.shape[:-1], max(1, round(n_samples))))
 
 
+def refuse_too_long(output: Extent, source: Extent) -> None:
+    if math.prod(output.shape) > max(MAX_SAMPLES, math.prod(source.shape)):
+        raise ParameterError(
+            f"an output of {output.duration / 3600:.1f} hours is past the limit of "
+            f"{MAX_SAMPLES:,} samples over all channels; cut the recording into parts"
+        )
+
+
 class Signal:
     """Samples, or the way to render them from a parent's, or only the extent of absent audio."""
 
@@ -56,11 +64,6 @@ class Signal:
 
     def follow(self, parent: "Signal", render: Callable[[Samples], Samples]) -> Any:
         """Become what `render` makes of the parent's samples."""
-        if math.prod(self.extent.shape) > max(MAX_SAMPLES, math.prod(parent.extent.shape)):
-            raise ParameterError(
-                f"an output of {self.extent.duration / 3600:.1f} hours is past the limit of "
-                f"{MAX_SAMPLES:,} samples over all channels; cut the recording into parts"
-            )
         self.has_samples = parent.has_samples
         self._pending = parent, render
         return self
@@ -86,10 +89,7 @@ class Signal:
             signal = waiting.pop()
             assert signal._pending
             parent, render = signal._pending
-            y = render(parent.y)
-            if y.shape != signal.extent.shape or y.dtype != np.float32:
-                raise TypeError(f"{render} gave {y.dtype} {y.shape}, not {signal.extent.shape}")
-            signal._y, signal._pending = y, None
+            signal._y, signal._pending = render(parent.y), None
         assert self._y is not None
         return self._y
 

@@ -3,7 +3,9 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from muda2.core.record import refuse_too_many_steps
 from muda2.core.recording import Recording
+from muda2.core.signal import refuse_too_long
 from muda2.core.warp import Warp
 from muda2.errors import naming
 from muda2.labels import Effect
@@ -31,6 +33,8 @@ def step(
     if not isinstance(effect, Effect):
         raise TypeError(f"{type(deformer).__name__}.effect must return a muda2.Effect")
     extent = deformer._extent_after(before.extent, state, effect)
+    refuse_too_long(extent, before.extent)
+    refuse_too_many_steps(len(before.history) + 1)
     tracks, shell, steps = before.tracks, before.shell, 0
     if effect.shifts_pitch:
         semitones = effect.mean_semitones(before.extent.duration)

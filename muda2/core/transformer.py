@@ -3,7 +3,6 @@
 import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from itertools import count, islice
@@ -144,8 +143,7 @@ class BaseTransformer(Recipe, abstract=True):
             signal, record = before.signal, before.record
         else:
             box = before.box()
-            with suppress(NotImplementedError):
-                self.audio(box, copied(state))
+            self.audio(box, copied(state))
             y, sr = checked_audio(vars(box).pop("_audio"), f"the audio from {name}")
             refuse_nan(y, f"the audio from {name}")
             # A copy, as the hook may have handed over an array that it keeps.
@@ -169,8 +167,7 @@ class BaseTransformer(Recipe, abstract=True):
         if type(self).metadata is not BaseTransformer.metadata:
             metadata = copied(after.shell.file_metadata)
             metadata.duration = before.extent.duration
-            with suppress(NotImplementedError):
-                self.metadata(metadata, copied(state))
+            self.metadata(metadata, copied(state))
             after = replace(after, shell=replaced(after.shell, file_metadata=metadata))
             if not after.signal.has_samples and after.extent == before.extent:
                 extent = after.extent.with_length(metadata.duration * after.extent.sr)

@@ -14,7 +14,7 @@ from muda2.dsp.limiter import limit
 from muda2.errors import ParameterError
 
 #: The arguments of sox's ``compand`` for each preset. The degrees are those of Bhardwaj (2017).
-PRESETS = {
+PRESETS: dict[str, list[str]] = {
     name: arguments.split()
     for name, arguments in {
         "radio": "0.01,1 -90,-90,-70,-70,-60,-20,0,0 -5",

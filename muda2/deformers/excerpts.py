@@ -1,7 +1,10 @@
 """Pick an audible excerpt from a pool of recordings."""
 
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,31 +18,51 @@ AUDIBLE_RMS = 10 ** (-66 / 20)
 _TRIES = 8
 _CELLS = 8
 
+Used = TypeVar("Used")
+
+
+def pick(pool: Sequence[Path], rng: np.random.Generator, use: Callable[[Path], Used]) -> Used:
+    """Use a random file of a pool. One that cannot be used is passed over, with one note."""
+    first, errors = int(rng.integers(len(pool))), []
+    for turn in range(len(pool)):
+        try:
+            used = use(pool[(first + turn) % len(pool)])
+        except InputError as error:
+            errors.append(error)
+            continue
+        for passed in errors:
+            _note_once(str(passed))
+        return used
+    raise errors[0]
+
+
+@lru_cache(maxsize=4096)
+def _note_once(cause: str) -> None:
+    logging.getLogger("muda2").warning("passing over %s", cause)
+
 
 def pick_excerpt(
     pool: Sequence[Path], extent: Extent, rng: np.random.Generator
 ) -> tuple[Asset, float]:
-    """A file, and the second at which an excerpt as long as `extent` starts in it.
+    """Pick a file, and the second at which an excerpt as long as `extent` starts in it."""
+    return pick(pool, rng, lambda path: audible_excerpt(path, extent, rng))
 
-    At least half of the excerpt is audible, if any excerpt of that file is; otherwise it is the
-    best one there. A file that is all zeros is passed over.
-    """
-    first = int(rng.integers(len(pool)))
-    for turn in range(len(pool)):
-        path = pool[(first + turn) % len(pool)]
-        best, best_score = 0, (0, 0.0)
-        once = extent.with_length(min(extent.n_samples, duration_of(path) * extent.sr))
-        for start in _starts(path, extent, rng):
-            score = _audibility(read_excerpt(path, once, start / extent.sr))
-            if score > best_score:
-                best, best_score = start, score
-            if 2 * score[0] >= _CELLS:
-                break
-        if best_score[1] > 0:
-            start_s = best / extent.sr
-            loops = duration_of(path) < extent.duration
-            return Asset.of(path, 0 if loops else start_s, start_s + extent.duration), start_s
-    raise InputError(f"{pool[0] if len(pool) == 1 else pool[0].parent}: it holds only silence")
+
+def audible_excerpt(path: Path, extent: Extent, rng: np.random.Generator) -> tuple[Asset, float]:
+    """Find an excerpt of which at least half is audible, or else the best that the file has."""
+    best, best_score = 0, (0, 0.0)
+    once = extent.with_length(min(extent.n_samples, duration_of(path) * extent.sr))
+    for start in _starts(path, extent, rng):
+        score = _audibility(read_excerpt(path, once, start / extent.sr))
+        if score > best_score:
+            best, best_score = start, score
+        if 2 * score[0] >= _CELLS:
+            break
+    if not best_score[1]:
+        raise InputError(f"{path}: it holds only silence")
+    start_s = best / extent.sr
+    loops = duration_of(path) < extent.duration
+    return Asset.of(path, 0 if loops else start_s, start_s + extent.duration), start_s
 
 
 def read_excerpt(path: Path, extent: Extent, start_s: float) -> Samples:

@@ -5,7 +5,7 @@ from muda2.core.parameters import Number
 from muda2.core.signal import Extent
 from muda2.core.step import State
 from muda2.dsp import Samples
-from muda2.dsp.channels import to_mono
+from muda2.dsp.channels import downmix
 from muda2.dsp.resample import resample
 
 RATE_RANGE = 1000, 768_000
@@ -31,13 +31,13 @@ class Resample(Deformer):
 
 
 class Downmix(Deformer):
-    """Mix to mono, as the mean of the channels."""
+    """Mix to mono, as the mean of the channels. Channels that cancel are refused."""
 
     def output_extent(self, extent: Extent, state: State) -> Extent:
         return Extent(extent.sr, (extent.n_samples,))
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
-        return to_mono(y)
+        return downmix(y)
 
 
 class ChannelSwap(Deformer):

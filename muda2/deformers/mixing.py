@@ -1,7 +1,7 @@
 """Mix in other sounds that bring labels of their own."""
 
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from muda2.core.parameters import Files, Number
 from muda2.core.recording import Recording
 from muda2.core.signal import Extent
 from muda2.core.step import State
-from muda2.deformers.excerpts import pick_excerpt, read_excerpt
+from muda2.deformers.excerpts import audible_excerpt, pick, pick_excerpt, read_excerpt
 from muda2.deformers.tagging import TAG, added_tags
 from muda2.dsp import Samples
 from muda2.dsp.channels import fitted_to
@@ -55,20 +55,31 @@ class Mix(Deformer):
     }
     needs_extent = True
 
+    @cached_property
+    def _pairings(self) -> dict[Path, Pairing]:
+        return {}
+
+    def _pairing(self, folder: Path) -> Pairing:
+        """List a folder of the pool once, so that a draw costs the same for any number of files."""
+        if folder not in self._pairings:
+            self._pairings[folder] = Pairing.beside(folder / "any")
+        return self._pairings[folder]
+
     def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
-        file, start = pick_excerpt(state["file"], recording.extent, rng)
-        jams_path = Pairing.beside(file.path).find(file.path)
-        if jams_path is None:
-            raise InputError(
-                f"{file.path}: Mix needs a JAMS beside it; BackgroundNoise takes unlabelled sound"
-            )
-        labels = Asset.of(jams_path)
-        theirs, source = (
-            _labels(jams_path, labels["hash"]),
-            {"name": file.path.name} | {key: file[key] for key in ("sr", "n_samples")},
-        )
-        refuse_other_audio(theirs, source, None, file.path)
-        refuse_other_length(theirs, source, file.path)
+        def labelled(path: Path) -> tuple[Asset, float, Asset]:
+            file, start = audible_excerpt(path, recording.extent, rng)
+            if (jams_path := self._pairing(path.parent).find(path)) is None:
+                raise InputError(
+                    f"{path}: Mix needs a JAMS beside it; BackgroundNoise takes unlabelled sound"
+                )
+            labels = Asset.of(jams_path)
+            theirs = _labels(jams_path, labels["hash"])
+            source = {"name": path.name} | {key: file[key] for key in ("sr", "n_samples")}
+            refuse_other_audio(theirs, source, None, path)
+            refuse_other_length(theirs, source, path)
+            return file, start, labels
+
+        file, start, labels = pick(state["file"], rng, labelled)
         if duration_of(file.path) < recording.extent.duration:
             start = 0.0
         name = (recording.record["sources"] or [{}])[-1].get("name", "input")

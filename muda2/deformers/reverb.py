@@ -1,6 +1,7 @@
 """Rooms and devices. The direct sound is not delayed, so labels stay where they are."""
 
 import threading
+from pathlib import Path
 
 import cachetools
 import numpy as np
@@ -8,11 +9,12 @@ import numpy as np
 from muda2.core import json_schema as js
 from muda2.core.deformer import Deformer
 from muda2.core.distributions import LogUniform, Uniform
-from muda2.core.parameters import Files, Number, switch
+from muda2.core.parameters import Files, Number, refuse_silence, switch
 from muda2.core.recording import Recording
 from muda2.core.seeding import new_seed
 from muda2.core.signal import Extent
 from muda2.core.step import State
+from muda2.deformers.excerpts import pick
 from muda2.dsp import Samples
 from muda2.dsp.acoustics import diffuse_room, diffuse_tail_length
 from muda2.dsp.convolution import Response, reverberate
@@ -43,12 +45,15 @@ class IRConvolution(Deformer):
     tail = TAIL
 
     def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
-        path = state["file"][rng.integers(len(state["file"]))]
-        if duration_of(path) > MAX_RESPONSE_S:
-            raise InputError(
-                f"{path}: it lasts over {MAX_RESPONSE_S} s, too long for an impulse response"
-            )
-        return state | {"file": Asset.of(path)}
+        def usable(path: Path) -> Asset:
+            if duration_of(path) > MAX_RESPONSE_S:
+                raise InputError(
+                    f"{path}: it lasts over {MAX_RESPONSE_S} s, too long for an impulse response"
+                )
+            refuse_silence(path)
+            return Asset.of(path)
+
+        return state | {"file": pick(state["file"], rng, usable)}
 
     def output_extent(self, extent: Extent, state: State) -> Extent:
         if not state["tail"]:

@@ -5,7 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from muda2.errors import LabelError
+from muda2.labels import tempo_curve
+from muda2.labels.change_points import as_change_points, marks_changes, with_held_spans
 from muda2.labels.effect import Effect, Share
+from muda2.labels.kinds import KINDS
 from muda2.labels.placement import merged
 from muda2.labels.retime import Timeline, fill_silence, move
 from muda2.labels.rules import PitchChange, Rule, rule_for
@@ -68,7 +71,14 @@ def apply_effect(
             except LabelError as error:
                 if not survives(track, str(error)):
                     continue
-        output.append(_retimed(track, rule, timeline) if time_map or timeline.silence else track)
+        if time_map or timeline.silence:
+            try:
+                track = _retimed(track, rule, timeline)
+            except LabelError as error:
+                if not survives(track, str(error)):
+                    continue
+                track = _retimed(track, replace(rule, time=None), timeline)
+        output.append(track)
     if effect.share:
         output = [with_share(track, effect.share) for track in output]
     for track in (added if isinstance(added, Track) else Track.of(added) for added in effect.added):
@@ -92,13 +102,17 @@ def _shifted(rule: Rule, change: PitchChange) -> Track:
 
 
 def _retimed(track: Track, rule: Rule, timeline: Timeline) -> Track:
-    moved = move(track, rule.kind, timeline)
-    track = (
-        _with_values(moved.track, rule.time(moved.track.values, moved))
-        if rule.time
-        else moved.track
-    )
-    return fill_silence(track, rule.kind, timeline)
+    kind = rule.kind
+    at_changes = marks_changes(track, kind)
+    moved = move(with_held_spans(track, kind, timeline.source_duration), kind, timeline)
+    track = moved.track
+    if rule.time and len(track):
+        track = _with_values(track, rule.time(track.values, moved))
+        if kind is KINDS["context"] and timeline.time_map:
+            curve = {tempo_curve.MARK: moved.tempo_curves[1].to_mark()}
+            track = replace(track, header=marked(track.header, **curve))
+    track = fill_silence(track, kind, timeline)
+    return as_change_points(track, kind, timeline) if at_changes else track
 
 
 def _with_values(track: Track, values: Sequence[Any]) -> Track:

@@ -1,17 +1,16 @@
-"""The rules of jams' own namespaces.
+"""The rules of jams' own namespaces. A value that a rule cannot read is refused, never skipped."""
 
-Published corpora break their schemas, so a value of the wrong type passes through unchanged.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from muda2.errors import LabelError
 from muda2.labels import spelling
 from muda2.labels.retime import Moved
-from muda2.labels.rules import PitchChange, register_rule
+from muda2.labels.rules import PitchChange, register_rule, transposed
+from muda2.labels.values import hertz, midi_number, names_pitch, names_tempo, number, text_of
 
 Values = Sequence[Any]
 continuous_rule = partial(register_rule, uses_steps=False)
@@ -29,30 +28,51 @@ SEGMENTS = [
 ]
 
 
-def _is_number(value: Any) -> bool:
-    return type(value) in (float, int) or isinstance(value, Real)
+def _scaled(values: Values, factors: np.ndarray, read: Callable[[Any], float]) -> Values:
+    return [
+        value if value is None or factor == 1 else read(value) * factor
+        for value, factor in zip(values, factors.tolist(), strict=True)
+    ]
 
 
-def _field(value: Any, name: str) -> Any:
-    return value.get(name) if isinstance(value, dict) else None
+def _fields(value: Any, *names: str) -> dict[str, Any]:
+    if not isinstance(value, dict) or not value.keys() >= set(names):
+        raise LabelError(f"the value {value!r:.60} lacks the fields of its namespace")
+    return value
 
 
-def _scaled(values: Values, factors: list[float]) -> Values:
-    return [float(v) * f if _is_number(v) else v for v, f in zip(values, factors, strict=True)]
+def _tempos(values: Values, moved: Moved) -> Values:
+    return _scaled(values, 1 / moved.stretch, partial(number, unit="bpm"))
 
 
-def _slower_tempo(values: Values, moved: Moved) -> Values:
-    return _scaled(values, (1 / moved.stretch).tolist())
+def _text_in_time(values: Values, moved: Moved) -> Values:
+    for text in filter(names_tempo, dict.fromkeys(map(text_of, values))):
+        if not np.allclose(moved.stretch, 1, rtol=0, atol=1e-6):
+            raise LabelError(
+                f"the text {text!r:.60} states a tempo, which only `tempo` labels follow"
+            )
+    return values
 
 
-@continuous_rule(*TAGS, kind="tags")
-@continuous_rule(*SEGMENTS, "multi_segment", kind="segments")
-@continuous_rule("beat", "beat_position", kind="beats")
+@continuous_rule(*TAGS, kind="tags", time=_text_in_time)
+@continuous_rule(*SEGMENTS, "multi_segment", kind="segments", time=_text_in_time)
 @continuous_rule("onset", kind="onsets")
+def free_text(values: Values, change: PitchChange) -> Values:
+    """Text stays as it is, since ``Am`` may be a word; where it seems a pitch, it is refused."""
+    for text in filter(names_pitch, dict.fromkeys(map(text_of, values))):
+        if change.steps or np.abs(change.semitones).max() >= 0.5:
+            raise LabelError(
+                f"the text {text!r:.60} looks like a chord, key or note, and text does not follow "
+                "a pitch shift, as a chord, key_mode or note_midi label would"
+            )
+    return values
+
+
+@continuous_rule("beat", "beat_position", kind="beats")
 @continuous_rule("lyrics", kind="lyrics")
 @continuous_rule("lyrics_bow", kind="summary")
 @continuous_rule("mood_thayer", kind="context")
-@continuous_rule("tempo", kind="context", time=_slower_tempo)
+@continuous_rule("tempo", kind="context", time=_tempos)
 def unpitched(values: Values, change: PitchChange) -> Values:
     return values
 
@@ -67,26 +87,24 @@ def keys(values: Values, change: PitchChange) -> Values:
     """Each key takes its own best spelling, also where annotators disagree on the key."""
     if change.steps % 12 == 0:
         return values
+    intervals = (spelling.interval_for_key(key, change.steps) for key in values)
     return [
-        spelling.transposed(
-            key, spelling.interval_for_key(key, change.steps) or spelling.Interval(0)
-        )
-        if isinstance(key, str)
-        else key
-        for key in values
+        transposed(k, i or spelling.Interval(0)) for k, i in zip(values, intervals, strict=True)
     ]
 
 
 @register_rule("chord_roman", "pitch_class", kind="spans")
 def tonics(values: Values, change: PitchChange) -> Values:
-    moved = change.transpose([_field(value, "tonic") for value in values])
-    return [v if t is None else v | {"tonic": t} for v, t in zip(values, moved, strict=True)]
+    moved = change.transpose(
+        [_fields(v, "tonic")["tonic"] if type(v) is dict else v for v in values]
+    )
+    return [v | {"tonic": t} if type(v) is dict else t for v, t in zip(values, moved, strict=True)]
 
 
 @continuous_rule("pitch_hz", kind="f0")
 @continuous_rule("note_hz", kind="notes")
 def frequencies(values: Values, change: PitchChange) -> Values:
-    return _scaled(values, change.ratios.tolist())
+    return _scaled(values, change.ratios, hertz)
 
 
 @continuous_rule("pitch_contour", kind="f0")
@@ -94,9 +112,8 @@ def contours(values: Values, change: PitchChange) -> Values:
     try:
         points = list(map(dict.copy, values))
         for point, ratio in zip(points, change.ratios.tolist(), strict=True):
-            hz = point["frequency"]
-            if hz:
-                point["frequency"] = hz * ratio
+            if hz := point["frequency"]:
+                point["frequency"] = (hz if type(hz) is float else hertz(hz)) * ratio
     except (KeyError, TypeError):
         raise LabelError("a contour point has no numeric 'frequency' to shift") from None
     return points
@@ -104,24 +121,24 @@ def contours(values: Values, change: PitchChange) -> Values:
 
 @continuous_rule("note_midi", kind="notes")
 def midi_notes(values: Values, change: PitchChange) -> Values:
-    shifts = zip(values, change.semitones.tolist(), strict=True)
-    return [_plus(value, shift) if _is_number(value) else value for value, shift in shifts]
+    return list(map(_plus, values, change.semitones.tolist()))
 
 
 @continuous_rule("pitch_midi", kind="f0")
 def midi_pitches(values: Values, change: PitchChange) -> Values:
     """As for notes, but 0 or less marks an unvoiced frame and stays."""
     return [
-        old if _is_number(old) and old <= 0 else new
+        old if old is None or midi_number(old) <= 0 else new
         for old, new in zip(values, midi_notes(values, change), strict=True)
     ]
 
 
-def _plus(number: Any, shift: float) -> float:
+def _plus(value: Any, shift: float) -> Any:
     """Whole note numbers stay integers under whole shifts, as people index with them."""
-    return (
-        number + int(shift) if type(number) is int and shift.is_integer() else float(number) + shift
-    )
+    if value is None:
+        return None
+    note = midi_number(value)
+    return note + (int(shift) if type(note) is int and shift.is_integer() else shift)
 
 
 @register_rule("pattern_jku", kind="notes")
@@ -129,8 +146,8 @@ def patterns(values: Values, change: PitchChange) -> Values:
     def moved(value: Any, semitones: float, interval: spelling.Interval) -> Any:
         staff_steps = spelling.diatonic_steps(interval.fifths, change.steps)
         shifts = {"midi_pitch": semitones, "morph_pitch": float(staff_steps)}
-        new = {k: _plus(value[k], by) for k, by in shifts.items() if _is_number(_field(value, k))}
-        return value | new if new else value
+        fields = _fields(value, "midi_pitch")
+        return fields | {k: _plus(fields[k], by) for k, by in shifts.items() if k in fields}
 
     return list(map(moved, values, change.semitones.tolist(), change.intervals))
 
@@ -139,15 +156,13 @@ def _scaper_times(values: Values, moved: Moved) -> Values:
     """An event takes `event_duration` of its file, and lasts `time_stretch` times that."""
 
     def event(value: Any, time: float, duration: float, stretch: float, skipped: float) -> Any:
-        if not isinstance(value, dict):
-            return value
-        stretch *= value.get("time_stretch") or 1
+        stretch *= number(_fields(value).get("time_stretch") or 1)
         new = {"event_time": time}
         if duration > 0:
             new["event_duration"] = duration / stretch
-        if _is_number(value.get("source_time")):
-            new["source_time"] = value["source_time"] + skipped / stretch
-        new = {key: number for key, number in new.items() if key in value}
+        if value.get("source_time") is not None:
+            new["source_time"] = number(value["source_time"]) + skipped / stretch
+        new = {key: seconds for key, seconds in new.items() if key in value}
         return (
             value
             | new
@@ -161,8 +176,6 @@ def _scaper_times(values: Values, moved: Moved) -> Values:
 @continuous_rule("scaper", kind="tags", time=_scaper_times)
 def scaper_events(values: Values, change: PitchChange) -> Values:
     return [
-        value | {"pitch_shift": (value.get("pitch_shift") or 0) + shift}
-        if isinstance(value, dict)
-        else value
+        _fields(value) | {"pitch_shift": number(value.get("pitch_shift") or 0) + shift}
         for value, shift in zip(values, change.semitones.tolist(), strict=True)
     ]

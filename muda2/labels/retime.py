@@ -20,8 +20,9 @@ from muda2.labels.placement import (
     touching,
     within,
 )
+from muda2.labels.tempo_curve import MARK, TempoCurve
 from muda2.labels.time_map import SAME_TIME_S, Span, TimeMap, Times
-from muda2.labels.track import Track
+from muda2.labels.track import Track, marks, refuse_too_many
 
 # A tag that misses no more than this of either end of the recording describes all of it.
 WHOLE_TRACK_SLACK_S = 0.05
@@ -44,24 +45,6 @@ class Timeline:
             return False
         return self.time_map.windows(self.source_duration) != [(-np.inf, np.inf)]
 
-    @cached_property
-    def mean_stretch(self) -> float:
-        """Output seconds per source second, over all that is heard."""
-        if self.time_map is None:
-            return 1.0
-        runs = self.time_map.runs
-        if self.time_map.extend and len(runs) == 1:
-            return float(runs[0].stretch(runs[0].source[:1], np.array([self.source_duration]))[0])
-        return sum(np.ptp(run.output) for run in runs) / sum(np.ptp(run.source) for run in runs)
-
-    def stretch(self, starts: Times, ends: Times) -> Times:
-        """Output seconds per source second over these spans of the output."""
-        stretch = np.ones(len(starts))
-        for run in self.time_map.runs if self.time_map else ():
-            here = starts >= run.output.min() - SAME_TIME_S
-            stretch[here] = 1 / run.inverse.stretch(starts[here], ends[here])
-        return stretch
-
 
 @dataclass(frozen=True)
 class Moved:
@@ -71,20 +54,31 @@ class Moved:
     placed: Placement
     timeline: Timeline
     whole_track: np.ndarray
+    source: Track
 
-    @property
+    @cached_property
+    def tempo_curves(self) -> tuple[TempoCurve, TempoCurve]:
+        """The curve before the change, and after it."""
+        timeline, mark = self.timeline, marks(self.source.header).get(MARK)
+        before = TempoCurve.from_mark(mark, timeline.source_duration)
+        if timeline.time_map is None:
+            return before, before
+        return before, before.mapped(timeline.time_map, timeline.duration)
+
+    @cached_property
     def stretch(self) -> Times:
-        local = self.timeline.stretch(self.placed.starts, self.placed.ends)
-        return np.where(self.whole_track, self.timeline.mean_stretch, local)
+        """The output seconds for each source second, over each row."""
+        (before, after), rows, whole = self.tempo_curves, self.placed.rows, self.whole_track
+        old_ends = np.where(whole, np.inf, self.source.ends[rows])
+        new_ends = np.where(whole, np.inf, self.placed.ends)
+        ratios = before.mean(self.source.times[rows], old_ends)
+        ratios /= after.mean(self.placed.starts, new_ends)
+        return np.where(np.abs(ratios - 1) < 1e-12, 1.0, ratios)
 
 
 def move(track: Track, kind: Kind, timeline: Timeline) -> Moved:
     """Place the rows of a track. Their values are unchanged, and silence is not yet filled."""
     times, ends = track.times, track.ends
-    marks_changes = kind.holds and ends is times and len(track) and times[-1] > 0
-    if marks_changes:
-        last_end = max(timeline.source_duration, times[-1])
-        ends = np.append(times, last_end)[np.searchsorted(times, times, "right")]
     placed = Placement.unmoved(times, ends)
     parts, whole = [], np.zeros(len(track), bool)
     if kind.whole_track and (whole := (times == 0) & (ends == 0)).any():
@@ -109,7 +103,7 @@ def move(track: Track, kind: Kind, timeline: Timeline) -> Moved:
     same_rows = not (timeline.cuts or timeline.silence or parts)
     if not same_rows:
         placed = placed.take(np.lexsort((placed.rows, placed.starts)))
-    if marks_changes or placed.ends is placed.starts:
+    if placed.ends is placed.starts:
         starts, durations = placed.starts, np.zeros(len(placed.rows))
     elif timeline.time_map and len(timeline.time_map.runs) > 1:
         # Each run rounds on its own, so the two sides of a seam may differ in the last bit.
@@ -117,6 +111,7 @@ def move(track: Track, kind: Kind, timeline: Timeline) -> Moved:
     else:
         starts, durations = exact_durations(placed.starts, placed.ends)
     rows = placed.rows
+    refuse_too_many(len(rows), track)
 
     def column(items: Sequence[Any]) -> Sequence[Any]:
         return items if same_rows else [items[row] for row in rows.tolist()]
@@ -125,13 +120,13 @@ def move(track: Track, kind: Kind, timeline: Timeline) -> Moved:
     if not same_rows:
         no_attack, whole = no_attack[rows], whole[rows]
         no_attack |= kind.has_attack & (placed.skipped > SAME_TIME_S)
-        if kind.whole_track and not marks_changes:
+        if kind.whole_track:
             durations = np.where((placed.ends == 0) & ~whole, _INSTANT_S, durations)
     header = _moved_header(track.header, timeline, has_rows=len(rows) > 0)
     moved = Track(
         header, starts, durations, column(track.values), column(track.confidences), no_attack
     )
-    return Moved(moved, placed, timeline, whole)
+    return Moved(moved, placed, timeline, whole, track)
 
 
 def fill_silence(track: Track, kind: Kind, timeline: Timeline) -> Track:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from muda2.errors import ParameterError
+from muda2.errors import LabelError, ParameterError
 from muda2.labels import spelling
 from muda2.labels.effect import Effect, PitchCurve
 from muda2.labels.kinds import KINDS, Kind
@@ -50,10 +50,13 @@ class PitchChange:
         """One note, key or chord for each row, moved and spelled to suit the key there."""
         if self.steps % 12 == 0:
             return list(symbols)
-        return [
-            spelling.transposed(symbol, interval) if isinstance(symbol, str) else symbol
-            for symbol, interval in zip(symbols, self.intervals, strict=True)
-        ]
+        return list(map(transposed, symbols, self.intervals))
+
+
+def transposed(symbol: Any, interval: spelling.Interval) -> Any:
+    if symbol is not None and not isinstance(symbol, str):
+        raise LabelError(f"the value {symbol!r:.60} cannot be read as a chord, a key or a note")
+    return symbol and spelling.transposed(symbol, interval)
 
 
 PitchRule = Callable[[Sequence[Any], PitchChange], Sequence[Any]]

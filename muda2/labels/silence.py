@@ -9,7 +9,7 @@ import numpy as np
 from muda2.labels.bulk import replaced
 from muda2.labels.placement import exact_durations, touching, within
 from muda2.labels.time_map import SAME_TIME_S, Span, Times
-from muda2.labels.track import Track
+from muda2.labels.track import Track, refuse_too_many
 
 # No f0 tracker steps this finely; closer points are separate voices, not a grid.
 MIN_HOP_S = 1e-4
@@ -34,6 +34,7 @@ def with_unvoiced_points(track: Track, silence: Sequence[Span]) -> Track:
     if not len(hops):
         return track
     hop = _typical_hop(hops)
+    refuse_too_many(sum(high - low for low, high in silence) / hop, track)
     starts: list[float] = []
     rows: list[int] = []
     for low, high in silence:

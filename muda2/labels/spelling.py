@@ -23,8 +23,11 @@ _SYMBOL = re.compile(
     rf"(?P<root>{_NOTE})(?P<rest>$|[:/(\s+\d].*?|(?:maj|min|dim|aug|sus|add|[mM](?![a-z])).*?)"
     rf"(?:(?<=/)(?P<bass>{_NOTE}))?"
 )
-_NAMES_A_PITCH = re.compile(
-    r"^[A-G]|(?<![A-Za-z.])(?:[A-H]|^[a-h])(?:[#b♯♭]|is|es)*(?:m|maj|min)?(?![A-Za-z])|major|minor"
+_NOTE_WITH_OCTAVE = re.compile(r"([A-Ga-g])([#♯b♭]{0,2})(-?\d)([-+]\d\d?)?")
+# What corpora write where no chord or key sounds, or none is known; and a bare scale degree.
+_NO_PITCH = re.compile(
+    r"(?i:\W*(?:[nxz]|n[./]?[ac]|no[ _-]?(?:chord|key)|none|null|nan|other|pause|rest|sil|"
+    r"silence|start|end|unknown)?\W*)|[b#]?(?:[IV]+|[iv]+)(?:[\d:/°ø+].*)?"
 )
 # Roots are spelled within this many fifths of the key's own major tonic: bV to #II.
 _IN_KEY = range(-6, 10)
@@ -98,7 +101,7 @@ def diatonic_steps(fifths: int, steps: int) -> int:
 
 @lru_cache(maxsize=4096)
 def transposed(symbol: str, interval: Interval) -> str:
-    """A note, key or chord moved by an interval. `N`, `X` and other words stay as they are."""
+    """A note, key or chord moved by an interval. `N`, `X` and their like stay as they are."""
 
     def moved(note: str) -> str:
         place = _place(note) + interval.fifths
@@ -107,11 +110,23 @@ def transposed(symbol: str, interval: Interval) -> str:
             place += -12 if place > interval.signature else 12
         return _name(place)
 
-    match = _SYMBOL.fullmatch(symbol)
-    if match:
-        return (
-            moved(match["root"]) + match["rest"] + (moved(match["bass"]) if match["bass"] else "")
-        )
-    if _NAMES_A_PITCH.search(symbol):
-        raise LabelError(f"the label {symbol!r} names a pitch in a form that cannot be transposed")
-    return symbol
+    if _NO_PITCH.fullmatch(symbol):
+        return symbol
+    if not (match := _SYMBOL.fullmatch(symbol.strip())):
+        raise LabelError(f"the label {symbol!r:.60} cannot be read as a chord, a key or a note")
+    return moved(match["root"]) + match["rest"] + (moved(match["bass"]) if match["bass"] else "")
+
+
+def is_note_name(value: Any) -> bool:
+    """Tell whether a value is a note with its octave, such as ``C#4``; ``A4+25`` adds cents."""
+    return isinstance(value, str) and bool(_NOTE_WITH_OCTAVE.fullmatch(value))
+
+
+def parse_note(name: str) -> float:
+    """Convert a note's name to its MIDI number. C4 is 60."""
+    if not (match := _NOTE_WITH_OCTAVE.fullmatch(name)):
+        raise ValueError("is not a note name, such as C#4")
+    letter, signs, octave, cents = match.groups()
+    sharps = sum(_ACCIDENTALS[sign] for sign in signs) // 7
+    number = 12 * (int(octave) + 1) + 7 * _place(letter.upper()) % 12 + sharps
+    return number + int(cents) / 100 if cents else number

@@ -9,11 +9,14 @@ import jams
 import numpy as np
 from numpy.typing import NDArray
 
+from muda2.errors import ParameterError
 from muda2.labels.bulk import column_copier, columns, copied, observations, replaced
 from muda2.labels.placement import touching
 from muda2.labels.time_map import Times
 
 NO_ATTACK = "no_attack"
+# About the most that a JAMS file can hold and still be read: 4 hours of f0 at 5.8 ms.
+MAX_ROWS = 2_500_000
 
 
 def marks(annotation: jams.Annotation) -> dict[str, Any]:
@@ -98,3 +101,11 @@ class Track:
             )
         )
         return annotation
+
+
+def refuse_too_many(n_rows: float, source: Track) -> None:
+    if n_rows > max(MAX_ROWS, len(source)):
+        raise ParameterError(
+            f"{n_rows:,.0f} {source.namespace!r} labels are past the limit of {MAX_ROWS:,}; make a "
+            "shorter output (lengths are in seconds)"
+        )

@@ -12,10 +12,12 @@ from muda2.core.distributions import is_number
 from muda2.core.record import stored_record
 from muda2.core.recording import refuse_drift
 from muda2.errors import InputError, ParameterError
+from muda2.labels.change_points import with_held_spans
 from muda2.labels.kinds import KINDS
 from muda2.labels.rules import rule_for
 from muda2.labels.time_map import Times
 from muda2.labels.track import Track
+from muda2.labels.values import number
 from muda2.training.grid import Cells, Grid, Indices, frames_before
 from muda2.training.pitches import frequencies, note_numbers, point_spans
 from muda2.training.vocabulary import (
@@ -28,6 +30,7 @@ from muda2.training.vocabulary import (
 )
 
 N_NOTES = 128
+MAX_BEATS_IN_BAR = 32
 # A day at 100 frames a second, and then some.
 MAX_FRAMES = 10_000_000
 
@@ -54,8 +57,9 @@ def to_frames(
     frame_rate
         Frames a second: ``sr / hop_length``.
     form
-        Notes: "roll" (128 columns) or "onsets" (128; each attack in its note's first frame).
-        f0: "f0" (Hz and voicing) or "roll". Beats: "beats" (beat and downbeat). Onsets: "onsets"
+        Notes: "roll" (128 columns) or "onsets" (128; each attack in its nearest frame).
+        f0: "f0" (Hz and voicing) or "roll". Beats: "beats" (beat, and downbeat
+        or -1 for unknown). Onsets: "onsets"
         (1 column) or "classes". Chords: "chroma" (12) or "index" (int64, shaped (frames,), -1 where
         no class fits). Tags, segments and keys: "classes". The default is the first named, or with
         a vocabulary the one that uses it.
@@ -81,6 +85,7 @@ def to_frames(
     tracks = [Track.of(annotation) for annotation in _selected(jam, namespace, select)]
     encode = _encoder(namespace, form, vocabulary is not None)
     grid = _grid(jam, frame_rate, n_frames)
+    tracks = [with_held_spans(track, rule_for(namespace).kind, grid.duration) for track in tracks]
     return encode(tracks, grid) if vocabulary is None else encode(tracks, grid, vocabulary)
 
 
@@ -125,7 +130,9 @@ def _grid(jam: jams.JAMS, frame_rate: Any, n_frames: Any) -> Grid:
             f"{n_frames!r:.60} frames: n_frames, or the duration times frame_rate, must be a whole "
             f"number from 0 to {MAX_FRAMES:,}"
         )
-    return Grid(float(frame_rate), int(n_frames), duration if is_number(duration) else math.inf)
+    return Grid(
+        float(frame_rate), int(n_frames), duration if is_number(duration) else n_frames / frame_rate
+    )
 
 
 def _encoder(namespace: str, form: str | None, has_vocabulary: bool) -> Callable[..., np.ndarray]:
@@ -159,11 +166,12 @@ def _notes_of(track: Track) -> Indices:
 
 
 def _note_roll(tracks: list[Track], grid: Grid) -> np.ndarray:
-    return _marked(grid, N_NOTES, [(grid.covered(t.times, t.ends), _notes_of(t)) for t in tracks])
+    roll = _marked(grid, N_NOTES, [(grid.covered(t.times, t.ends), _notes_of(t)) for t in tracks])
+    return np.maximum(roll, _note_onsets(tracks, grid), out=roll)
 
 
 def _note_onsets(tracks: list[Track], grid: Grid) -> np.ndarray:
-    marks = [(grid.first(t.times), np.where(t.no_attack, NO_CLASS, _notes_of(t))) for t in tracks]
+    marks = [(grid.nearest(t.times), np.where(t.no_attack, NO_CLASS, _notes_of(t))) for t in tracks]
     return _marked(grid, N_NOTES, marks)
 
 
@@ -181,13 +189,31 @@ def _f0(tracks: list[Track], grid: Grid) -> np.ndarray:
 
 
 def _beats(tracks: list[Track], grid: Grid) -> np.ndarray:
-    marks = []
-    for track in tracks:
-        positions = [v.get("position") if isinstance(v, dict) else v for v in track.values]
-        downbeats = np.array([1 if position == 1 else NO_CLASS for position in positions], np.intp)
-        cells = grid.nearest(track.times)
-        marks += [(cells, np.zeros_like(downbeats)), (cells, downbeats)]
-    return _marked(grid, 2, marks)
+    """Mark beats and downbeats; a downbeat is -1 where the beats are not numbered."""
+    beats = [(grid.nearest(track.times), _beat_positions(track)) for track in tracks]
+    frames = np.zeros((grid.n_frames, 2), np.float32)
+    if any(map(len, tracks)) and all(np.isnan(positions).all() for _, positions in beats):
+        frames[:, 1] = NO_CLASS
+    for cells, positions in beats:
+        frames[cells.frames, 0] = 1
+        frames[cells.frames[np.isnan(positions[cells.rows])], 1] = NO_CLASS
+    for downbeat in (0, 1):  # What one annotation knows prevails over what another does not.
+        for cells, positions in beats:
+            known = positions[cells.rows] == 1 if downbeat else positions[cells.rows] > 1
+            frames[cells.frames[known], 1] = downbeat
+    return frames
+
+
+def _beat_positions(track: Track) -> Times:
+    """Each beat's place in its bar, from 1; NaN where it has none."""
+    cells = [value.get("position") if isinstance(value, dict) else value for value in track.values]
+    positions = np.array([np.nan if cell is None else number(cell) for cell in cells], float)
+    if (odd := positions[(positions % 1 > 0) | (positions > MAX_BEATS_IN_BAR)]).size:
+        raise InputError(
+            f"the beat value {odd[0]:g} is no place in a bar, so the downbeats cannot be read; "
+            "number the beats of each bar from 1, or leave their values null"
+        )
+    return np.where(positions > 0, positions, np.nan)
 
 
 def _onsets(tracks: list[Track], grid: Grid) -> np.ndarray:
@@ -232,8 +258,6 @@ def _meant_ends(track: Track, duration: float) -> Times:
     kind, times, ends = rule_for(track.namespace).kind, track.times, track.ends
     if kind.instant_below_s == math.inf:
         return times
-    if kind.holds and ends is times:
-        return np.append(times, duration)[np.searchsorted(times, times, "right")]
     return np.where((times == 0) & (ends == 0), duration, ends) if kind.whole_track else ends
 
 

@@ -33,12 +33,6 @@ class Grid(NamedTuple):
         rows = np.repeat(np.arange(len(starts)), counts)
         return Cells(rows, np.arange(len(rows)) + (first - np.cumsum(counts) + counts)[rows])
 
-    def first(self, starts: Times) -> Cells:
-        """The frame with which each span begins."""
-        frames = self._at_or_after(starts)
-        rows = np.flatnonzero(frames < self.n_frames)
-        return Cells(rows, frames[rows])
-
     def nearest(self, times: Times) -> Cells:
         """The frame nearest to each instant of the recording; of two as near, the later."""
         end = min(self.duration, self.n_frames / self.rate)

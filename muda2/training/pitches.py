@@ -1,6 +1,6 @@
 """The pitch of each row of a note or f0 track, and the time for which an f0 point stands."""
 
-from numbers import Real
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from muda2.labels.kinds import KINDS
 from muda2.labels.time_map import Times
 from muda2.labels.track import Track
+from muda2.labels.values import hertz, midi_number
 
 # Points further apart than this many hops have silence between them. A warp makes hops uneven.
 MAX_GAP_HOPS = 3
@@ -17,8 +18,9 @@ MAX_HOP_S = 0.25
 
 
 def frequencies(track: Track) -> Times:
-    """Each row's pitch in Hz; 0 where it is unvoiced or is no number."""
-    numbers = np.array([_number(value) for value in track.values], float)
+    """Each row's pitch in Hz; 0 where it is unvoiced or null."""
+    read = midi_number if track.namespace.endswith("_midi") else hertz
+    numbers = np.array([_pitch(value, read) for value in track.values], float)
     if track.namespace.endswith("_midi"):
         is_voiced = numbers > 0 if track.namespace == "pitch_midi" else numbers >= 0
         numbers = np.where(is_voiced, 440 * 2 ** ((np.minimum(numbers, 1000) - 69) / 12), 0)
@@ -55,8 +57,7 @@ def point_spans(track: Track, duration: float) -> tuple[Times, Times]:
     return starts, ends
 
 
-def _number(value: Any) -> float:
+def _pitch(value: Any, read: Callable[[Any], float]) -> float:
     if isinstance(value, dict):
-        is_voiced = value.get("voiced", True)
-        value = value.get("frequency") if is_voiced else None
-    return float(value) if type(value) in (float, int) or isinstance(value, Real) else np.nan
+        value = value.get("frequency") if value.get("voiced", True) else None
+    return np.nan if value is None else value if type(value) is float else read(value)

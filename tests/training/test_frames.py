@@ -39,10 +39,10 @@ def test_edges_on_a_frame_are_exact(rate, first, length, spare):
 def test_notes_between_frames_and_their_onsets():
     jam = labelled("note_hz", [(0.11, 0.2, 440.0), (0.5, 9, 261.0), (0.2, 0.1, 0.0), (0, 1, 2e4)])
     assert marked(to_frames(jam, "note_hz", frame_rate=10)) == [
-        *[(2, 69), (3, 69)],
+        *[(1, 69), (2, 69), (3, 69)],
         *[(frame, 60) for frame in range(5, 10)],
     ]
-    assert marked(to_frames(jam, "note_hz", frame_rate=10, form="onsets")) == [(2, 69), (5, 60)]
+    assert marked(to_frames(jam, "note_hz", frame_rate=10, form="onsets")) == [(1, 69), (5, 60)]
 
 
 def test_a_note_that_lost_its_attack_has_no_onset():
@@ -73,7 +73,8 @@ def test_f0_is_unvoiced_in_gaps_and_where_it_says_so():
 def test_beats_go_to_the_nearest_frame():
     rows = [(0.04, 0, 1), (0.26, 0, 2), (0.5, 0, None), (0.99, 0, 1), (1.0, 0, 2)]
     beats = to_frames(labelled("beat", rows), "beat", frame_rate=10)
-    assert marked(beats) == [(0, 0), (0, 1), (3, 0), (5, 0), (9, 0), (9, 1)]
+    assert marked(beats) == [(0, 0), (0, 1), (3, 0), (5, 0), (5, 1), (9, 0), (9, 1)]
+    assert beats[5, 1] == -1
 
 
 def test_onsets_alone_or_by_name():
@@ -188,3 +189,32 @@ def test_mistakes_are_named(namespace, options, message):
     jam.annotations.append(annotation("tempo", [(0, 0, 120)]))
     with pytest.raises(muda2.MudaError, match=message):
         to_frames(jam, namespace, **{"frame_rate": 10} | options)
+
+
+def test_onsets_mark_the_nearest_frame_and_the_roll_includes_it():
+    times = np.random.default_rng(0).uniform(0, 0.95, 60)
+    jam = labelled("note_midi", [(time, 0.005, 30 + index) for index, time in enumerate(times)])
+    onsets = to_frames(jam, "note_midi", frame_rate=31.25, form="onsets")
+    assert onsets[:, 30:90].argmax(axis=0).tolist() == np.rint(times * 31.25).tolist()
+    assert (to_frames(jam, "note_midi", frame_rate=31.25) >= onsets).all()
+
+
+@pytest.mark.parametrize(
+    ("values", "downbeats"),
+    [
+        ([None, None], [-1] * 4),
+        ([0, 0], [-1] * 4),
+        (["1", "2"], [1, 0, 0, 0]),
+        ([1, None], [1, 0, -1, 0]),
+    ],
+)
+def test_downbeats_are_unknown_where_beats_are_not_numbered(values, downbeats):
+    jam = labelled("beat", [(0, 0, values[0]), (0.5, 0, values[1])])
+    assert to_frames(jam, "beat", frame_rate=4).T.tolist() == [[1, 0, 1, 0], downbeats]
+
+
+@pytest.mark.parametrize("values", [[2.0, 2.25], [384, 48]])
+def test_beat_values_that_are_no_places_in_a_bar_are_named(values):
+    jam = labelled("beat", [(0, 0, values[0]), (0.5, 0, values[1])])
+    with pytest.raises(muda2.InputError, match="no place in a bar"):
+        to_frames(jam, "beat", frame_rate=4)
