@@ -62,7 +62,7 @@ def free_text(values: Values, change: PitchChange) -> Values:
     for text in filter(names_pitch, dict.fromkeys(map(text_of, values))):
         if change.steps or np.abs(change.semitones).max() >= 0.5:
             raise LabelError(
-                f"the text {text!r:.60} looks like a chord, key or note, and text does not follow "
+                f"the text {text!r:.60} looks like a chord, key or note, and texts do not follow "
                 "a pitch shift, as a chord, key_mode or note_midi label would"
             )
     return values
