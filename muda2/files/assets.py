@@ -1,13 +1,16 @@
 """Files that a deformer draws on: noise, impulse responses, other recordings.
 
-A state names an asset by its file's name and a hash of the samples that it uses, never by a path.
+A state names an asset by its file's name and a hash of its content, never by a path.
 Audio is decoded in blocks, so that a long file costs only what is read of it.
 """
 
+import gzip
+import json
 import math
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +25,10 @@ from muda2.dsp.identity import probe, probes_match, sample_hash
 from muda2.dsp.resample import resample
 from muda2.errors import InputError
 from muda2.files.audio_info import AudioInfo
-from muda2.files.audio_reader import audio_info, is_audio_file, read_audio
+from muda2.files.audio_reader import audio_info, read_audio
+from muda2.files.jams_reader import JAMS_SUFFIXES
+from muda2.files.json_reader import read_json
+from muda2.files.old_reading import is_old_reading, old_reading
 from muda2.files.opening import open_input
 
 BLOCK_S = 5
@@ -30,10 +36,47 @@ CACHE_BYTES = 256 * 2**20
 # Read this far past a block, so that resampled blocks join without a seam.
 _MARGIN_SAMPLES = 2048
 
-# Where this process has found assets: `replay` looks there, and `save` will not write there.
-PATHS_IN_USE: dict[Path, None] = {}
 
-_Version = tuple[str, int, int]
+class _Version(NamedTuple):
+    """A cache key that changes when a file does."""
+
+    name: str
+    is_old_reading: bool
+    size: int
+    mtime_ns: int
+
+    @property
+    def path(self) -> Path:
+        return old_reading(self.name) if self.is_old_reading else Path(self.name)
+
+
+class _PathsInUse(dict[Path, None]):
+    """A set of paths, in the order of their first use, that also knows a file by any other path."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._by_place: dict[object, dict[Path, None]] = {}
+
+    def __setitem__(self, path: Path, _: None) -> None:
+        path = Path(path)
+        super().__setitem__(path, None)
+        with suppress(OSError, ValueError):
+            self._by_place.setdefault(self._place(path), {})[path.absolute()] = None
+
+    def at_place_of(self, path: Path) -> list[Path]:
+        """List the paths that led, when they were added, to where `path` leads."""
+        return list(self._by_place.get(self._place(path), ()))
+
+    @staticmethod
+    def _place(path: Path) -> object:
+        # The folder's identity outlasts an edit that replaces the file; the file's own does not.
+        real = Path(os.path.realpath(path))
+        folder = real.parent.stat()
+        return folder.st_dev, folder.st_ino, real.name.casefold()
+
+
+# Where this process has found assets: `replay` looks there, and `save` will not write there.
+PATHS_IN_USE = _PathsInUse()
 
 
 class Asset(dict[str, Any]):
@@ -49,12 +92,11 @@ class Asset(dict[str, Any]):
 
     @classmethod
     def of(cls, path: Path, start_s: float = 0.0, end_s: float = math.inf) -> "Asset":
-        """Identify a file: audio by its samples in the given span, any other by its bytes."""
+        """Identify a JAMS by its JSON values, or audio by its samples in the given span."""
         record: dict[str, Any] = {"asset": path.name}
-        if not is_audio_file(path):
-            with open_input(path) as file:
-                return cls(path, record | {"hash": xxhash.xxh3_128_hexdigest(file.read())})
         version = _version(path)
+        if path.suffix.lower() in JAMS_SUFFIXES:
+            return cls(path, record | {"hash": _json_hash(version)})
         info = _info(version)
         end_s = min(end_s, info.n_samples / info.sr)
         first = int(min(start_s, (info.n_samples - 1) / info.sr) // BLOCK_S)
@@ -71,10 +113,11 @@ class Asset(dict[str, Any]):
 def holds(path: Path, record: dict[str, Any]) -> bool:
     """Whether this file is the one that the record identifies."""
     try:
-        if "sr" in record:
-            info = _info(_version(path))
-            if (info.sr, info.n_samples) != (record["sr"], record.get("n_samples")):
-                return False
+        if "sr" not in record:
+            return record["hash"] in _jams_hashes(path)
+        info = _info(_version(path))
+        if (info.sr, info.n_samples) != (record["sr"], record.get("n_samples")):
+            return False
         return same_samples(record, Asset.of(path, *record.get("hashed_s", ())))
     except InputError:
         return False
@@ -131,22 +174,40 @@ def is_in_use(path: Path, others: Iterable[str | Path] = ()) -> bool:
     """Whether `path` is an existing file that is one of `others`, or an asset."""
     if not path.exists():
         return False
-    named_alike = [asset for asset in list(PATHS_IN_USE) if asset.name == path.name]
-    return any(Path(other).exists() and path.samefile(other) for other in [*others, *named_alike])
+    suspects = [*others, *PATHS_IN_USE.at_place_of(path)]
+    return any(Path(other).exists() and path.samefile(other) for other in suspects)
 
 
 def _version(path: Path) -> _Version:
-    """A cache key that changes when the file does."""
     try:
         status = os.stat(path)  # noqa: PTH116
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
-    return str(path), status.st_size, status.st_mtime_ns
+    return _Version(str(path), is_old_reading(path), status.st_size, status.st_mtime_ns)
+
+
+@lru_cache(maxsize=2**16)
+def _json_hash(version: _Version) -> str:
+    """Hash a file's JSON values, whatever its spacing, order of keys or spelling of numbers."""
+    document = json.loads(json.dumps(read_json(version.path)), parse_int=float)
+    return xxhash.xxh3_128_hexdigest(json.dumps(document, sort_keys=True).encode())
+
+
+def _jams_hashes(path: Path) -> Iterator[str]:
+    """Yield each hash by which a history may know this JAMS."""
+    yield _json_hash(_version(path))
+    # 0.1.0 hashed the bytes, which may since have been gzipped or got other line ends.
+    with open_input(path) as file:
+        content = file.read()
+    yield xxhash.xxh3_128_hexdigest(content)
+    text = gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
+    for line_end in (b"\n", b"\r\n"):
+        yield xxhash.xxh3_128_hexdigest(text.replace(b"\r\n", b"\n").replace(b"\n", line_end))
 
 
 @lru_cache(maxsize=2**16)
 def _info(version: _Version) -> AudioInfo:
-    return audio_info(version[0])
+    return audio_info(version.path)
 
 
 class _Identity(NamedTuple):
@@ -169,7 +230,7 @@ def _block(version: _Version, index: int, sr: int, mono: bool) -> Samples:
     if sr == info.sr and mono:
         block = to_mono(_block(version, index, sr, False))
     elif sr == info.sr:
-        block, _ = read_audio(version[0], first, BLOCK_S * sr)
+        block, _ = read_audio(version.path, first, BLOCK_S * sr)
     else:
         # Both rates have a sample at each multiple of this many source samples.
         period = info.sr // math.gcd(info.sr, sr)
@@ -178,7 +239,7 @@ def _block(version: _Version, index: int, sr: int, mono: bool) -> Samples:
             max(0, first - margin),
             min(first + BLOCK_S * info.sr + margin, info.n_samples),
         )
-        source, _ = read_audio(version[0], start, stop - start)
+        source, _ = read_audio(version.path, start, stop - start)
         skipped = (first - start) * sr // info.sr
         kept = min(
             BLOCK_S * sr, max(1, round(info.n_samples * sr / info.sr)) - index * BLOCK_S * sr

@@ -1,4 +1,4 @@
-"""What an audio file holds, and the error for one that holds less than it should."""
+"""What an audio file holds, and the errors for one that holds less than it should."""
 
 from dataclasses import dataclass
 
@@ -18,3 +18,7 @@ class AudioInfo:
 
 def cut_short(name: str) -> InputError:
     return InputError(f"{name}: the audio is truncated or damaged; copy or download it again")
+
+
+def no_samples(name: str) -> InputError:
+    return InputError(f"{name}: the audio has no samples; remove the file or export it again")

@@ -1,14 +1,15 @@
 """Find and read local audio files.
 
-Audio comes back as float32, ``(n,)`` or ``(channels, n)``, with the encoder's delay removed. The
-suffix picks the decoder: FFmpeg for MP3 and M4A, libsndfile for the rest. A file that is
-truncated, empty or not finite is refused.
+Audio comes back as float32, ``(n,)`` or ``(channels, n)``, timed as FFmpeg and libsndfile time it
+and with its channels in WAV's order. A suffix only marks a file as audio: the content picks the
+decoder. A file that is truncated, empty or not finite is refused.
 """
 
 import os
 import threading
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 import cachetools
 import numpy as np
@@ -16,8 +17,10 @@ import numpy as np
 from muda2.dsp import Samples
 from muda2.errors import InputError, ParameterError
 from muda2.files import sndfile_decoder
-from muda2.files.audio_info import AudioInfo
+from muda2.files.audio_info import AudioInfo, no_samples
+from muda2.files.containers import check_whole, container_of
 from muda2.files.folders import files_under
+from muda2.files.old_reading import is_old_reading
 from muda2.files.opening import open_input
 
 if TYPE_CHECKING:
@@ -34,12 +37,16 @@ __all__ = [
 ]
 
 AUDIO_SUFFIXES = frozenset(
-    {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aiff", ".aif", ".aifc", ".m4a"}
+    {".wav", ".wave", ".bwf", ".rf64", ".w64", ".aiff", ".aif", ".aifc", ".caf", ".au", ".snd"}
+    | {".flac", ".wv", ".ogg", ".oga", ".opus", ".webm", ".mka"}
+    | {".mp3", ".mp2", ".m4a", ".m4b", ".mp4", ".aac", ".wma"}
 )
-_FFMPEG_FORMATS = ("mp3", "m4a")
+_FFMPEG_CONTAINERS = ("mp3", "mp4", "aac", "matroska", "asf", "wv")
 # An hour of MP3 at 44.1 kHz takes about 0.5 MB.
 INDEX_CACHE_BYTES = 128 * 2**20
 _INDEX_OVERHEAD_BYTES = 1024
+
+_Result = TypeVar("_Result")
 
 
 def is_audio_file(path: str | Path) -> bool:
@@ -56,14 +63,17 @@ def audio_files(folder: str | Path) -> list[Path]:
 def audio_info(path: str | Path) -> AudioInfo:
     """A file's rate, channels, exact length and depth.
 
-    MP3 and M4A headers give no exact length, so those files are decoded, once per process.
+    A file that needs FFmpeg has no exact length in its header, so it is decoded, once per process.
     """
     with open_input(path) as file:
-        if _format(path) in _FFMPEG_FORMATS:
-            info = _index(file, path).info
-        else:
-            info = sndfile_decoder.inspect(file, str(path))
-    _refuse_empty(info, str(path))
+        info = _by_content(
+            file,
+            path,
+            lambda: sndfile_decoder.inspect(file, str(path)),
+            lambda container: _index(file, path, container).info,
+        )
+    if not info.n_samples:
+        raise no_samples(str(path))
     return info
 
 
@@ -75,7 +85,7 @@ def read_audio(
     Parameters
     ----------
     path
-        A local WAV, FLAC, OGG, MP3, AIFF or M4A file.
+        A local file, in any format of `AUDIO_SUFFIXES`.
     start, n_samples
         The window in frames, clipped to the end of the file.
 
@@ -87,38 +97,62 @@ def read_audio(
     if start < 0 or (n_samples is not None and n_samples < 0):
         raise ParameterError(f"{path}: the start and length of a window must not be negative")
     stop = None if n_samples is None else start + n_samples
-    format = _format(path)
     with open_input(path) as file:
-        index = _index(file, path) if stop is not None and format in _FFMPEG_FORMATS else None
-        return decode_audio(file, str(path), format, start, stop, index)
+        return decode_audio(file, path, start, stop)
 
 
 def decode_audio(
-    file: BinaryIO,
-    name: str,
-    format: str,
-    start: int = 0,
-    stop: int | None = None,
-    index: "PacketIndex | None" = None,
+    file: BinaryIO, path: str | Path, start: int = 0, stop: int | None = None
 ) -> tuple[Samples, AudioInfo]:
-    """`read_audio` on an open file. An `index` spares decoding all of an MP3 or M4A."""
-    if format in _FFMPEG_FORMATS:
+    """Do `read_audio` on an open file, which may be in memory if there is no `stop`."""
+    name, old_reading = str(path), is_old_reading(path)
+
+    def through_ffmpeg(container: str) -> tuple[Samples, AudioInfo]:
         from muda2.files import ffmpeg_decoder
 
-        y, info = ffmpeg_decoder.decode(file, name, start, stop, format, index)
-    else:
-        y, info = sndfile_decoder.decode(file, name, start, stop)
-    _refuse_empty(info, name)
+        index = None if stop is None else _index(file, path, container)
+        return ffmpeg_decoder.Decoder(file, name, container, old_reading).decode(start, stop, index)
+
+    y, info = _by_content(
+        file,
+        path,
+        lambda: sndfile_decoder.decode(file, name, start, stop, old_reading),
+        through_ffmpeg,
+    )
+    if not info.n_samples:
+        raise no_samples(name)
     is_integer = (info.subtype or "").startswith("PCM")
     if not is_integer and not np.isfinite([y.min(initial=0), y.max(initial=0)]).all():
         raise InputError(f"{name}: the audio holds NaN or infinite samples; export it again")
     return (y[0] if info.channels == 1 else y), info
 
 
-def _version(file: BinaryIO, path: str | Path) -> tuple[object, ...]:
+def _by_content(
+    file: BinaryIO,
+    path: str | Path,
+    through_sndfile: Callable[[], _Result],
+    through_ffmpeg: Callable[[str], _Result],
+) -> _Result:
+    """Use libsndfile, which seeks exactly, or else FFmpeg, which is told the container."""
+    if is_old_reading(path) and str(path).lower().endswith(".mp3"):
+        return through_ffmpeg("mp3")
+    check_whole(file, str(path))
+    container = container_of(file, str(path))
+    if container in _FFMPEG_CONTAINERS:
+        return through_ffmpeg(container)
+    try:
+        return through_sndfile()
+    except sndfile_decoder.UnsupportedError:
+        if container is None:
+            raise
+    file.seek(0, os.SEEK_END)  # Drops what Python has buffered: libsndfile moved the descriptor.
+    return through_ffmpeg(container)
+
+
+def _version(file: BinaryIO, path: str | Path, container: str) -> tuple[object, ...]:
     """A cache key that changes when the file does."""
     status = os.fstat(file.fileno())
-    return Path(path), status.st_ino, status.st_size, status.st_mtime_ns
+    return str(path), is_old_reading(path), status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _index_bytes(index: "PacketIndex") -> int:
@@ -126,16 +160,7 @@ def _index_bytes(index: "PacketIndex") -> int:
 
 
 @cachetools.cached(cachetools.LRUCache(INDEX_CACHE_BYTES, _index_bytes), _version, threading.Lock())
-def _index(file: BinaryIO, path: str | Path) -> "PacketIndex":
+def _index(file: BinaryIO, path: str | Path, container: str) -> "PacketIndex":
     from muda2.files import ffmpeg_decoder
 
-    return ffmpeg_decoder.measure(file, str(path), _format(path))
-
-
-def _format(path: str | Path) -> str:
-    return Path(path).suffix.lower().removeprefix(".")
-
-
-def _refuse_empty(info: AudioInfo, name: str) -> None:
-    if not info.n_samples:
-        raise InputError(f"{name}: the audio has no samples; remove the file or export it again")
+    return ffmpeg_decoder.Decoder(file, str(path), container, is_old_reading(path)).measure()

@@ -13,6 +13,7 @@ import soundfile
 from muda2.dsp import Samples
 from muda2.errors import InputError, ParameterError
 from muda2.files.audio_reader import decode_audio
+from muda2.files.channel_order import to_vorbis_order
 from muda2.files.interrupts import ctrl_c_deferred
 
 _PCM = ("PCM_16", "PCM_24", "PCM_32")
@@ -88,9 +89,10 @@ def encode_audio(y: Samples, sr: int, format: str, subtype: str | None = None) -
     if subtype in ("FLOAT", "DOUBLE"):
         return Encoded(_file_bytes(y, np.float32, sr, format, subtype), y, subtype, 1.0)
     gain = 1 / max(1.0, highest, -lowest)
+    stored = to_vorbis_order(y) if format == "ogg" else y
     while True:  # A lossy codec overshoots, by an amount that only decoding tells.
-        content = _file_bytes(y * np.float32(gain), np.float32, sr, format, subtype)
-        samples, _ = decode_audio(io.BytesIO(content), f"the encoded {format}", format)
+        content = _file_bytes(stored * np.float32(gain), np.float32, sr, format, subtype)
+        samples, _ = decode_audio(io.BytesIO(content), f"the encoded {format}")
         peak = float(max(samples.max(), -samples.min()))
         if peak <= 1:
             return Encoded(content, samples, subtype, gain)

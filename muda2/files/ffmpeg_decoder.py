@@ -1,12 +1,14 @@
-"""Decode MP3 and M4A through FFmpeg (PyAV), as ``(channels, n)`` float32.
+"""Decode what libsndfile cannot through FFmpeg (PyAV), as ``(channels, n)`` float32.
 
-The encoder's delay and padding are removed. FFmpeg's own seek is not used: it only estimates a
-place in an MP3. A window comes from the index that `measure` makes.
+The encoder's delay and padding are removed where the file states them. FFmpeg's own seek is not
+used: it only estimates a place in an MP3. A window comes from the index that `measure` makes.
 """
 
+import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import av
@@ -16,120 +18,196 @@ from muda2.dsp import Samples
 from muda2.dsp.codecs import MP3_DELAY
 from muda2.errors import InputError
 from muda2.files.audio_info import AudioInfo, cut_short
-from muda2.files.packet_index import Indexer, PacketIndex
+from muda2.files.mp3_headers import HEADER_FRAME, skip_tags, stated_samples
+from muda2.files.packet_index import Indexer, PacketIndex, float_converter, samples_of
 
 # Headers count padding in different ways, so a shortfall under two MP3 frames proves nothing.
 _LENGTH_SLACK = 2304
+# These containers state a length too, but only roughly.
+_ROUGH_LENGTH_CONTAINERS = ("matroska", "wv")
+_ROUGH_LENGTH_SLACK_S = 0.25
+# Their last packet may be a tag or padding. Elsewhere, only a broken one shows a truncation.
+_MAY_END_IN_OTHER_BYTES = ("mp3", "mp4", "wav")
 _ALAC_DEPTH_OFFSET = 17
-# A frame's four bytes, empty side information, and the name of the header that it holds.
-_MP3_HEADER_FRAME = re.compile(rb"(?s).{4,6}\0{7,32}(Xing|Info|VBRI)")
+_FLAC_DEPTH_OFFSET = 12
+_WAVPACK_SUBTYPES = {"u8p": "PCM_U8", "s16p": "PCM_16", "s32p": "PCM_24", "fltp": "FLOAT"}
 # Before release 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
 _OPEN_OPTIONS: Any = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
-def measure(file: BinaryIO, name: str, format: str) -> PacketIndex:
-    """Decode a whole file, for its exact length and the places of its packets."""
-    indexer = Indexer()
-    with _opened(file, name, format) as stream:
-        end = 0
-        for packet, frame, position in _placed_frames(stream, name):
-            indexer.add(packet, frame, position)
-            end = position + frame.samples
-        return indexer.index(_info(stream, name, end), stream.codec_context)
+@dataclass(frozen=True)
+class Decoder:
+    """An open file and its container. `old_reading` asks for the samples that 0.1.0 gave."""
 
+    file: BinaryIO
+    name: str
+    container: str
+    old_reading: bool = False
 
-def decode(
-    file: BinaryIO,
-    name: str,
-    start: int,
-    stop: int | None,
-    format: str,
-    index: PacketIndex | None = None,
-) -> tuple[Samples, AudioInfo]:
-    """Decode a window. Without the file's `index`, that takes decoding all of the file."""
-    if index and (y := index.window(file, start, stop)) is not None:
-        return y, index.info
-    file.seek(0)
-    with _opened(file, name, format) as stream:
-        blocks, end = [], 0
-        for _, frame, position in _placed_frames(stream, name):
-            end = position + frame.samples
-            if end > start and (stop is None or position < stop):
-                blocks.append(frame.to_ndarray()[:, max(0, start - position) :])
-            if index and stop is not None and end >= stop:
-                break
-        info = index.info if index else _info(stream, name, end)
-    y = np.empty((info.channels, len(range(info.n_samples)[start:stop])), np.float32)
-    position = 0
-    blocks.reverse()
-    while blocks:  # Each block is freed once copied, so that a long file is not held twice.
-        block = blocks.pop()[:, : y.shape[1] - position]
-        y[:, position : position + block.shape[1]] = block
-        position += block.shape[1]
-    return y, info
+    def measure(self) -> PacketIndex:
+        """Decode the whole file, for its exact length and the places of its packets."""
+        indexer = Indexer()
+        with self._audio_stream() as stream:
+            end = 0
+            for packet, frame, position in self._placed_frames(stream):
+                indexer.add(packet, frame, position)
+                end = position + frame.samples
+            return indexer.index(self._info(stream, end), stream.codec_context)
 
+    def decode(
+        self, start: int, stop: int | None, index: PacketIndex | None = None
+    ) -> tuple[Samples, AudioInfo]:
+        """Decode a window. Without the file's `index`, that takes decoding all of the file."""
+        if index and (y := index.window(self.file, start, stop)) is not None:
+            return y, index.info
+        with self._audio_stream() as stream:
+            blocks, end = [], 0
+            for _, frame, position in self._placed_frames(stream):
+                end = position + frame.samples
+                if end > start and (stop is None or position < stop):
+                    blocks.append(samples_of(frame)[:, max(0, start - position) :])
+                if index and stop is not None and end >= stop:
+                    break
+            info = index.info if index else self._info(stream, end)
+        y = np.empty((info.channels, len(range(info.n_samples)[start:stop])), np.float32)
+        position = 0
+        blocks.reverse()
+        while blocks:  # Each block is freed once copied, so that a long file is not held twice.
+            block = blocks.pop()[:, : y.shape[1] - position]
+            y[:, position : position + block.shape[1]] = block
+            position += block.shape[1]
+        return y, info
 
-@contextmanager
-def _opened(file: BinaryIO, name: str, format: str) -> Iterator[Any]:
-    # An open file and a fixed format: FFmpeg can follow no URL or playlist.
-    try:
-        with av.open(file, "r", format=format, **_OPEN_OPTIONS) as container:
-            streams = container.streams.audio
-            if not streams or not streams[0].codec_context or not streams[0].codec_context.rate:
-                raise InputError(f"{name}: holds no {format.upper()} audio; check its suffix")
-            yield streams[0]
-    except (av.FFmpegError, OSError) as error:
-        raise InputError(
-            f"{name}: cannot be read as {format.upper()} ({error.strerror}); "
-            "check that the file is whole and that its suffix is right"
-        ) from error
+    def _open(self, first_byte: int = 0) -> Any:
+        options = {"skip_initial_bytes": str(first_byte)}
+        if self.container == "wav":
+            options["ignore_length"] = "1"  # libsndfile reads those whose length is known.
+        self.file.seek(0)
+        # An open file and a fixed format: FFmpeg can follow no URL or playlist.
+        return av.open(self.file, "r", format=self.container, options=options, **_OPEN_OPTIONS)
 
-
-def _is_untagged(stream: Any) -> bool:
-    # FFmpeg reports the delay that it removes from an MP3 as the start time.
-    return stream.container.format.name == "mp3" and not stream.start_time
-
-
-def _info(stream: Any, name: str, n_decoded: int) -> AudioInfo:
-    codec, n_samples = stream.codec_context, max(0, n_decoded)
-    # FFmpeg guesses from the bit rate once a file outgrows its header, as with cover art at its
-    # end. Older releases of PyAV do not say so.
-    is_guess = getattr(stream.container, "duration_estimation_method", None) == "bitrate"
-    if not is_guess and not _is_untagged(stream):
-        stated = round((stream.duration or 0) * stream.time_base * codec.rate)
-        if n_samples < stated - _LENGTH_SLACK:
-            raise cut_short(name)
-        if 0 < n_samples - stated < _LENGTH_SLACK:
-            n_samples = stated  # FFmpeg leaves some of the padding.
-    subtype = _subtype(codec)
-    return AudioInfo(codec.rate, codec.layout.nb_channels, n_samples, subtype, subtype is not None)
-
-
-def _placed_frames(stream: Any, name: str) -> Iterator[tuple[Any, Any, int]]:
-    """Each frame as planar floats, between its packet and the place of its first sample."""
-    position = -MP3_DELAY if _is_untagged(stream) else 0
-    to_float = av.AudioResampler(format="fltp")
-    shape = stream.codec_context.rate, stream.codec_context.layout.nb_channels
-    damaged = False
-    for packet in stream.container.demux(stream):
+    @contextmanager
+    def _audio_stream(self) -> Iterator[Any]:
         try:
-            frames = packet.decode()
-        except av.InvalidDataError:
-            damaged = True  # Harmless at the end of the file, where tags lie.
-            continue
-        for frame in frames:
-            if damaged:
-                raise cut_short(name)
-            if (frame.rate, frame.layout.nb_channels) != shape:
-                raise InputError(f"{name}: changes rate or channels midway; convert it to FLAC")
-            if position == -MP3_DELAY and _MP3_HEADER_FRAME.match(bytes(packet)):
-                continue  # FFmpeg takes it for audio when padding precedes it.
-            for planar in to_float.resample(frame):
-                yield packet, planar, position
-                position += planar.samples
+            with self._open() as container:
+                streams = container.streams.audio
+                if not streams or not streams[0].codec_context or not streams[0].codec_context.rate:
+                    raise InputError(f"{self.name}: holds no audio; remove it or export it again")
+                yield streams[0]
+        except (av.FFmpegError, OSError) as error:
+            raise InputError(
+                f"{self.name}: cannot be read as {self.container.upper()} ({error.strerror}); "
+                "check that the file is whole, or convert it to FLAC"
+            ) from error
+
+    def _info(self, stream: Any, n_decoded: int) -> AudioInfo:
+        codec, n_samples = stream.codec_context, max(0, n_decoded)
+        stated = round((stream.duration or 0) * stream.time_base * codec.rate)
+        least = 0.0
+        if self.container == "mp4":
+            least = stated - _LENGTH_SLACK
+        elif self.container == "mp3" and not self.old_reading:
+            stated = stated_samples(self.file, codec.rate) or 0
+            least = stated - _LENGTH_SLACK
+        elif self.container in _ROUGH_LENGTH_CONTAINERS and not stream.container.streams.video:
+            duration_s = (stream.container.duration or 0) / av.time_base
+            start_s = max(0, stream.start_time or 0) * stream.time_base
+            least, stated = (duration_s - start_s - _ROUGH_LENGTH_SLACK_S) * codec.rate, 0
+        elif self.container != "mp3" or not stream.start_time:
+            stated = 0  # It is FFmpeg's guess from the bit rate.
+        if n_samples < least:
+            raise cut_short(self.name)
+        if stated > 0 and 0 < n_samples - stated < _LENGTH_SLACK:
+            n_samples = stated  # FFmpeg leaves some of the padding.
+        subtype = _subtype(codec)
+        return AudioInfo(codec.rate, codec.layout.nb_channels, n_samples, subtype, bool(subtype))
+
+    def _placed_frames(self, stream: Any) -> Iterator[tuple[Any, Any, int]]:
+        """Yield each frame as floats, between its packet and its first sample's place."""
+        position = None
+        to_float = float_converter(stream.codec_context.layout.nb_channels)
+        shape = stream.codec_context.rate, stream.codec_context.layout.nb_channels
+        damaged = False
+        for packet, payload in self._packets(stream):
+            try:
+                frames = stream.codec_context.decode(payload)
+            except av.InvalidDataError:
+                damaged = True
+                continue
+            for frame in frames:
+                if damaged:
+                    raise cut_short(self.name)
+                if (frame.rate, frame.layout.nb_channels) != shape:
+                    raise InputError(
+                        f"{self.name}: changes rate or channels midway; convert it to FLAC"
+                    )
+                if position is None:
+                    position = self._first_position(stream, frame)
+                    # FFmpeg takes the header for audio when padding precedes it.
+                    if self.container == "mp3" and HEADER_FRAME.match(bytes(packet)):
+                        position = -MP3_DELAY
+                        continue
+                frame.pts = None  # The timestamps of joined files start again.
+                for floats in to_float.resample(frame):
+                    yield packet, floats, position
+                    position += floats.samples
+        if damaged and self.container not in _MAY_END_IN_OTHER_BYTES:
+            raise cut_short(self.name)
+
+    def _first_position(self, stream: Any, frame: Any) -> int:
+        if self.old_reading:
+            # FFmpeg reports the delay that it removes from an MP3 as the start time.
+            return -MP3_DELAY if self.container == "mp3" and not stream.start_time else 0
+        # An edit list puts the encoder's delay before time 0, where FFmpeg may still decode it.
+        return min(0, round((frame.pts or 0) * stream.time_base * frame.rate))
+
+    def _packets(self, stream: Any) -> Iterator[tuple[Any, Any]]:
+        """Yield each packet of the audio, and the packet to decode for it.
+
+        FFmpeg takes a tag between joined MP3s for part of a frame, so it is started again after
+        one. Those packets are decoded bare, which keeps the timing of its single pass.
+        """
+        packets, part_start = stream.container.demux(stream), 0
+        with ExitStack() as part:
+            while (packet := next(packets, None)) is not None:
+                tags_end = self._end_of_tags(packet)
+                if tags_end <= part_start:
+                    if packet.size or not part_start:
+                        yield packet, av.Packet(bytes(packet)) if part_start else packet
+                    continue
+                place = self.file.tell()
+                if tags_end >= self.file.seek(0, os.SEEK_END):
+                    return
+                try:
+                    container = self._open(tags_end)
+                except av.FFmpegError:  # What follows is no MP3: the decoder judges it.
+                    self.file.seek(place)
+                    yield packet, packet
+                    continue
+                part.close()
+                packets, part_start = part.enter_context(container).demux(audio=0), tags_end
+
+    def _end_of_tags(self, packet: Any) -> int:
+        """Return the end of the tags that a packet of an MP3 starts with, or else 0."""
+        if self.container != "mp3" or self.old_reading or (packet.pos or 0) <= 0:
+            return 0
+        content = bytes(packet).lstrip(b"\0")
+        if content[:1] in (b"", b"\xff"):
+            return 0
+        place, start = self.file.tell(), packet.pos + packet.size - len(content)
+        end = skip_tags(self.file, start)
+        self.file.seek(place)
+        return end if end > start else 0
 
 
 def _subtype(codec: Any) -> str | None:
-    if codec.name != "alac":
-        return None
-    return f"PCM_{-(-codec.extradata[_ALAC_DEPTH_OFFSET] // 8) * 8}"
+    """Return soundfile's name for the depth of a lossless codec."""
+    if pcm := re.match(r"pcm_([suf])(\d+)", codec.name):
+        return {"f32": "FLOAT", "f64": "DOUBLE"}.get(pcm[1] + pcm[2], f"PCM_{pcm[2]}")
+    if codec.name == "alac":
+        bits = codec.extradata[_ALAC_DEPTH_OFFSET]
+    elif codec.name == "flac":
+        bits = (int.from_bytes(codec.extradata[_FLAC_DEPTH_OFFSET:][:2]) >> 4 & 0x1F) + 1
+    else:
+        return _WAVPACK_SUBTYPES.get(codec.format.name) if codec.name == "wavpack" else None
+    return f"PCM_{-(-bits // 8) * 8}"

@@ -1,4 +1,4 @@
-"""Decode a window of an MP3 or M4A without what precedes it, to the samples of a whole read.
+"""Decode a window through FFmpeg without what precedes it, to the samples of a whole read.
 
 A decoder that starts midway lacks the state that earlier packets leave: the overlap of its
 transforms and, in MP3, the bit reservoir. After a lead-in it has caught up exactly, unless AAC
@@ -32,6 +32,7 @@ class PacketIndex:
     info: AudioInfo
     codec: str
     extradata: bytes | None
+    layout: str
     runs: np.ndarray
     packet_sizes: np.ndarray
 
@@ -50,7 +51,8 @@ class PacketIndex:
         """The place and the samples of each run from `first` on."""
         decoder: Any = av.CodecContext.create(self.codec, "r")
         decoder.extradata = self.extradata
-        to_float = av.AudioResampler(format="fltp")
+        decoder.sample_rate, decoder.layout = self.info.sr, self.layout
+        to_float = float_converter(self.info.channels)
         for number in range(first - lead_in, len(self.runs) - 1):
             run, following = self.runs[number : number + 2]
             file.seek(run["byte"])
@@ -88,14 +90,24 @@ class Indexer:
         self._close_run()
         end = (self._next_byte, len(self._sizes), self._next_sample, 0)
         sizes = np.array(self._sizes, np.min_scalar_type(max(self._sizes, default=0)))
-        return PacketIndex(
-            info, decoder.name, decoder.extradata, np.array([*self._runs, end], _RUN), sizes
-        )
+        runs = np.array([*self._runs, end], _RUN)
+        return PacketIndex(info, decoder.name, decoder.extradata, decoder.layout.name, runs, sizes)
 
     def _close_run(self) -> None:
         if self._blocks:
             self._runs.append((*self._run_start, _checksum(_samples(self._blocks))))
             self._blocks = []
+
+
+def float_converter(n_channels: int) -> Any:
+    """Make a converter of frames to float32. Older releases of PyAV crash on 8 planes or more."""
+    return av.AudioResampler(format="fltp" if n_channels < 8 else "flt")
+
+
+def samples_of(frame: Any) -> Samples:
+    """Return the samples of a converted frame, shaped ``(channels, n)``."""
+    samples = frame.to_ndarray()
+    return samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T
 
 
 def _gathered(runs: Iterator[tuple[int, Samples]], frames: range, info: AudioInfo) -> Samples:
@@ -109,7 +121,7 @@ def _gathered(runs: Iterator[tuple[int, Samples]], frames: range, info: AudioInf
 
 
 def _samples(blocks: list[Any]) -> Samples:
-    return np.concatenate([block.to_ndarray() for block in blocks], axis=1)
+    return np.concatenate([samples_of(block) for block in blocks], axis=1)
 
 
 def _checksum(samples: Samples) -> int:

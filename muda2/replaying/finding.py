@@ -1,8 +1,10 @@
 """Find a history's sources and assets wherever they now lie: by hash, or else by name."""
 
+import filecmp
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,9 +12,12 @@ from typing import Any
 from muda2.core.loading import LoadOptions
 from muda2.core.record import Record, source_record
 from muda2.core.snapshot import ASSET_KEY
-from muda2.errors import InputError, ReplayError
+from muda2.errors import InputError, ParameterError, ReplayError
 from muda2.files.assets import PATHS_IN_USE, Asset, bundled_responses, holds, same_samples
 from muda2.files.audio_reader import audio_info, is_audio_file, read_audio
+from muda2.files.folders import files_under
+from muda2.files.jams_reader import JAMS_SUFFIXES
+from muda2.files.old_reading import is_old_reading, readings
 from muda2.replaying.published import Published
 
 Places = str | PathLike[str] | Iterable[str | PathLike[str]]
@@ -34,15 +39,23 @@ class _Finder:
     @cached_property
     def _by_name(self) -> dict[str, list[Path]]:
         found = defaultdict(list)
-        for place in self.places:
-            for path in [place, *(sorted(place.rglob("*")) if place.is_dir() else [])]:
-                found[path.absolute().name].append(path.absolute())
+        for place in map(Path.absolute, self.places):
+            files = files_under(place) if place.is_dir() else []
+            # A custom deformer's parameter may name a folder.
+            depth = len(place.parts)
+            folders = {Path(*f.parts[:n]) for f in files for n in range(depth + 1, len(f.parts))}
+            for path in [place, *sorted(folders), *files]:
+                found[path.name].append(path)
         return dict(found)
 
-    def _candidates(self, name: str | None, suits: Callable[[Path], bool]) -> Iterator[Path]:
-        yield from filter(suits, self._by_name.get(name or "", []))
+    def _named(self, name: str | None) -> list[Path]:
+        return self._by_name.get(name or "", [])
+
+    def _others(self, name: str | None, suits: Callable[[Path], bool]) -> Iterator[Path]:
+        """Yield the files of other names that suit, or that were given one by one."""
+        given = {place.absolute() for place in self.places}
         for other, paths in self._by_name.items():
-            yield from filter(suits, paths if other != name else [])
+            yield from (path for path in paths if other != name and (suits(path) or path in given))
 
     @property
     def _where(self) -> str:
@@ -61,24 +74,19 @@ class AssetFinder(_Finder):
 
     def find(self, record: dict[str, Any]) -> Asset:
         name = record["asset"]
-        named = list(dict.fromkeys(self._by_name.get(name, [])))
+        named = self._named(name)
         if "hash" not in record and named:
-            if len({Asset.of(path)["hash"] if path.is_file() else path for path in named}) > 1:
-                raise ReplayError(
-                    f"both {named[0]} and {named[1]} could be its {name}; move one away"
-                )
+            if rival := next((path for path in named[1:] if not _are_alike(named[0], path)), None):
+                raise ReplayError(f"both {named[0]} and {rival} could be its {name}; move one away")
             return Asset(named[0], record)
         if "hash" in record:
-
-            def suits(path: Path) -> bool:
-                alike = is_audio_file(path) if "sr" in record else path.suffix == Path(name).suffix
-                return alike and path.is_file() and holds(path, record)
-
-            recent = self._found.get(name)
-            path = recent if recent and suits(recent) else next(self._candidates(name, suits), None)
-            if path:
-                self._found[name] = path
-                return Asset(path, record)
+            recent = [self._found[record["hash"]]] if record["hash"] in self._found else []
+            others = self._others(name, is_audio_file if "sr" in record else _may_be_jams)
+            for path in chain(recent, named, others):
+                for reading in readings(path, record):
+                    if holds(reading, record):
+                        self._found[record["hash"]] = path
+                        return Asset(reading, record)
         if named:
             raise ReplayError(
                 f"{named[0]} is not the {name} that the history used: it has changed; "
@@ -114,21 +122,23 @@ class SourceFinder(_Finder):
 
     def __init__(self, places: Places) -> None:
         super().__init__(places)
-        self._identities: dict[tuple[Path, float, float | None], Record] = {}
+        self._identities: dict[tuple[Path, bool, float, float | None], Record] = {}
 
     def find(self, published: Published) -> tuple[Path, Record | None]:
         """A source, the latest there is, and its record; None where the history has no records."""
-        for source in reversed(published.sources):
-            if path := next(
-                filter(self._holder_of(source), self._by_name.get(source.get("name", ""), [])), None
-            ):
-                return path, source
-        for source in reversed(published.sources):
-            if path := next(self._candidates(None, self._holder_of(source)), None):
-                return path, source
+        latest_first = published.sources[::-1]
+        searches: list[tuple[Record, Iterable[Path]]] = [
+            *((source, self._named(source.get("name"))) for source in latest_first),
+            *((source, self._others(source.get("name"), is_audio_file)) for source in latest_first),
+        ]
+        for source, paths in searches:
+            for path in paths:
+                for reading in readings(path, source):
+                    if self._holds(reading, source):
+                        return reading, source
         if published.sources:
             wanted = published.sources[0].get("name", "audio")
-            if wrong := self._by_name.get(wanted) or [p for p in self.places if p.is_file()]:
+            if wrong := self._named(wanted) or [p for p in self.places if p.is_file()]:
                 raise ReplayError(wrong_source(published, wrong[0]))
             raise ReplayError(
                 f"{published.name}: its source {wanted!r:.200} is not under {self._where}"
@@ -140,32 +150,40 @@ class SourceFinder(_Finder):
         if len(self.places) == 1 and self.places[0].is_file():
             return self.places[0]
         for source in published.sources:
-            if len(named := self._by_name.get(source.get("name", ""), [])) == 1:
+            if len(named := self._named(source.get("name"))) == 1:
                 return named[0]
         raise ReplayError(
             f"{published.name}: nothing in its history says which file under {self._where} to use; "
             "give the source's own file"
         )
 
-    def _holder_of(self, source: Record) -> Callable[[Path], bool]:
+    def _holds(self, path: Path, source: Record) -> bool:
         options = LoadOptions(**source["load"])
-
-        def is_source(path: Path) -> bool:
-            key = path, options.offset, options.duration
+        key = path, is_old_reading(path), options.offset, options.duration
+        if key not in self._identities:
             try:
-                if not is_audio_file(path) or (
-                    key not in self._identities and not _fits(path, source)
-                ):
+                info = audio_info(path)
+                if (info.sr, info.n_samples) != (source["sr"], source["n_samples"]):
                     return False
-                if key not in self._identities:
-                    start, stop = options.window(source["sr"], source["n_samples"], path)
-                    y, info = read_audio(path, int(start), int(stop - start))
-                    self._identities[key] = source_record(y, info.sr, info)
+                start, stop = options.window(info.sr, info.n_samples, path)
+                y, info = read_audio(path, start, stop - start)
             except InputError:
                 return False
-            return is_same_source(source, self._identities[key])
+            self._identities[key] = source_record(y, info.sr, info)
+        return is_same_source(source, self._identities[key])
 
-        return is_source
+
+def checked_places(places: Any, argument: str) -> list[str | PathLike[str]]:
+    """Return a path, or several, as a list. `argument` names them in the error."""
+    is_several = isinstance(places, Iterable) and not isinstance(places, str | bytes | dict)
+    listed = list(places) if is_several else [places]
+    for place in listed:
+        if not isinstance(place, str | PathLike):
+            raise ParameterError(
+                f"{argument} must be the path of a folder or a file, or a list of paths, "
+                f"not {type(place).__name__}"
+            )
+    return listed
 
 
 def is_same_source(recorded: Record, found: Record) -> bool:
@@ -181,6 +199,13 @@ def wrong_source(published: Published, given: object) -> str:
     )
 
 
-def _fits(path: Path, source: Record) -> bool:
-    info = audio_info(path)
-    return (info.sr, info.n_samples) == (source["sr"], source["n_samples"])
+def _may_be_jams(path: Path) -> bool:
+    return path.suffix.lower() in (*JAMS_SUFFIXES, ".gz")
+
+
+def _are_alike(first: Path, second: Path) -> bool:
+    """Tell whether it makes no difference which of two files or folders a history is given."""
+    if first.samefile(second) or filecmp.cmp(first, second, shallow=False):
+        return True
+    are_audio = is_audio_file(first) and first.is_file() and second.is_file()
+    return are_audio and Asset.of(first)["hash"] == Asset.of(second)["hash"]

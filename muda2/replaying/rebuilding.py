@@ -1,11 +1,13 @@
 """Run a history again, and check the result against what was recorded."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import jams
+import numpy as np
 
 from muda2.core.loading import LoadOptions, get_audio, with_decoded
 from muda2.core.recipe import BUILT_IN, CUSTOM
@@ -13,13 +15,16 @@ from muda2.core.record import Record, builds, stored_record
 from muda2.core.recording import Recording
 from muda2.core.step import step
 from muda2.core.transformer import BaseTransformer
-from muda2.dsp.identity import TOLERANCE_DB, fingerprint, fingerprints_match, sample_hash
-from muda2.errors import ReplayError, naming
+from muda2.dsp import Samples
+from muda2.dsp.identity import TOLERANCE_DB, fingerprint, fingerprints_match, probe, sample_hash
+from muda2.errors import ParameterError, ReplayError, naming
+from muda2.files.assets import same_samples
 from muda2.files.audio_writer import encode_audio
+from muda2.files.channel_order import orders_differ, to_vorbis_order, to_wav_order
 from muda2.files.pairing import Pairing
 from muda2.from_muda import translated_entry
 from muda2.labels.bulk import copied
-from muda2.replaying.finding import AssetFinder, Places, SourceFinder
+from muda2.replaying.finding import AssetFinder, Places, SourceFinder, checked_places
 from muda2.replaying.published import Published
 from muda2.replaying.starting import load_source, start_of
 
@@ -55,6 +60,15 @@ def replay(
         Its ``sandbox.muda.verified`` says which check held: "hash", "fingerprint" (on other builds)
         or None, where there was nothing to check against.
     """
+    if not isinstance(source, jams.JAMS | Recording | str | PathLike):
+        raise ParameterError(
+            "source must be a loaded JAMS, or the path of an audio file or a folder, "
+            f"not {type(source).__name__}"
+        )
+    for name, flag in {"verify": verify, "approximate": approximate}.items():
+        if not isinstance(flag, int | np.bool_):
+            raise ParameterError(f"{name} must be True or False, not {flag!r:.60}")
+    finder = AssetFinder(None if assets is None else checked_places(assets, "assets"))
     published = Published.read(history)
     if isinstance(source, str | PathLike):
         path, record = locate_source(SourceFinder(source), published, verify)
@@ -64,7 +78,7 @@ def replay(
     return rebuild(
         published,
         given,
-        AssetFinder(assets),
+        finder,
         verify=verify,
         approximate=approximate,
         moves_given_labels=isinstance(source, jams.JAMS),
@@ -115,7 +129,9 @@ def rebuild(
                 recording = _saved_and_loaded(recording, source)
             for entry in published.history[index : index + 1]:
                 recording = _repeated(recording, entry, assets, is_own_source, approximate)
-        verified = _verified(published, recording) if verify and is_own_source else None
+        verified = None
+        if verify and is_own_source:
+            recording, verified = _verified(published, recording)
         if takes_published:
             theirs = Recording.of_labels(published.jam)
             recording = replace(recording, shell=theirs.shell, tracks=theirs.tracks)
@@ -170,9 +186,15 @@ def _saved_and_loaded(recording: Recording, source: Record) -> Recording:
             f"its audio was replaced after step {source['step']}; replay it from that audio"
         )
     saved, sr = source["saved_as"], recording.extent.sr
-    y = encode_audio(recording.signal.y, sr, saved["format"], saved["subtype"]).samples
     options = LoadOptions(**source["load"])
-    window = options.cut(y, sr, source.get("name"))
+    tried = []
+    for _, y in _round_trips(recording, saved, saved["version"]):
+        window = options.cut(y, sr, source.get("name"))
+        tried.append((y, window))
+        if same_samples(source, {"hash": sample_hash(window), "probe": probe(window)}):
+            break
+    else:
+        y, window = tried[0]
     is_the_file = (sr, y.shape[-1]) == (source["sr"], source["n_samples"])
     if not is_the_file or (
         saved["version"] == builds()
@@ -188,23 +210,43 @@ def _saved_and_loaded(recording: Recording, source: Record) -> Recording:
     )
 
 
-def _verified(published: Published, recording: Recording) -> str | None:
+def _round_trips(
+    recording: Recording, saved: Record, version: Record
+) -> Iterator[tuple[Recording, Samples]]:
+    """Yield the recording that gives a saved file, and the samples that were read from that file.
+
+    There is one such pair, but for surround Ogg, whose channels 0.1.0 stored as they came. Then the
+    likeliest is first.
+    """
+    y, sr = recording.signal.y, recording.extent.sr
+    is_surround = saved["format"] == "ogg" and orders_differ(y)
+    if not (is_surround and version.get("muda2") == "0.1.0"):
+        yield recording, encode_audio(y, sr, saved["format"], saved["subtype"]).samples
+    if is_surround:
+        reordered = recording.with_audio(to_wav_order(y), sr)
+        samples = encode_audio(reordered.signal.y, sr, "ogg").samples
+        yield reordered, to_vorbis_order(samples)
+        yield reordered, samples
+
+
+def _verified(published: Published, recording: Recording) -> tuple[Recording, str | None]:
+    """Check a result, and return it, as it must be saved, with the check that held."""
     output = published.record.get("output", {})
     if "hash" in output:
         if output["n_samples"] != recording.extent.n_samples:
             raise ReplayError(
                 f"it gives {recording.extent.n_samples} samples, not {output['n_samples']}"
             )
-        y = encode_audio(
-            recording.signal.y, recording.extent.sr, output["format"], output["subtype"]
-        ).samples
+        results = list(_round_trips(recording, output, published.record["version"]))
     elif stored_record(published.jam).get("_audio"):
-        original, y = get_audio(published.jam)[0], recording.signal.y
+        original, results = get_audio(published.jam)[0], [(recording, recording.signal.y)]
         output = {"hash": sample_hash(original), "fingerprint": fingerprint(original)}
     else:
-        return None
-    if sample_hash(y) == output["hash"]:
-        return "hash"
+        return recording, None
+    for recording, y in results:
+        if sample_hash(y) == output["hash"]:
+            return recording, "hash"
+    recording, y = results[0]
     if published.has_our_builds:
         raise ReplayError(
             "the result does not match its hash on the same builds: the history was edited"
@@ -213,4 +255,4 @@ def _verified(published: Published, recording: Recording) -> str | None:
         raise ReplayError(
             f"the result matches neither its hash nor, within {TOLERANCE_DB:g} dB, its fingerprint"
         )
-    return "fingerprint"
+    return recording, "fingerprint"

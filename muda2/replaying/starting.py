@@ -14,7 +14,8 @@ from muda2.core.matching import lengths_differ
 from muda2.core.record import Record, source_record
 from muda2.core.recording import Recording
 from muda2.dsp.identity import probe
-from muda2.errors import ReplayError
+from muda2.errors import InputError, ReplayError
+from muda2.files.old_reading import old_reading
 from muda2.from_muda import stated_duration
 from muda2.replaying.finding import ON_PURPOSE, is_same_source, wrong_source
 from muda2.replaying.published import Published
@@ -35,6 +36,23 @@ def load_source(
 
 
 def start_of(published: Published, given: Recording, verify: bool) -> Start:
+    """Find the step of the history from which to go on with the given recording."""
+    if start := _own_start(published, given):
+        return start
+    old = _in_old_reading(given) if published.sources else None
+    if old and (start := _own_start(published, old)):
+        return start
+    if verify and published.sources and given.signal.has_samples:
+        ours = (given.record["sources"] or [{}])[-1]
+        raise ReplayError(wrong_source(published, ours.get("name", "the given audio")))
+    if verify and published.is_by_muda and not given.history:
+        _check_muda_duration(published, given)
+    done = len(given.history)
+    return Start(given, done if given.history == published.history[:done] else 0, None)
+
+
+def _own_start(published: Published, given: Recording) -> Start | None:
+    """Return the start, if the given recording is or comes from one of the history's sources."""
     done = len(given.history)
     shares_history = given.history == published.history[:done]
     ours = given.record["sources"][-1] if given.record["sources"] else None
@@ -67,11 +85,21 @@ def start_of(published: Published, given: Recording, verify: bool) -> Start:
                     "replay it from the first source"
                 )
             return Start(given, done, index)
-    if verify and published.sources and given.signal.has_samples:
-        raise ReplayError(wrong_source(published, (ours or {}).get("name", "the given audio")))
-    if verify and published.is_by_muda and not given.history:
-        _check_muda_duration(published, given)
-    return Start(given, done if shares_history else 0, None)
+    return None
+
+
+def _in_old_reading(given: Recording) -> Recording | None:
+    """Load a lossy source again, as 0.1.0 read its file."""
+    ours = (given.record["sources"] or [{}])[-1]
+    paths = [path for path in given.record.get("_paths", []) if Path(path).name == ours.get("name")]
+    if "probe" not in ours or ours["step"] != len(given.history) or not paths:
+        return None
+    try:
+        old = load_source(old_reading(paths[-1]), None, ours)
+    except InputError:
+        return None
+    source = old.record["sources"][-1] | {"step": ours["step"]}
+    return given.with_audio(old.signal.take(), old.extent.sr, source)
 
 
 def _loaded_as(source: Record, given: Recording, ours: Record) -> Recording | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import jams
+import numpy as np
 
 from muda2.core.loading import AnyPath
 from muda2.core.record import stored_record
@@ -71,6 +72,15 @@ def validate(
     >>> validate(jam).ok
     False
     """
+    if not isinstance(against_audio, int | np.bool_):
+        raise ParameterError(
+            f"against_audio must be True or False, not {type(against_audio).__name__}; "
+            "give a recording as audio="
+        )
+    if not isinstance(audio, str | PathLike | None) and not _is_samples_and_rate(audio):
+        raise ParameterError(
+            f"audio must be a path or (y, sr) with an array y, not this {type(audio).__name__}"
+        )
     if isinstance(jam_or_path, jams.JAMS):
         return Findings(_findings(jam_or_path, None, against_audio, audio))
     if not isinstance(jam_or_path, str | PathLike):
@@ -136,9 +146,16 @@ def _audio(given: AnyPath | Audio | None, packed: Any, path: Path | None) -> Aud
     if isinstance(given, str | PathLike):
         y, info = read_audio(Path(given))
         return y, info.sr
-    if not isinstance(given, tuple) or len(given) != 2:
-        raise ParameterError(f"audio must be a path or (y, sr), not {type(given).__name__}")
     return checked_audio({"y": given[0], "sr": given[1]}, "the audio")
+
+
+def _is_samples_and_rate(audio: object) -> bool:
+    if not isinstance(audio, tuple) or len(audio) != 2 or not isinstance(audio[1], Real):
+        return False
+    try:
+        return np.ndim(audio[0]) > 0
+    except ValueError:  # Its rows differ in length.
+        return False
 
 
 def _annotation_findings(

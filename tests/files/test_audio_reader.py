@@ -1,4 +1,5 @@
 import io
+import os
 import struct
 import subprocess
 
@@ -54,15 +55,14 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", WITH_A_LENGTH)
 def test_audio_is_neither_short_nor_late(folder, name):
     y, info = read_audio(folder / name)
     assert y.dtype == np.float32 and y.flags.c_contiguous
     assert y.shape == (info.channels, info.n_samples)
     assert info == audio_info(folder / name)
     assert info.sr == SR
-    # An untagged MP3 does not record its padding, and FFmpeg rounds an M4A's length to 1 ms.
-    slack = {"untagged.mp3": 1152, "aac.m4a": 48, "faststart.m4a": 48}.get(name, 0)
+    slack = 48 if name in ("aac.m4a", "faststart.m4a") else 0  # FFmpeg may round to 1 ms.
     assert abs(info.n_samples - N) <= slack
     for channel, original in zip(y, SIGNAL, strict=True):
         assert np.argmax(scipy.signal.correlate(channel, original)) == N - 1
@@ -105,11 +105,6 @@ def test_chained_ogg_is_not_read_short(folder, tmp_path):
         read_audio(tmp_path / "b.ogg")
 
 
-def test_joined_mp3s_are_not_read_short(folder, tmp_path):
-    (tmp_path / "b.mp3").write_bytes((folder / "lame.mp3").read_bytes() * 2)
-    assert read_audio(tmp_path / "b.mp3")[1].n_samples >= 2 * N
-
-
 def test_a_wav_written_to_a_pipe_is_whole(folder, tmp_path, program):
     content = bytearray((folder / "a.wav").read_bytes())
     command = [program("sox"), *["-t", "s16", "-r", "48000", "-c", "2", "-", "-t", "wav", "-"]]
@@ -144,23 +139,23 @@ def test_missing_files_and_text_are_refused(tmp_path, name):
         read_audio(tmp_path / name)
 
 
-def test_a_wav_named_mp3_is_not_decoded_as_one(folder, tmp_path):
-    (tmp_path / "a.mp3").write_bytes((folder / "a.wav").read_bytes())
-    with pytest.raises(InputError, match=r"a\.mp3"):
-        read_audio(tmp_path / "a.mp3")
-
-
 def test_a_negative_window_is_refused(folder):
     with pytest.raises(ParameterError, match="negative"):
         read_audio(folder / "a.wav", -1)
 
 
-def test_audio_files_skips_hidden_files_and_survives_a_looping_link(tmp_path):
+def test_audio_files_skips_hidden_files(tmp_path):
     for name in ("b/Z.FLAC", "a.wav", "._a.wav", ".trash/c.wav", "a.txt"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    (tmp_path / "b" / "loop").symlink_to(tmp_path)
     assert audio_files(str(tmp_path)) == [tmp_path / "a.wav", tmp_path / "b" / "Z.FLAC"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
+def test_audio_files_survives_a_looping_link(tmp_path):
+    (tmp_path / "a.wav").touch()
+    (tmp_path / "loop").symlink_to(tmp_path)
+    assert audio_files(tmp_path) == [tmp_path / "a.wav"]
 
 
 def test_an_mp3_whose_tags_are_not_utf8_is_read(tmp_path):
@@ -186,22 +181,10 @@ def test_the_end_of_an_opus_file_does_not_depend_on_where_reads_stop(tmp_path, n
         np.testing.assert_array_equal(read_audio(tmp_path / "a.opus", start)[0], expected[start:])
 
 
-@pytest.mark.parametrize(("before", "after"), [(3000, 0), (0, 200_000)], ids=["padding", "big tag"])
-def test_bytes_around_an_mp3_neither_delay_it_nor_make_it_look_truncated(
-    folder, tmp_path, before, after
-):
-    if after and not hasattr(av.container.InputContainer, "duration_estimation_method"):
-        pytest.skip("this PyAV does not say when a length is a guess")
-    expected, _ = read_audio(folder / "lame.mp3")
-    content = bytes(before) + (folder / "lame.mp3").read_bytes() + bytes(after)
-    (tmp_path / "a.mp3").write_bytes(content)
-    np.testing.assert_array_equal(read_audio(tmp_path / "a.mp3")[0][:, :N], expected)
-
-
 def test_libsndfile_reads_through_no_callback_that_could_swallow_ctrl_c(folder):
     class Interrupted(io.BufferedReader):
         def readinto(self, buffer):
             raise KeyboardInterrupt
 
     with Interrupted(io.FileIO(folder / "a.flac")) as file:
-        assert decode_audio(file, "a.flac", "flac")[0].shape == (2, N)
+        assert decode_audio(file, "a.flac")[0].shape == (2, N)

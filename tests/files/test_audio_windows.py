@@ -73,7 +73,7 @@ def test_a_window_has_the_bits_of_a_whole_read(folder, name):
     whole, info = read_audio(folder / name)
     end, rng = info.n_samples, np.random.default_rng(0)
     windows = [(0, end), (end - 1, 1), (end - 9000, 99_999), (end, 5), (end // 2, 0)]
-    windows += [(start, 1) for start in 16 * 1152 * 20 - 1105 + np.arange(-1, 2)]  # A run's edge.
+    windows += [(start, 1) for start in 16 * 1152 * 20 + np.arange(-1, 2)]  # A run's edge.
     for start, length in [*windows, *rng.integers((end, 50_000), size=(12, 2))]:
         window, window_info = read_audio(folder / name, start, length)
         assert window_info == info
@@ -89,7 +89,7 @@ def test_a_warm_window_needs_nothing_from_the_first_third_of_the_file(
     path.write_bytes(content)
     audio_info(path)
     before, third = path.stat(), len(content) // 3
-    path.write_bytes(bytes(third) + content[third:])
+    path.write_bytes(content[:8] + bytes(third - 8) + content[third:])  # It names the format.
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     whole, _ = read_audio(folder / name)
     window, _ = read_audio(path, start, 30_000)
@@ -98,7 +98,8 @@ def test_a_warm_window_needs_nothing_from_the_first_third_of_the_file(
 
 def test_substituted_noise_is_not_decoded_from_midway(folder):
     with (folder / "noise-substitution.m4a").open("rb") as file:
-        assert ffmpeg_decoder.measure(file, "it", "m4a").window(file, 450_000, 480_000) is None
+        index = ffmpeg_decoder.Decoder(file, "it", "mp4").measure()
+        assert index.window(file, 450_000, 480_000) is None
 
 
 def test_a_changed_file_is_indexed_again(folder, tmp_path):
