@@ -18,6 +18,7 @@ _ROLE_WORDS = {
     VALIDATION: "validation|validate|validating|valid|val|development|devel|dev",
     TEST: "testing|tests?|tst|evaluation|eval|holdout|heldout",
 }
+_MAY_HAVE_ROLE = re.compile("|".join([*_ROLE_WORDS.values(), "hold|held"]), re.IGNORECASE)
 # Words that may stand beside one of those, as in "test_set" and "TestingData-Part1".
 _FILLER = (
     r"\d+|(?:data|sub)?sets?|data|split|part|fold|public|private|clean|other|audio|wavs?|"
@@ -136,6 +137,8 @@ def _words(name: str) -> list[str]:
 @lru_cache(maxsize=2**16)
 def _parsed(name: str) -> tuple[str, Sequence[str]]:
     """Return the one role that a name has a word for, and its words that are not filler."""
+    if not _MAY_HAVE_ROLE.search(name):  # Most cells of a large table end here.
+        return "", ()
     roles, others = set(), []
     for word in _words(re.sub(r"(?i)(hold|held)[-_ ]out", "holdout", name)):
         found = {
