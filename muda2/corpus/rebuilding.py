@@ -1,9 +1,11 @@
 """Replay many histories into a folder, keeping their layout and their manifest."""
 
 import logging
+import os
 import threading
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -18,7 +20,7 @@ from muda2.core.recording import Recording
 from muda2.core.saving import save
 from muda2.corpus.attaching import jams_pairings
 from muda2.corpus.comparing import StoredOutput
-from muda2.corpus.ledger import Ledger, Receipt, Stamp, digest, stamped_read
+from muda2.corpus.ledger import Ledger, Receipt, Stamp, digest, file_status, stamped_read
 from muda2.corpus.listing import absolute, list_jams
 from muda2.corpus.manifest import MANIFEST, Row, is_manifest, read_manifest
 from muda2.corpus.out_folder import (
@@ -65,6 +67,13 @@ class Task:
     was_named: bool  # and not found in a folder, where sources' own JAMS may lie too
 
 
+@dataclass(frozen=True)
+class LoadedSource:
+    path: Path
+    status: str  # of its audio and its JAMS, just before they were read
+    recording: Recording
+
+
 @dataclass
 class ReplayJob:
     ledger: Ledger
@@ -90,11 +99,11 @@ class ReplayJob:
                 raise
             return NO_HISTORY
         name = PurePosixPath(task.name)
-        source_path, jam = self._rebuilt(published, name)
+        source, jam = self._rebuilt(published, name)
         output = published.record.get("output", {})
         audio = name.with_suffix(f".{output.get('format', 'wav')}")
         first = published.sources[0].get("name") if published.sources else None
-        row = task.row or {"source": first or source_path.name} | drawn_columns(published.history)
+        row = task.row or {"source": first or source.path.name} | drawn_columns(published.history)
         rows = [row | {"audio": str(audio), "jams": task.name}]
         verified = jam.sandbox.muda.verified
         subtype = output.get("subtype")
@@ -102,45 +111,65 @@ class ReplayJob:
             subtype = "FLOAT"  # Whole numbers would need a gain that muda's output did not have.
         with self.ledger.stage(str(name.parent)) as staged:
             save(staged / audio.name, staged / name.name, jam, subtype=subtype)
-            receipt = Receipt(task.name, stamp, rows, facts={"verified": verified})
+            receipt = Receipt(task.name, stamp, rows, facts=self._facts(source, verified))
             self.ledger.commit(receipt, staged, str(name.parent))
         return verified
 
     def recheck(self, finished: tuple[Task, Receipt]) -> Receipt | None:
-        """Return the renewed receipt of another version's output, or None if it would differ."""
+        """Return the renewed receipt of an output that is in doubt, or None if it would differ."""
         task, receipt = finished
         stamp, published = self._read(task)
+        facts = receipt.facts
         # Verified audio is the published audio, and has the published labels.
-        if not (receipt.facts["verified"] and stamp.content == receipt.stamp.content):
-            _, jam = self._rebuilt(published, PurePosixPath(task.name))
+        if not (facts["verified"] and stamp.content == receipt.stamp.content):
+            source, jam = self._rebuilt(published, PurePosixPath(task.name))
             if not StoredOutput.read(self.ledger, receipt, task.name).matches(jam):
                 return None
+            facts = self._facts(source, jam.sandbox.muda.verified)
         rows = [
             (task.row or row) | {"audio": row["audio"], "jams": task.name} for row in receipt.rows
         ]
-        return replace(receipt, stamp=stamp, rows=rows, version=__version__, is_listed=True)
+        renewed = replace(receipt, stamp=stamp, rows=rows, facts=facts)
+        return replace(renewed, version=__version__, is_listed=True)
+
+    def is_source_untouched(self, receipt: Receipt) -> bool:
+        """Check the files of an output's source, which only an unverified output depends on."""
+        if receipt.facts["verified"]:
+            return True
+        with suppress(InputError, KeyError):
+            path = self.source / receipt.facts["source"]
+            return bool(self._status(path) == receipt.facts["source_status"])
+        return False
+
+    def _facts(self, source: LoadedSource, verified: str | None) -> dict[str, Any]:
+        name = Path(os.path.relpath(source.path, self.source)).as_posix()
+        return {"verified": verified, "source": name, "source_status": source.status}
+
+    def _status(self, source: Path) -> str:
+        return digest([file_status(path) for path in (source, self._labels_for(source)) if path])
+
+    def _labels_for(self, source: Path) -> Path | None:
+        if self.annotations and self.annotations.is_file():
+            return self.annotations
+        return self._pairing_for(source).find(source)
 
     def _read(self, task: Task) -> tuple[Stamp, Published]:
         options = [self.options, task.row]
         return stamped_read([task.path], options, lambda: Published.read(task.path))
 
-    def _rebuilt(self, published: Published, name: PurePosixPath) -> tuple[Path, jams.JAMS]:
-        source_path, given = self._source_of(published, name)
-        return source_path, rebuild(
-            published, given, self._assets, verify=self.verify, approximate=self.approximate
-        )
+    def _rebuilt(self, published: Published, name: PurePosixPath) -> tuple[LoadedSource, jams.JAMS]:
+        source = self._source_of(published, name)
+        options = {"verify": self.verify, "approximate": self.approximate}
+        return source, rebuild(published, source.recording, self._assets, **options)
 
-    def _source_of(self, published: Published, name: PurePosixPath) -> tuple[Path, Recording]:
+    def _source_of(self, published: Published, name: PurePosixPath) -> LoadedSource:
         """The source, which is loaded once for the outputs of a track that follow each other."""
         key, latest = (name.parent, published.sources), self._latest
         if getattr(latest, "key", None) != key or not published.sources:
             path, record = self._located(published, name)
-            if self.annotations and self.annotations.is_file():
-                labels: Path | None = self.annotations
-            else:
-                labels = self._pairing_for(path).find(path)
-            latest.source = path, load_source(path, labels, record, self.load)
-            latest.key = key
+            status = self._status(path)
+            recording = load_source(path, self._labels_for(path), record, self.load)
+            latest.source, latest.key = LoadedSource(path, status, recording), key
         return latest.source
 
     def _located(self, published: Published, name: PurePosixPath) -> tuple[Path, Record | None]:
@@ -224,13 +253,13 @@ def replay_files(paths: Sequence[Path], job: ReplayJob, runner: Runner) -> Repla
 def _finished(
     job: ReplayJob, runner: Runner, tasks: list[Task], is_small: bool
 ) -> dict[str, Receipt]:
-    """Return the receipts of the outputs that still hold, after checking another version's."""
+    """Return the receipts of the outputs that still hold, after checking those in doubt."""
     receipts, options = job.ledger.receipts() if job.verify else {}, job.options
     done, doubted = {}, []
     for task in tasks:
         if not (receipt := receipts.get(task.name)) or not job.ledger.is_whole(receipt):
             continue
-        if receipt.version != __version__:
+        if receipt.version != __version__ or not job.is_source_untouched(receipt):
             doubted.append((task, receipt))
         elif receipt.is_listed and receipt.stamp.matches([task.path], [options, task.row]):
             done[task.name] = receipt

@@ -116,6 +116,8 @@ def test_a_corrected_jams_in_a_mix_pool_is_refused():
     notes = signals.annotation("note_midi", [(0, 0.5, 69)])
     signals.write(Path("pool"), "x", signals.pack(signals.sine(440, 0.5), notes))
     augment(recipe=Mix("pool"))
+    path = Path("pool/x.jams")
+    path.write_bytes(path.read_bytes() + b"\r\n")
     assert augment(recipe=Mix("pool")).attrs["n_done_before"] == 3
     notes = signals.annotation("note_midi", [(0, 0.5, 70)])
     signals.write(Path("pool"), "x", signals.pack(signals.sine(440, 0.5), notes))
@@ -169,6 +171,33 @@ def test_a_file_rewritten_during_a_track_and_restored_leaves_no_trace(
     assert contents(Path("out")) == contents(Path("clean"))
 
 
+def as_if_by_another_version():
+    for receipt in Path("out/.muda2/receipts").iterdir():
+        receipt.write_text(receipt.read_text().replace(muda2.__version__, "0.0.1"))
+
+
+def test_other_samples_under_the_same_labels_are_made_again_after_an_upgrade():
+    augment()
+    as_if_by_another_version()
+    y, sr = soundfile.read("corpus/a.wav")
+    soundfile.write("corpus/a.wav", np.roll(y, 100), sr)
+    assert augment().attrs["n_tracks"] == 1
+    augment(out="clean")
+    assert contents(Path("out")) == contents(Path("clean"))
+
+
+def test_a_replay_that_takes_its_labels_from_the_source_follows_their_correction():
+    Path("corpus/a.jams").rename("a.jams")
+    augment("corpus/a.wav", audio=False)
+    Path("a.jams").rename("corpus/a.jams")
+    call = "replay", "out", "--source", "corpus/a.wav", "--out", "again"
+    muda2_here(*call)
+    assert "1 had been rebuilt before" in muda2_here(*call).output
+    Path("corpus/a.jams").write_text(Path("corpus/a.jams").read_text().replace("A:maj", "A:min"))
+    muda2_here(*call)
+    assert "A:min" in Path("again/a/000.jams").read_text()
+
+
 def test_a_silent_output_of_another_version_is_rendered_to_see_if_it_is_refused(monkeypatch):
     def refuse(*_):
         raise muda2.InputError("its channels cancel")
@@ -177,8 +206,7 @@ def test_a_silent_output_of_another_version_is_rendered_to_see_if_it_is_refused(
     with monkeypatch.context() as patch:
         patch.setattr(Downmix, "render", lambda self, y, sr, state: y[0] * 0)
         augment("corpus/a.wav", Downmix())
-    (receipt,) = Path("out/.muda2/receipts").iterdir()
-    receipt.write_text(receipt.read_text().replace(muda2.__version__, "0.0.1"))
+    as_if_by_another_version()
     monkeypatch.setattr(Downmix, "render", refuse)
     assert augment("corpus/a.wav", Downmix()).empty
 

@@ -56,7 +56,10 @@ def test_tracks_that_a_fix_affects_are_made_again_and_the_rest_are_untouched(sha
     before = written("out")
     said = "".join(run(f"{AUGMENT} out {shard}") for shard in shards)
     assert written("out") == before
-    assert "checking tracks made by another version" in said
+    assert "reads or labels differently are made again" in said
+    assert chords("points") == [(0, "D:maj"), (0.3, "A:maj")]
+    record = jams.load("out/corpus/headerless/000.jams").sandbox.muda
+    assert record["version"]["muda2"] == muda2.__version__
     run(f"{AUGMENT} clean")
     assert manifest(Path("out")) == manifest(Path("clean"))
 
