@@ -1,6 +1,8 @@
 """``muda2 demo``."""
 
+import os
 import shlex
+import subprocess
 from pathlib import Path
 from typing import Annotated
 
@@ -19,8 +21,8 @@ def demo(out: Annotated[Path, Argument(metavar="OUT", help="The folder to write.
     rows: list[tuple[str, ...]] = [_HEADER, *write_demo(out)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, tuple("-" * width for width in widths))
-    source, run = shlex.quote(str(out / SOURCE.parent)), shlex.quote(str(out / RUN))
-    page, keys = shlex.quote(str(out / "report.html")), shlex.quote(str(out / "all-keys"))
+    source, run = _quoted(out / SOURCE.parent), _quoted(out / RUN)
+    page, keys = _quoted(out / "report.html"), _quoted(out / "all-keys")
 
     say(f"Wrote {out / SOURCE} and {len(rows) - 3} variants in {out / RUN / SOURCE.stem}.")
     say("Each has a .jams beside it, whose labels followed the audio (notes are MIDI numbers):\n")
@@ -34,3 +36,8 @@ def demo(out: Annotated[Path, Argument(metavar="OUT", help="The folder to write.
         ),
     }.items():
         say(f"\n{purpose}:\n  muda2 {command}")
+
+
+def _quoted(path: Path) -> str:
+    """Quote a path for this system's shell. Windows' cmd takes no single quotes."""
+    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([path.as_posix()])
