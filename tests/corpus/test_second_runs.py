@@ -1,5 +1,6 @@
 """A second run into a folder leaves what a first run would, or refuses and changes nothing."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,16 @@ def write(name, text):
 def test_an_emptied_jams_is_made_again(here):
     augment()
     write("out/a/001.jams", "")
+    assert_resumes_to_a_clean_run()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX's time of the last change")
+def test_audio_that_is_replaced_with_its_size_and_date_kept_is_noticed(here):
+    augment()
+    source = Path("corpus/a.wav")
+    dates = source.stat()
+    source.write_bytes(Path("corpus/b.wav").read_bytes())
+    os.utime(source, ns=(dates.st_atime_ns, dates.st_mtime_ns))
     assert_resumes_to_a_clean_run()
 
 

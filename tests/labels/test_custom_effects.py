@@ -60,10 +60,10 @@ def test_a_mask_ends_with_the_recording():
     assert rounded(out) == [(0, 8, "C"), (8, 2, "N")]
 
 
-def test_a_tempo_that_starts_on_an_anchor_takes_the_slope_after_it():
-    tempo = annotation("tempo", [(0, 0, 100.0), (4, 0, 100.0)])
+def test_a_tempo_on_an_anchor_takes_the_slope_after_it():
+    tempo = annotation("tempo", [(0, 2, 100.0), (4, 0, 100.0)])
     out = under(Effect(TimeMap.warp([0, 4, 10], [0, 2, 14])), tempo, seconds=14)
-    assert rounded(out) == [(0, 0, pytest.approx(200)), (2, 0, pytest.approx(50))]
+    assert rounded(out) == [(0, 1, pytest.approx(200)), (2, 0, pytest.approx(50))]
 
 
 def test_a_tempo_across_an_anchor_takes_the_mean_slope():
