@@ -1,1 +1,1 @@
-"""The deformer protocol, the step, combinators, parameters, seeding and history."""
+"""Recipes: the deformer protocol and its one step, parameters, combinators and seeding."""

@@ -1,57 +1,53 @@
-"""`Deformer`: a transformer whose parameters are declared. The base of the built-in ones.
+"""`Deformer`: a deformer whose parameters are declared. It is the base of the built-in ones.
 
-A subclass declares its parameters as class attributes, in the order of its signature, and gives
-`render`. `render` and `effect` read the state alone, never the instance, so a history replays
-without the original arguments.
+Parameters are class attributes, written as the fields of a dataclass are, so that editors and mypy
+see them. The same declarations give the signature, the checks, the draws and the schemas.
 """
 
 import inspect
 import math
 from collections.abc import Iterable, Iterator, KeysView, ValuesView
+from dataclasses import KW_ONLY
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self, dataclass_transform
 
-import jams
 import numpy as np
 
-from muda2.core.distributions import is_number
-from muda2.core.json_schema import COUNT, RATE, Schema
-from muda2.core.parameters import Files, Name, Parameter, Seed, sample_count
-from muda2.core.record import Record
-from muda2.core.recording import Recording
-from muda2.core.seeding import Run
-from muda2.core.signal import Extent, Signal
-from muda2.core.snapshot import plain
-from muda2.core.step import State
-from muda2.core.transformer import BaseTransformer
+from muda2.arguments import is_number
+from muda2.core.distributions import Distribution
+from muda2.core.json_values import to_json_value
+from muda2.core.muda_hooks import BaseTransformer
+from muda2.core.parameters import Files, Name, Parameter, Rng, Seed, sample_count
+from muda2.core.seeding import DrawOptions
+from muda2.core.step import BaseDeformer, Change, State
 from muda2.dsp import Samples
 from muda2.errors import LabelError, ParameterError, naming
-from muda2.labels import Effect
+from muda2.json_schema import COUNT, RATE, Schema
 from muda2.labels.apply import ON_UNKNOWN
+from muda2.model import AudioShape, Recording, Signal
 
-EXTENT_FIELDS = {"input_sr": RATE, "input_samples": COUNT}
+INPUT_FIELDS = {"input_sr": RATE, "input_samples": COUNT}
 
 
-class Deformer(BaseTransformer, abstract=True):
-    """Every combination of the parameters' options is drawn `n_samples` times.
+@dataclass_transform(eq_default=False, field_specifiers=(Files,))
+class DeclaredParameters(BaseDeformer, abstract=True):
+    """The protocol, carried out from declarations: each combination of options is drawn in turn.
 
-    A subclass may stand a ``cached_property`` in for an inherited parameter: it then leaves the
+    A subclass may replace an inherited parameter by a ``cached_property``: it then leaves the
     signature, and its value is checked and drawn like any other.
     """
 
-    n_samples = sample_count(1)
-    rng = Seed()
-    on_unknown = Name(None, ON_UNKNOWN, varies=False, in_state=False)
+    n_samples: int
+    rng: Rng
+    takes_paths_as_text = False
 
-    #: How often each combination is drawn, where that is not `n_samples`.
+    # How often each combination is drawn, where that is not `n_samples`.
     repeats: ClassVar[int | None] = None
-    #: The schemas of what `draw` adds to the state.
+    # The schemas of what `draw` adds to the state.
     drawn: ClassVar[dict[str, Schema]] = {}
-    #: Puts the input's rate and length in the state, for an effect that depends on them.
-    needs_extent: ClassVar[bool] = False
-
-    _takes_paths_as_text = False
+    # Puts the input's rate and length in the state, for an effect that depends on them.
+    needs_input_length: ClassVar[bool] = False
 
     parameters: ClassVar[dict[str, Parameter]]  # those of the signature
     variables: ClassVar[dict[str, Parameter]]  # those that reach the state
@@ -62,7 +58,7 @@ class Deformer(BaseTransformer, abstract=True):
         """Raise a ParameterError where the parameters, each one valid, do not suit each other."""
 
     def require_order(self, low: str, high: str) -> None:
-        """For `check`: the parameter named `low` must not exceed the one named `high`."""
+        """For `check`: refuse it if the parameter named `low` exceeds the one named `high`."""
         if getattr(self, low) > getattr(self, high):
             raise ParameterError(f"{low} is above {high}")
 
@@ -71,33 +67,21 @@ class Deformer(BaseTransformer, abstract=True):
         return state
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
-        """The deformed audio. `y` is read-only, and may be returned as it is."""
-        raise NotImplementedError
-
-    def output_extent(self, extent: Extent, state: State) -> Extent:
-        """Override where the rate, channels or length change in a way that no time map says."""
-        return extent
+        """Compute the deformed audio. `y` is read-only, and may be returned as it is."""
+        raise NotImplementedError(f"{type(self).__name__} needs a render method")
 
     def __init_subclass__(cls, abstract: bool = False) -> None:
         super().__init_subclass__(abstract)
-        declared: dict[str, Parameter] = {}
+        owners: dict[str, type] = {}
         for base in cls.__mro__:
             for name, value in vars(base).items():
                 if isinstance(value, Parameter):
-                    declared.setdefault(name, value)
+                    owners.setdefault(name, base)
+        declared = {name: vars(owner)[name] for name, owner in owners.items()}
         cls.variables = {name: value for name, value in declared.items() if value.in_state}
         cls.parameters = {n: value for n, value in declared.items() if getattr(cls, n) is value}
-        # The nearest class that declares parameters says which of them go by position.
-        nearest = next(b for b in cls.__mro__ if any(p in cls.parameters for p in vars(b)))
-        cls._signature = _signature(cls.parameters, () if nearest is Deformer else vars(nearest))
-        cls.__signature__ = cls._signature if cls.__init__ is Deformer.__init__ else None
-        # A subclass that overrides one of muda's hooks has that hook called.
-        for hook, callers in {
-            "states": ("_draws", "n_outputs", "most_outputs"),
-            "audio": ("_sound",),
-        }.items():
-            for caller in callers if hook in vars(cls) else ():
-                setattr(cls, caller, getattr(BaseTransformer, caller))
+        cls._signature = _signature({name: owners[name] for name in cls.parameters})
+        cls.__signature__ = cls._signature if cls.__init__ is DeclaredParameters.__init__ else None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         try:
@@ -108,15 +92,15 @@ class Deformer(BaseTransformer, abstract=True):
         given.apply_defaults()
         for name, value in given.arguments.items():
             is_many = isinstance(value, list | Iterator | KeysView | ValuesView)
-            setattr(self, name, list(value) if is_many else value)
+            vars(self)[name] = list(value) if is_many else value
         try:
-            _ = self._options
+            _ = self.checked_options
         except ParameterError as error:
             # muda's order puts n_samples first, where people give a file or a colour.
-            if not args or is_number(args[0]) or next(iter(self.parameters)) != "n_samples":
+            first, second, *_ = self.parameters
+            if not args or is_number(args[0]) or first != "n_samples":
                 raise
-            meant = list(self.parameters)[1]
-            raise ParameterError(f"{error}; name the argument, as in {meant}=...") from None
+            raise ParameterError(f"{error}; name the argument, as in {second}=...") from None
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self.parameters:  # Forget all that was worked out from the old value.
@@ -125,39 +109,9 @@ class Deformer(BaseTransformer, abstract=True):
                     del vars(self)[derived]
         vars(self)[name] = value
 
-    def states(self, jam: jams.JAMS) -> Iterator[State]:
-        return (
-            state
-            for _, state in Deformer._draws(
-                self,
-                Recording.of(jam),
-                Run(self.generator().bytes(16).hex() if self.rng is None else None),
-            )
-        )
-
-    def audio(self, mudabox: jams.Sandbox, state: State) -> None:
-        y, sr = mudabox._audio["y"], mudabox._audio["sr"]
-        signal, effect = Signal.of(y, sr), self.effect(state)
-        extent = self._extent_after(signal.extent, state, effect)
-        mudabox._audio = {
-            "y": self._follow(signal, state, effect, extent, False).take(),
-            "sr": extent.sr,
-        }
-
-    def n_outputs(self, recording: Recording) -> int:
-        return self._n_draws
-
-    @property
-    def most_outputs(self) -> float:
-        return self._n_draws
-
-    @property
-    def _n_draws(self) -> int:
-        return math.prod(map(len, self._options.values())) * (self.repeats or self.n_samples)
-
     @cached_property
-    def _options(self) -> dict[str, list[Any]]:
-        """The checked options of each variable."""
+    def checked_options(self) -> dict[str, list[Any]]:
+        """The options of each variable, of which every combination gives an output."""
         options = {}
         with naming(type(self).__name__):
             for name, parameter in (self.parameters | self.variables).items():
@@ -170,85 +124,121 @@ class Deformer(BaseTransformer, abstract=True):
             self.check()
         return {name: options[name] for name in self.variables}
 
-    def _draws(self, recording: Recording, run: Run) -> Iterable[tuple[int, State]]:
-        total = self._n_draws
-        for index in [run.pick(recording.place, total)] if run.one else range(total):
-            rng = run.generator(f"{recording.place}/{index}", self.rng)
+    @property
+    def most_outputs(self) -> float:
+        return self._n_states
+
+    def draw_states(self, recording: Recording, options: DrawOptions) -> Iterable[tuple[int, State]]:
+        total = self._n_states
+        rng: Any = None
+        for index in [options.pick(recording.seed_path, total)] if options.one else range(total):
+            if self._is_random:  # Making a generator takes longer than a small step.
+                rng = options.generator(f"{recording.seed_path}/{index}", self.rng)
             stride, state = total, {}
-            for name, options in self._options.items():
-                stride //= len(options)
-                variable, option = self.variables[name], options[index // stride % len(options)]
-                state[variable.state_key(name)] = variable.draw(option, rng)
-            yield index, self.draw(recording, self._refitted(state, recording.extent), rng)
+            for name, choices in self.checked_options.items():
+                stride //= len(choices)
+                variable, option = self.variables[name], choices[index // stride % len(choices)]
+                state[variable.state_key or name] = variable.draw(option, rng)
+            yield index, self.draw(recording, self.with_input_length(state, recording.shape), rng)
 
-    def _refitted(self, state: State, extent: Extent) -> State:
-        if not self.needs_extent:
+    def with_input_length(self, state: State, shape: AudioShape) -> State:
+        if not self.needs_input_length:
             return state
-        return state | {"input_sr": extent.sr, "input_samples": extent.n_samples}
+        return state | {"input_sr": shape.sr, "input_samples": shape.n_samples}
 
-    def _extent_after(self, extent: Extent, state: State, effect: Effect) -> Extent:
-        return self.output_extent(super()._extent_after(extent, state, effect), state)
-
-    def _sound(
-        self, before: Recording, state: State, effect: Effect, extent: Extent, fuse: bool
-    ) -> tuple[Signal, Record]:
-        return self._follow(before.signal, state, effect, extent, fuse), before.record
-
-    def _follow(
-        self, signal: Signal, state: State, effect: Effect, extent: Extent, fuse: bool
-    ) -> Signal:
-        sr = signal.extent.sr
+    def deform_signal(self, signal: Signal, change: Change) -> Signal:
+        sr = signal.shape.sr
 
         def render(y: Samples) -> Samples:
-            y = np.asarray(self.render(y, sr, state))
-            if y.shape != extent.shape or y.dtype.kind != "f":
+            y = np.asarray(self.render(y, sr, change.state))
+            if y.shape != change.shape.axes or y.dtype.kind != "f":
                 raise LabelError(
                     f"{type(self).__name__}.render gave {y.dtype} {y.shape}, not floats of the "
-                    f"shape {extent.shape}; declare a change of length with effect()"
+                    f"shape {change.shape.axes}; declare a change of length with effect()"
                 )
-            return y.astype(np.float32, copy=False)
+            return y
 
-        return Signal(extent).follow(signal, render)
+        return Signal(change.shape, render, signal)
+
+    def describe_step(self, state: State, paths: list[str]) -> tuple[State, State]:
+        has_own_init = self.__signature__ is None
+        params = super().describe_step({}, paths)[0] if has_own_init else self._recorded_arguments
+        return params, to_json_value(state, paths)
 
     @classmethod
-    def _for_replay(cls, params: dict[str, Any]) -> BaseTransformer:
-        if cls.__init__ is not Deformer.__init__:
+    def from_history(cls, params: State) -> Self:
+        """Skip ``__init__``: `render` and `effect` read the state alone, so no file is needed."""
+        if cls.__signature__ is None:
             return cls(**params)
         deformer = cls.__new__(cls)
-        vars(deformer)["_published_arguments"] = params
+        vars(deformer)["_recorded_arguments"] = params
         return deformer
 
     @cached_property
-    def _published_arguments(self) -> dict[str, Any]:
-        arguments = (
-            super()._recorded_arguments()
-            if self.__signature__ is None
-            else self._plain(self._arguments())
-        )
+    def _recorded_arguments(self) -> State:
+        arguments = to_json_value(self.init_arguments())
         for name, parameter in self.parameters.items():
-            if isinstance(parameter, Files) and self.__signature__:
-                given = arguments[name]
+            if isinstance(parameter, Files) and (given := arguments[name]) is not None:
                 names = [Path(path).absolute().name for path in np.atleast_1d(given)]
                 arguments[name] = names if isinstance(given, list) else names[0]
         return arguments
 
-    def _recorded_arguments(self) -> dict[str, Any]:
-        return self._published_arguments
+    @cached_property
+    def _n_states(self) -> int:
+        return math.prod(map(len, self.checked_options.values())) * (self.repeats or self.n_samples)
 
-    def _recorded(self, state: State) -> State:
-        return plain(state)
+    @cached_property
+    def _is_random(self) -> bool:
+        options = (option for choices in self.checked_options.values() for option in choices)
+        has_own_draw = type(self).draw is not DeclaredParameters.draw
+        return has_own_draw or self.rng is not None or any(isinstance(o, Distribution) for o in options)
 
 
-def _signature(parameters: dict[str, Parameter], positional: Iterable[str]) -> inspect.Signature:
-    kinds = inspect.Parameter
-    listed = [
-        kinds(
-            name,
-            kinds.POSITIONAL_OR_KEYWORD
-            if name in positional and not parameter.keyword_only
-            else kinds.KEYWORD_ONLY,
-            default=parameter.default,
-        )
-        for name, parameter in parameters.items()
-    ]
+def _signature(owners: dict[str, type]) -> inspect.Signature:
+    """Build a signature from the class that declares each parameter, the nearest first.
+
+    Only those of the nearest class go by position, up to its ``_: KW_ONLY``.
+    """
+    listed = []
+    for name, owner in owners.items():
+        annotations = inspect.get_annotations(owner)
+        names = list(annotations)
+        is_named = "_" in names and name in names[names.index("_") :]
+        by_position = owner is next(iter(owners.values())) and not is_named
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD if by_position else inspect.Parameter.KEYWORD_ONLY
+        annotation = annotations.get(name, inspect.Parameter.empty)
+        default = vars(owner)[name].default
+        listed.append(inspect.Parameter(name, kind, default=default, annotation=annotation))
     return inspect.Signature(sorted(listed, key=lambda parameter: parameter.kind))
+
+
+class Deformer(BaseTransformer, DeclaredParameters, abstract=True):
+    """Subclass this to write a deformer with declared parameters.
+
+    Give `render`, and `effect` if anything moves. Both must read the state alone, never the
+    instance, so that a history replays without the original arguments.
+
+    Parameters
+    ----------
+    n_samples
+        How often each combination of the parameters' lists is drawn.
+    rng
+        Its own seed. An integer gives the same draws on each call; a numpy generator moves on.
+    on_unknown
+        "drop" or "keep" the annotations that have no rule for its effect, instead of refusing.
+
+    Examples
+    --------
+    >>> import muda2
+    >>> class Offset(muda2.Deformer):
+    ...     level: muda2.Numbers = muda2.Number(0.1, low=-1, high=1)
+    ...     def render(self, y, sr, state):
+    ...         return y + state["level"]
+    >>> muda2.augment([0.0, 0.25], 8000, Offset(level=0.5)).y.tolist()
+    [0.5, 0.75]
+    """
+
+    _: KW_ONLY
+    n_samples: int = sample_count(1)
+    rng: Rng = Seed()
+    on_unknown: str | None = Name(None, ON_UNKNOWN, varies=False, in_state=False)

@@ -3,19 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from numbers import Real
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
+from muda2.arguments import is_number
 from muda2.errors import ParameterError
-
-
-def is_number(value: Any) -> bool:
-    """True of finite real numbers, and not of booleans."""
-    if isinstance(value, np.floating):  # The bound would overflow a narrower float.
-        value = float(value)
-    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300  # type: ignore[operator]
 
 
 class Distribution:
@@ -33,7 +26,7 @@ class Distribution:
             raise ParameterError(f"{self!r}: {fault}")
 
     @classmethod
-    def of(cls, arguments: Sequence[float]) -> "Distribution":
+    def from_list(cls, arguments: Sequence[float]) -> "Distribution":
         return cls(*arguments)
 
     @property
@@ -54,7 +47,13 @@ class Distribution:
 
 @dataclass(frozen=True)
 class Uniform(Distribution):
-    """Any value from `low` to `high` is as likely as any other."""
+    """Any value from `low` to `high` is as likely as any other.
+
+    Examples
+    --------
+    >>> round(Uniform(-2, 2).draw(np.random.default_rng(0)), 2)
+    0.55
+    """
 
     low: float
     high: float
@@ -68,7 +67,13 @@ class Uniform(Distribution):
 
 @dataclass(frozen=True)
 class LogUniform(Uniform):
-    """Uniform in the logarithm: halving is as likely as doubling."""
+    """Uniform in the logarithm: halving is as likely as doubling.
+
+    Examples
+    --------
+    >>> round(LogUniform(0.5, 2).draw(np.random.default_rng(0)), 2)
+    1.21
+    """
 
     def draw(self, rng: np.random.Generator) -> float:
         return math.exp(rng.uniform(math.log(self.low), math.log(self.high)))
@@ -79,7 +84,13 @@ class LogUniform(Uniform):
 
 @dataclass(frozen=True)
 class Normal(Distribution):
-    """Gaussian. A draw beyond the parameter's range is taken back to its edge."""
+    """Gaussian. A draw beyond the parameter's range is taken back to its edge.
+
+    Examples
+    --------
+    >>> round(Normal(0, 2).draw(np.random.default_rng(0)), 2)
+    0.25
+    """
 
     mean: float
     sigma: float
@@ -97,7 +108,13 @@ class Normal(Distribution):
 
 @dataclass(frozen=True)
 class LogNormal(Normal):
-    """Its natural logarithm is Gaussian, with this `mean` and `sigma`."""
+    """Its natural logarithm is Gaussian, with this `mean` and `sigma`.
+
+    Examples
+    --------
+    >>> round(LogNormal(0, 0.1).draw(np.random.default_rng(0)), 2)
+    1.01
+    """
 
     @property
     def landmarks(self) -> list[float]:
@@ -109,7 +126,13 @@ class LogNormal(Normal):
 
 @dataclass(frozen=True)
 class Beta(Distribution):
-    """Between 0 and 1, with the shape parameters `a` and `b`."""
+    """Between 0 and 1, with the shape parameters `a` and `b`.
+
+    Examples
+    --------
+    >>> 0 < Beta(2, 5).draw(np.random.default_rng(0)) < 1
+    True
+    """
 
     a: float
     b: float
@@ -127,12 +150,18 @@ class Beta(Distribution):
 
 @dataclass(frozen=True)
 class Choice(Distribution):
-    """One of `values`, each as likely as another."""
+    """One of `values`, each as likely as another.
+
+    Examples
+    --------
+    >>> Choice([-2, -1, 1, 2]).draw(np.random.default_rng(0))
+    2
+    """
 
     values: Sequence[float]
 
     @classmethod
-    def of(cls, arguments: Sequence[float]) -> "Choice":
+    def from_list(cls, arguments: Sequence[float]) -> "Choice":
         return cls(arguments)
 
     @property

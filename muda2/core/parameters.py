@@ -4,49 +4,50 @@ A parameter's `options` give one output each; `draw` turns an option into the va
 """
 
 import inspect
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from muda2.core.distributions import Distribution, is_number
-from muda2.core.json_schema import ASSET, Schema, first_fault, reference
+from muda2.arguments import is_number
+from muda2.core.distributions import Distribution
 from muda2.errors import InputError, ParameterError
-from muda2.files.assets import bundled_responses, duration_of, rate_of, read_asset
+from muda2.files.assets import bundled_responses, refuse_silence
 from muda2.files.audio_reader import audio_files
+from muda2.json_schema import ASSET, Schema, first_fault, reference
+
+# What the parameters accept. A list gives one output for each of its items.
+Numbers = float | Distribution | Sequence[float | Distribution] | np.ndarray
+Names = str | Sequence[str]
+Rng = int | np.random.Generator | np.random.RandomState | None
 
 REQUIRED: Any = inspect.Parameter.empty
 
 
 @dataclass(frozen=True)
-class Parameter:
-    """The base of the declarations. One whose default is None may be None."""
+class Parameter(Any):
+    """The base of the declarations. One whose default is None may be None.
+
+    It derives from `Any` so that it can be assigned to a field of any type, as `field()` can.
+    """
 
     default: Any = REQUIRED
     _: KW_ONLY
-    keyword_only: bool = False
     varies: bool = True  # takes a list, for one output each
     in_state: bool = True
 
-    if TYPE_CHECKING:
-
-        def __get__(self, instance: Any, owner: Any) -> Any: ...
+    state_key: ClassVar[str | None] = None  # where that is not the parameter's name
 
     def options(self, given: Any) -> list[Any]:
-        """The checked options; a ParameterError says what is wrong with them."""
+        """Check and list the options. A ParameterError says what is wrong with them."""
         if given is None and self.default is None:
             return [None]
-        is_many = (
-            self.varies
-            and isinstance(given, list | tuple | range | np.ndarray)
-            and np.ndim(given if isinstance(given, np.ndarray) else [0])
-        )
-        options = [self.checked(item) for item in (given if is_many else [given])]
+        is_many = isinstance(given, list | tuple | range) or (type(given) is np.ndarray and given.ndim)
+        options = [self.checked(item) for item in (given if is_many and self.varies else [given])]
         if not options:
             raise ParameterError("is an empty list")
         return options
@@ -57,11 +58,8 @@ class Parameter:
     def draw(self, option: Any, rng: np.random.Generator) -> Any:
         return option
 
-    def state_key(self, name: str) -> str:
-        return name
-
     def value_schema(self) -> Schema:
-        """The schema of the value in a state."""
+        """Give the schema of the value in a state."""
         raise NotImplementedError
 
     def option_schema(self) -> Schema:
@@ -71,7 +69,7 @@ class Parameter:
         return {name: self._or_null([self.value_schema()])}
 
     def schema(self) -> Schema:
-        """The schema of the parameter in a recipe or a history."""
+        """Give the schema of the parameter in a recipe or a history."""
         option = self.option_schema()
         many = {"type": "array", "items": option, "minItems": 1}
         return self._or_null([option, many] if self.varies else [option])
@@ -83,7 +81,23 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Number(Parameter):
-    """A number from `low` to `high`; where it `varies`, also a list or a distribution."""
+    """Declare a parameter of a `Deformer` that takes a number, a list or a distribution.
+
+    Parameters
+    ----------
+    default
+        Any of the three. With None, the parameter may be None.
+    low, high
+        The range. A draw beyond it is taken back to its edge.
+    integer
+        Only whole numbers are accepted, and draws are rounded.
+
+    Examples
+    --------
+    >>> Number(0.5, low=0, high=1).options([0.2, 2])
+    Traceback (most recent call last):
+    muda2.errors.ParameterError: must lie from 0 to 1, not 2
+    """
 
     low: float = -1e9
     high: float = 1e9
@@ -120,8 +134,32 @@ class Number(Parameter):
         return {"anyOf": [self.value_schema(), reference("distribution")]}
 
 
+@dataclass(frozen=True)
+class Stepped(Number):
+    """One of `steps`. A draw from a distribution goes to the nearest."""
+
+    _: KW_ONLY
+    steps: Sequence[int] = ()
+
+    @classmethod
+    def among(cls, default: Any, steps: Sequence[int]) -> "Stepped":
+        return cls(default, min(steps), max(steps), steps=steps)
+
+    def checked(self, option: Any) -> Any:
+        if is_number(option) and option not in self.steps:
+            raise ParameterError(f"must be one of {', '.join(map(str, self.steps))}, not {option}")
+        return super().checked(option)
+
+    def draw(self, option: Any, rng: np.random.Generator) -> int:
+        value = super().draw(option, rng)
+        return min(self.steps, key=lambda step: abs(step - value))
+
+    def value_schema(self) -> Schema:
+        return {"enum": list(self.steps)}
+
+
 def setting(default: Any, low: float, high: float, **options: Any) -> Number:
-    """One number that shapes the draws, and so is not itself in the state."""
+    """Declare one number that shapes the draws, and so is not itself in the state."""
     return Number(default, low, high, varies=False, in_state=False, **options)
 
 
@@ -163,8 +201,8 @@ class Data(Parameter):
         return self.json_schema
 
 
-def switch(default: bool, **options: Any) -> Data:
-    return Data(default, {"type": "boolean"}, **options)
+def switch(default: bool) -> Data:
+    return Data(default, {"type": "boolean"})
 
 
 @dataclass(frozen=True)
@@ -197,6 +235,8 @@ class Files(Parameter):
     bundled: bool = False  # also takes the names of the bundled impulse responses
     is_kept: bool = True  # False where `draw` takes the pool out and records its picks elsewhere
 
+    state_key = "file"
+
     def options(self, given: Any) -> list[Any]:
         if given is None:
             raise ParameterError("is needed: give an audio file, a list of them or a folder")
@@ -222,21 +262,11 @@ class Files(Parameter):
             refuse_silence(pool[0])
         return pool
 
-    def state_key(self, name: str) -> str:
-        return "file"
-
     def state_fields(self, name: str) -> dict[str, Schema]:
         return {"file": ASSET} if self.is_kept else {}
 
     def option_schema(self) -> Schema:
         return {"type": "string"}
-
-
-def refuse_silence(path: Path) -> None:
-    """Refuse a file that is damaged or all zeros, reading no further than its first sound."""
-    sr, n_seconds = rate_of(path), math.ceil(duration_of(path))
-    if not any(read_asset(path, sr, second * sr, sr).any() for second in range(n_seconds)):
-        raise InputError(f"{path}: it holds only silence; use a file that is not silent")
 
 
 def _listed(value: Any) -> Any:

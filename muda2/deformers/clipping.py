@@ -1,12 +1,13 @@
 """Cut off the peaks of the waveform."""
 
+from dataclasses import KW_ONLY
 from functools import cached_property
 
 import numpy as np
 
 from muda2.core.deformer import Deformer
 from muda2.core.distributions import Beta
-from muda2.core.parameters import Number, Seed, sample_count, setting
+from muda2.core.parameters import Number, Numbers, Seed, sample_count, setting
 from muda2.core.step import State
 from muda2.dsp import Samples
 from muda2.dsp.distortion import clip_loudest, clip_to_share_of_peaks
@@ -36,8 +37,9 @@ class Clipping(PeakClipping):
         Digital silence is not counted.
     """
 
-    clip_limit = PeakClipping.clip_limit
-    fraction = Number(None, 0, 1, keyword_only=True)
+    clip_limit: Numbers = PeakClipping.clip_limit
+    _: KW_ONLY
+    fraction: Numbers | None = Number(None, 0, 1)
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         if state["fraction"] is None:
@@ -54,9 +56,9 @@ class LinearClipping(PeakClipping):
         The first and last limit.
     """
 
-    n_samples = sample_count(3)
-    lower = setting(0.4, *LIMIT_RANGE)
-    upper = setting(0.8, *LIMIT_RANGE)
+    n_samples: int = sample_count(3)
+    lower: float = setting(0.4, *LIMIT_RANGE)
+    upper: float = setting(0.8, *LIMIT_RANGE)
     repeats = 1
 
     def check(self) -> None:
@@ -76,9 +78,9 @@ class RandomClipping(PeakClipping):
         The distribution's shape. At 1 and 1 it is uniform.
     """
 
-    n_samples = sample_count(3)
-    a = setting(1, *SHAPE_RANGE)
-    b = setting(1, *SHAPE_RANGE)
+    n_samples: int = sample_count(3)
+    a: float = setting(1, *SHAPE_RANGE)
+    b: float = setting(1, *SHAPE_RANGE)
     rng = Seed()
 
     @cached_property

@@ -2,9 +2,8 @@
 
 from muda2.core.deformer import Deformer
 from muda2.core.distributions import LogUniform, Uniform
-from muda2.core.parameters import Number
+from muda2.core.parameters import Number, Numbers, Stepped
 from muda2.core.step import State
-from muda2.deformers.stepped import Stepped
 from muda2.dsp import Samples
 from muda2.dsp.codecs import MP3_KBPS, mp3, opus, vorbis
 from muda2.files.interrupts import ctrl_c_deferred
@@ -21,7 +20,7 @@ class Mp3Compression(Deformer):
         does.
     """
 
-    bitrate_kbps = Stepped.of(LogUniform(32, 128), MP3_KBPS)
+    bitrate_kbps: Numbers = Stepped.among(LogUniform(32, 128), MP3_KBPS)
 
     @ctrl_c_deferred()
     def render(self, y: Samples, sr: int, state: State) -> Samples:
@@ -37,7 +36,7 @@ class OpusCompression(Deformer):
         The mean bitrate of each pair of channels. A lone channel takes 256 at most.
     """
 
-    bitrate_kbps = Number(LogUniform(16, 64), 6, 510)
+    bitrate_kbps: Numbers = Number(LogUniform(16, 64), 6, 510)
 
     @ctrl_c_deferred()
     def render(self, y: Samples, sr: int, state: State) -> Samples:
@@ -53,7 +52,7 @@ class VorbisCompression(Deformer):
         From 0 to 10, as in ``oggenc -q``. For stereo at 44.1 kHz, 0 is nominally 64 kbit/s.
     """
 
-    quality = Number(Uniform(0, 4), 0, 10)
+    quality: Numbers = Number(Uniform(0, 4), 0, 10)
 
     @ctrl_c_deferred()
     def render(self, y: Samples, sr: int, state: State) -> Samples:

@@ -1,17 +1,18 @@
 """Saturation, coarse sampling and surface noise."""
 
+
 import numpy as np
 
-from muda2.core import json_schema as js
+from muda2 import json_schema as js
 from muda2.core.deformer import Deformer
 from muda2.core.distributions import LogUniform, Uniform
-from muda2.core.parameters import Number
-from muda2.core.recording import Recording
+from muda2.core.parameters import Number, Numbers
 from muda2.core.seeding import new_seed
 from muda2.core.step import State
 from muda2.deformers.formats import RATE_RANGE
 from muda2.dsp import Samples
 from muda2.dsp.distortion import alias, crackle, crush, saturate
+from muda2.model import Recording
 
 
 class TanhDistortion(Deformer):
@@ -23,7 +24,7 @@ class TanhDistortion(Deformer):
         How far the signal's peak is driven past 1 before tanh. 0 is mild, and 30 is fuzz.
     """
 
-    drive_db = Number(Uniform(0, 24), -20, 60)
+    drive_db: Numbers = Number(Uniform(0, 24), -20, 60)
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return saturate(y, state["drive_db"])
@@ -38,7 +39,7 @@ class BitCrush(Deformer):
         Counted from the highest bit that the signal uses, so that quiet audio is not erased.
     """
 
-    bit_depth = Number(Uniform(6, 10), 2, 24, integer=True)
+    bit_depth: Numbers = Number(Uniform(6, 10), 2, 24, integer=True)
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return crush(y, int(state["bit_depth"]))
@@ -53,7 +54,7 @@ class Aliasing(Deformer):
         The rate passed through. The output keeps the input's, and is unchanged if that is lower.
     """
 
-    sr = Number(LogUniform(6000, 15000), *RATE_RANGE)
+    sr: Numbers = Number(LogUniform(6000, 15000), *RATE_RANGE)
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return alias(y, sr, state["sr"])
@@ -70,8 +71,8 @@ class Crackle(Deformer):
         Their mean rate. Most are faint.
     """
 
-    snr_db = Number(Uniform(25, 35), -20, 120)
-    pops_per_second = Number(30, 0.01, 2000)
+    snr_db: Numbers = Number(Uniform(25, 35), -20, 120)
+    pops_per_second: Numbers = Number(30, 0.01, 2000)
 
     drawn = {"seed": js.SEED}
 

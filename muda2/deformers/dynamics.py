@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from muda2.core import json_schema as js
+from muda2 import json_schema as js
 from muda2.core.deformer import Deformer
 from muda2.core.distributions import Uniform
-from muda2.core.parameters import Number, Parameter
+from muda2.core.parameters import Names, Number, Numbers, Parameter
 from muda2.core.step import State
 from muda2.dsp import Samples, compand
 from muda2.dsp.gain import from_db, peak
@@ -66,7 +66,7 @@ class DynamicRangeCompression(Deformer):
         [look-ahead]]]``. A lone first level passes unchanged. A list gives one output each.
     """
 
-    preset = Preset("music standard")
+    preset: Names = Preset("music standard")
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return compand.compand(y, sr, _arguments(state["preset"]))
@@ -83,9 +83,9 @@ class Limiter(Deformer):
         The time in which the gain falls by 8.7 dB before a peak, and recovers by as much after it.
     """
 
-    threshold_db = Number(Uniform(-18, -3), -60, 0)
-    attack_s = Number(0.005, 0, 1)
-    release_s = Number(0.1, 0, 10)
+    threshold_db: Numbers = Number(Uniform(-18, -3), -60, 0)
+    attack_s: Numbers = Number(0.005, 0, 1)
+    release_s: Numbers = Number(0.1, 0, 10)
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         ceiling = peak(y) * from_db(state["threshold_db"])

@@ -1,17 +1,19 @@
 """Cut, pad, move and repeat, sample for sample. Times are seconds, rounded to whole samples."""
 
+from dataclasses import KW_ONLY
+
 import numpy as np
 
-from muda2.core import json_schema as js
+from muda2 import json_schema as js
 from muda2.core.deformer import Deformer
 from muda2.core.distributions import Uniform
-from muda2.core.parameters import REQUIRED, Name, Number, setting, switch
-from muda2.core.recording import Recording
+from muda2.core.parameters import REQUIRED, Name, Names, Number, Numbers, setting, switch
 from muda2.core.step import State
 from muda2.dsp import Samples
 from muda2.dsp.splice import mask, sounding_span, splice
 from muda2.errors import InputError
 from muda2.labels import Effect, TimeMap
+from muda2.model import Recording
 
 MAX_S = 86_400
 MIN_S = 1e-6
@@ -23,7 +25,7 @@ Plan = tuple[list[tuple[int, int, int]], int]
 class Edit(Deformer, abstract=True):
     """The audio and the time map both come from one `plan`, so they cannot disagree."""
 
-    needs_extent = True
+    needs_input_length = True
 
     def plan(self, state: State, n: int, sr: int) -> Plan:
         """What becomes of `n` samples at the rate `sr`."""
@@ -58,8 +60,8 @@ class Crop(Edit):
         In seconds. The span ends with the recording at the latest, and does so by default.
     """
 
-    start = Number(0.0, 0, MAX_S)
-    duration = Number(None, MIN_S, MAX_S)
+    start: Numbers = Number(0.0, 0, MAX_S)
+    duration: Numbers | None = Number(None, MIN_S, MAX_S)
 
     def plan(self, state: State, n: int, sr: int) -> Plan:
         return _window(state["start"], state["duration"], n, sr)
@@ -81,15 +83,15 @@ class RandomCrop(DrawnCrop):
         In seconds; by default the span may be as long as the recording.
     """
 
-    min_duration = setting(1.0, MIN_S, MAX_S)
-    max_duration = setting(None, MIN_S, MAX_S)
+    min_duration: float = setting(1.0, MIN_S, MAX_S)
+    max_duration: float | None = setting(None, MIN_S, MAX_S)
 
     def check(self) -> None:
         if self.max_duration is not None:
             self.require_order("min_duration", "max_duration")
 
     def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
-        n, sr = recording.extent.n_samples, recording.extent.sr
+        n, sr = recording.shape.n_samples, recording.shape.sr
         shortest, longest = (
             min(n, max(1, round(s * sr))) for s in (self.min_duration, self.max_duration or MAX_S)
         )
@@ -106,11 +108,11 @@ class TrimSilence(DrawnCrop):
         Silence is what lies more than this under the loudest 10 ms.
     """
 
-    top_db = Number(60, 0, 200)
+    top_db: Numbers = Number(60, 0, 200)
 
     def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
-        sr = recording.extent.sr
-        start, end = sounding_span(recording.signal.y, sr, state["top_db"])
+        sr = recording.shape.sr
+        start, end = sounding_span(recording.mixture.y, sr, state["top_db"])
         return state | {"start": start / sr, "duration": (end - start) / sr}
 
 
@@ -123,8 +125,8 @@ class Pad(Edit):
         In seconds.
     """
 
-    before = Number(0, 0, MAX_S)
-    after = Number(0, 0, MAX_S)
+    before: Numbers = Number(0, 0, MAX_S)
+    after: Numbers = Number(0, 0, MAX_S)
 
     def plan(self, state: State, n: int, sr: int) -> Plan:
         before, after = round(state["before"] * sr), round(state["after"] * sr)
@@ -144,8 +146,8 @@ class FixLength(Edit):
 
     _SHARES = {"start": 0.0, "center": 0.5, "end": 1.0, "random": None}
 
-    duration = Number(REQUIRED, MIN_S, MAX_S)
-    align = Name("start", tuple(_SHARES))
+    duration: Numbers = Number(REQUIRED, MIN_S, MAX_S)
+    align: Names = Name("start", tuple(_SHARES))
 
     drawn = {"share_before": js.number(0, 1)}
 
@@ -170,8 +172,8 @@ class Shift(Edit):
         What leaves at one end comes back at the other, in place of silence.
     """
 
-    seconds = Number(Uniform(-0.5, 0.5), -MAX_S, MAX_S)
-    rollover = switch(False)
+    seconds: Numbers = Number(Uniform(-0.5, 0.5), -MAX_S, MAX_S)
+    rollover: bool = switch(False)
 
     def plan(self, state: State, n: int, sr: int) -> Plan:
         shift = round(state["seconds"] * sr)
@@ -190,7 +192,7 @@ class Repeat(Edit):
         How often it is heard in all.
     """
 
-    times = Number(2, 1, 1000, integer=True)
+    times: Numbers = Number(2, 1, 1000, integer=True)
 
     def plan(self, state: State, n: int, sr: int) -> Plan:
         return [(0, n, turn * n) for turn in range(int(state["times"]))], int(state["times"]) * n
@@ -207,8 +209,8 @@ class RepeatPart(Edit):
         How often it is heard in all.
     """
 
-    duration = Number(Uniform(0.25, 1.2), MIN_S, MAX_S)
-    times = Number(2, 1, 1000, integer=True)
+    duration: Numbers = Number(Uniform(0.25, 1.2), MIN_S, MAX_S)
+    times: Numbers = Number(2, 1, 1000, integer=True)
 
     drawn = {"share_before": js.number(0, 1)}
 
@@ -242,19 +244,20 @@ class TimeMask(Deformer):
         The seconds on either side of the span over which the sound fades, so as not to click.
     """
 
-    duration = Number(Uniform(0.1, 0.5), 0, MAX_S)
-    start = Number(None, 0, MAX_S)
-    fade = Number(0.002, 0, 0.02, keyword_only=True)
+    duration: Numbers = Number(Uniform(0.1, 0.5), 0, MAX_S)
+    start: Numbers | None = Number(None, 0, MAX_S)
+    _: KW_ONLY
+    fade: Numbers = Number(0.002, 0, 0.02)
 
-    needs_extent = True
+    needs_input_length = True
 
     def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
         if state["start"] is not None:
             return state
-        duration = min(state["duration"], recording.extent.duration / 2)
+        duration = min(state["duration"], recording.shape.duration / 2)
         return state | {
             "duration": duration,
-            "start": rng.uniform(0, recording.extent.duration - duration),
+            "start": rng.uniform(0, recording.shape.duration - duration),
         }
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:

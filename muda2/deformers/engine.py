@@ -1,19 +1,20 @@
 """The base of the deformers that run on the stretch and shift engine."""
 
+from dataclasses import KW_ONLY
+
 from muda2.core.deformer import Deformer
 from muda2.core.parameters import Name
-from muda2.core.signal import Extent, Signal
-from muda2.core.step import State
-from muda2.core.warp import ENGINES, warped
-from muda2.labels import Effect
+from muda2.core.step import Change
+from muda2.model import Signal
+from muda2.model.warp import ENGINES, warp_signal
 
 
 class EngineDeformer(Deformer, abstract=True):
     """Its audio is rendered from its `effect`, so the two cannot disagree."""
 
-    engine = Name("vocoder", tuple(ENGINES), varies=False, keyword_only=True)
+    _: KW_ONLY
+    engine: str = Name("vocoder", tuple(ENGINES), varies=False)
 
-    def _follow(
-        self, signal: Signal, state: State, effect: Effect, extent: Extent, fuse: bool
-    ) -> Signal:
-        return warped(signal, extent, effect, state.get("engine", "vocoder"), fuse)
+    def deform_signal(self, signal: Signal, change: Change) -> Signal:
+        engine = change.state.get("engine", "vocoder")
+        return warp_signal(signal, change.shape, change.effect, engine, change.may_fuse)

@@ -1,16 +1,17 @@
 """Raise or lower parts of the spectrum with two-pole peaks and shelves."""
 
+
 import numpy as np
 
-from muda2.core import json_schema as js
+from muda2 import json_schema as js
 from muda2.core.deformer import Deformer
 from muda2.core.distributions import LogUniform, Uniform
-from muda2.core.parameters import Number, setting
-from muda2.core.recording import Recording
+from muda2.core.parameters import Number, Numbers, setting
 from muda2.core.step import State
 from muda2.deformers.filters import HZ_RANGE
 from muda2.dsp import Samples
 from muda2.dsp.filters import BUTTERWORTH_Q, equalize, high_shelf, low_shelf, peaking
+from muda2.model import Recording
 
 DB_RANGE = -60, 60
 Q_RANGE = 0.1, 10
@@ -36,9 +37,9 @@ class Equalizer(Deformer):
         The gain at the centre.
     """
 
-    frequency_hz = Number(LogUniform(100, 6000), *HZ_RANGE)
-    bandwidth_hz = Number(LogUniform(100, 1000), *HZ_RANGE)
-    gain_db = GAIN
+    frequency_hz: Numbers = Number(LogUniform(100, 6000), *HZ_RANGE)
+    bandwidth_hz: Numbers = Number(LogUniform(100, 1000), *HZ_RANGE)
+    gain_db: Numbers = GAIN
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         q = state["frequency_hz"] / state["bandwidth_hz"]
@@ -58,9 +59,9 @@ class LowShelfFilter(Deformer):
         Higher is steeper, and above the default it overshoots.
     """
 
-    frequency_hz = Number(LogUniform(80, 800), *HZ_RANGE)
-    gain_db = GAIN
-    q = SHELF_Q
+    frequency_hz: Numbers = Number(LogUniform(80, 800), *HZ_RANGE)
+    gain_db: Numbers = GAIN
+    q: Numbers = SHELF_Q
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return equalize(y, [low_shelf(sr, state["frequency_hz"], state["q"], state["gain_db"])])
@@ -77,9 +78,9 @@ class HighShelfFilter(Deformer):
         The gain far above that frequency.
     """
 
-    frequency_hz = Number(LogUniform(1000, 7500), *HZ_RANGE)
-    gain_db = GAIN
-    q = SHELF_Q
+    frequency_hz: Numbers = Number(LogUniform(1000, 7500), *HZ_RANGE)
+    gain_db: Numbers = GAIN
+    q: Numbers = SHELF_Q
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return equalize(y, [high_shelf(sr, state["frequency_hz"], state["q"], state["gain_db"])])
@@ -96,8 +97,8 @@ class SevenBandParametricEQ(Deformer):
         The range of each band's gain.
     """
 
-    min_gain_db = setting(-12, *DB_RANGE)
-    max_gain_db = setting(12, *DB_RANGE)
+    min_gain_db: float = setting(-12, *DB_RANGE)
+    max_gain_db: float = setting(12, *DB_RANGE)
 
     drawn = {
         name: js.array(js.number(*limits), len(BAND_DESIGNS), len(BAND_DESIGNS))

@@ -4,16 +4,15 @@ import math
 
 from muda2.core.deformer import Deformer
 from muda2.core.distributions import LogUniform, Uniform
-from muda2.core.parameters import Number
+from muda2.core.parameters import Number, Numbers, Stepped
 from muda2.core.step import State
-from muda2.deformers.stepped import Stepped
 from muda2.dsp import Samples
 from muda2.dsp.acoustics import air
 from muda2.dsp.convolution import convolve
 from muda2.dsp.filters import DB_PER_OCTAVE_PER_ORDER, pass_band, stop_band
 
 HZ_RANGE = 1, 200_000
-ROLLOFF = Stepped.of(24, [DB_PER_OCTAVE_PER_ORDER * order for order in range(1, 9)])
+ROLLOFF = Stepped.among(24, [DB_PER_OCTAVE_PER_ORDER * order for order in range(1, 9)])
 
 
 def _order(state: State) -> int:
@@ -37,8 +36,8 @@ class LowPassFilter(Deformer):
         The slope: 12, 24, and so on up to 96.
     """
 
-    cutoff_hz = Number(LogUniform(1000, 7500), *HZ_RANGE)
-    rolloff_db_per_octave = ROLLOFF
+    cutoff_hz: Numbers = Number(LogUniform(1000, 7500), *HZ_RANGE)
+    rolloff_db_per_octave: Numbers = ROLLOFF
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return pass_band(y, sr, 0, state["cutoff_hz"], _order(state))
@@ -55,8 +54,8 @@ class HighPassFilter(Deformer):
         As for `LowPassFilter`.
     """
 
-    cutoff_hz = Number(LogUniform(40, 400), *HZ_RANGE)
-    rolloff_db_per_octave = ROLLOFF
+    cutoff_hz: Numbers = Number(LogUniform(40, 400), *HZ_RANGE)
+    rolloff_db_per_octave: Numbers = ROLLOFF
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return pass_band(y, sr, state["cutoff_hz"], math.inf, _order(state))
@@ -75,9 +74,9 @@ class BandPassFilter(Deformer):
         As for `LowPassFilter`, on each side.
     """
 
-    frequency_hz = Number(LogUniform(500, 1500), *HZ_RANGE)
-    bandwidth_hz = Number(LogUniform(2000, 5000), *HZ_RANGE)
-    rolloff_db_per_octave = ROLLOFF
+    frequency_hz: Numbers = Number(LogUniform(500, 1500), *HZ_RANGE)
+    bandwidth_hz: Numbers = Number(LogUniform(2000, 5000), *HZ_RANGE)
+    rolloff_db_per_octave: Numbers = ROLLOFF
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return pass_band(y, sr, *_edges_hz(state), _order(state))
@@ -92,9 +91,9 @@ class BandStopFilter(Deformer):
         As for `BandPassFilter`. A band wholly past the Nyquist frequency changes nothing.
     """
 
-    frequency_hz = Number(LogUniform(1000, 4000), *HZ_RANGE)
-    bandwidth_hz = Number(LogUniform(200, 1000), *HZ_RANGE)
-    rolloff_db_per_octave = ROLLOFF
+    frequency_hz: Numbers = Number(LogUniform(1000, 4000), *HZ_RANGE)
+    bandwidth_hz: Numbers = Number(LogUniform(200, 1000), *HZ_RANGE)
+    rolloff_db_per_octave: Numbers = ROLLOFF
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return stop_band(y, sr, *_edges_hz(state), _order(state))
@@ -111,9 +110,9 @@ class AirAbsorption(Deformer):
         Of the air, at sea level. The humidity is relative.
     """
 
-    distance_m = Number(Uniform(10, 100), 0, 2000)
-    temperature_c = Number(20, -20, 50)
-    humidity_percent = Number(Uniform(30, 90), 1, 100)
+    distance_m: Numbers = Number(Uniform(10, 100), 0, 2000)
+    temperature_c: Numbers = Number(20, -20, 50)
+    humidity_percent: Numbers = Number(Uniform(30, 90), 1, 100)
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         weather = state["temperature_c"], state["humidity_percent"]

@@ -1,12 +1,12 @@
 """Change the sample rate or the channels."""
 
 from muda2.core.deformer import Deformer
-from muda2.core.parameters import Number
-from muda2.core.signal import Extent
+from muda2.core.parameters import Number, Numbers
 from muda2.core.step import State
 from muda2.dsp import Samples
 from muda2.dsp.channels import downmix
 from muda2.dsp.resample import resample
+from muda2.model import AudioShape
 
 RATE_RANGE = 1000, 768_000
 
@@ -20,11 +20,11 @@ class Resample(Deformer):
         The new rate, in Hz.
     """
 
-    sr = Number(16000, *RATE_RANGE, integer=True)
+    sr: Numbers = Number(16000, *RATE_RANGE, integer=True)
 
-    def output_extent(self, extent: Extent, state: State) -> Extent:
+    def shape_after(self, shape: AudioShape, state: State) -> AudioShape:
         sr = int(state["sr"])
-        return Extent(sr, extent.shape).with_length(extent.n_samples * sr / extent.sr)
+        return AudioShape(sr, shape.axes).with_length(shape.n_samples * sr / shape.sr)
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return resample(y, sr, state["sr"])
@@ -33,8 +33,8 @@ class Resample(Deformer):
 class Downmix(Deformer):
     """Mix to mono, as the mean of the channels. Channels that cancel are refused."""
 
-    def output_extent(self, extent: Extent, state: State) -> Extent:
-        return Extent(extent.sr, (extent.n_samples,))
+    def shape_after(self, shape: AudioShape, state: State) -> AudioShape:
+        return AudioShape(shape.sr, (shape.n_samples,))
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return downmix(y)

@@ -1,11 +1,12 @@
 """Change the level, by one gain for all channels. Nothing is clipped, and silence stays silent."""
 
+
 import numpy as np
 
-from muda2.core import json_schema as js
+from muda2 import json_schema as js
 from muda2.core.deformer import Deformer
 from muda2.core.distributions import Uniform
-from muda2.core.parameters import Number
+from muda2.core.parameters import Number, Numbers
 from muda2.core.step import State
 from muda2.dsp import Samples
 from muda2.dsp.gain import fade, from_db, gain_between, peak, ramp, rms
@@ -25,7 +26,7 @@ class Gain(Deformer):
         The gain.
     """
 
-    gain_db = GAIN
+    gain_db: Numbers = GAIN
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return y * np.float32(from_db(state["gain_db"]))
@@ -42,10 +43,10 @@ class GainTransition(Deformer):
         Of the ramp, in seconds. By default it runs to the end.
     """
 
-    start_gain_db = GAIN
-    end_gain_db = GAIN
-    start = Number(0, *SECONDS_RANGE)
-    duration = Number(None, *SECONDS_RANGE)
+    start_gain_db: Numbers = GAIN
+    end_gain_db: Numbers = GAIN
+    start: Numbers = Number(0, *SECONDS_RANGE)
+    duration: Numbers | None = Number(None, *SECONDS_RANGE)
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         first, duration = round(state["start"] * sr), state["duration"]
@@ -62,8 +63,8 @@ class Fade(Deformer):
         The length of each fade; 0 for none. One that is longer than the audio is shortened.
     """
 
-    fade_in_s = Number(0.1, *SECONDS_RANGE)
-    fade_out_s = Number(0.1, *SECONDS_RANGE)
+    fade_in_s: Numbers = Number(0.1, *SECONDS_RANGE)
+    fade_out_s: Numbers = Number(0.1, *SECONDS_RANGE)
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return fade(y, round(state["fade_in_s"] * sr), round(state["fade_out_s"] * sr))
@@ -78,7 +79,7 @@ class Normalize(Deformer):
         The level of the largest sample, relative to full scale.
     """
 
-    peak_db = Number(0, *DB_RANGE)
+    peak_db: Numbers = Number(0, *DB_RANGE)
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return y * gain_between(peak(y), from_db(state["peak_db"]))
@@ -93,7 +94,7 @@ class RMSNormalization(Deformer):
         The level over all channels, relative to full scale. A full-scale sine has -3 dB.
     """
 
-    rms_db = Number(-20, *DB_RANGE)
+    rms_db: Numbers = Number(-20, *DB_RANGE)
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return y * gain_between(rms(y), from_db(state["rms_db"]))
@@ -110,7 +111,7 @@ class LoudnessNormalization(Deformer):
         The loudness. Broadcasters use -23, and streaming services about -14.
     """
 
-    lufs = Number(-23, -70, 0)
+    lufs: Numbers = Number(-23, -70, 0)
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return y * np.float32(gain_to_loudness(y, sr, state["lufs"]))

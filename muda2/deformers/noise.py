@@ -1,27 +1,30 @@
 """Add noise, recorded or synthetic."""
 
+from dataclasses import KW_ONLY
+
 import numpy as np
 
-from muda2.core import json_schema as js
+from muda2 import json_schema as js
+from muda2.arguments import Paths
 from muda2.core.deformer import Deformer
-from muda2.core.parameters import Files, Name, Number, Seed, sample_count, setting
-from muda2.core.recording import Recording
+from muda2.core.parameters import Files, Name, Names, Number, Numbers, Seed, sample_count, setting
 from muda2.core.seeding import new_seed
-from muda2.core.signal import Extent
 from muda2.core.step import State
-from muda2.deformers.excerpts import pick_excerpt, read_excerpt
-from muda2.deformers.tagging import TAG, added_tags
+from muda2.deformers.pools import TAG, pick_excerpt, read_excerpt, tag_sounds
 from muda2.dsp import Samples
 from muda2.dsp.noise import COLORS, colored_noise, mix_by_snr, mix_by_weight
 from muda2.labels import Effect
+from muda2.model import AudioShape, Recording
 
 
 class Noise(Deformer, abstract=True):
     """Mixed in by a weight between `weight_min` and `weight_max`, or else by `snr_db`."""
 
+    # Left without types here, so that each subclass gives them their place in its signature.
     weight_min = setting(0.1, 0, 1)
     weight_max = setting(0.5, 0, 1)
-    snr_db = Number(None, -60, 120, keyword_only=True)
+    _: KW_ONLY
+    snr_db: Numbers | None = Number(None, -60, 120)
 
     drawn = {"weight": {"anyOf": [js.number(0, 1), {"type": "null"}]}}
 
@@ -58,29 +61,30 @@ class BackgroundNoise(Noise):
         Text to add as a ``tag_open`` label over the whole output, or True for the file's stem.
     """
 
-    n_samples = sample_count(1)
-    files = Files(None)
-    weight_min = Noise.weight_min
-    weight_max = Noise.weight_max
+    n_samples: int = sample_count(1)
+    files: Paths | None = Files(default=None)
+    weight_min: float = Noise.weight_min
+    weight_max: float = Noise.weight_max
     rng = Seed()
-    tag = TAG
+    _: KW_ONLY
+    tag: str | bool | None = TAG
 
-    drawn = Noise.drawn | {"start": js.SECONDS}
-    needs_extent = True
+    drawn: float = Noise.drawn | {"start": js.SECONDS}
+    needs_input_length = True
 
     def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
-        state["file"], state["start"] = pick_excerpt(state["file"], recording.extent, rng)
+        state["file"], state["start"] = pick_excerpt(state["file"], recording.shape, rng)
         return super().draw(recording, state, rng)
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
-        noise = read_excerpt(state["file"].path, Extent(sr, y.shape), state["start"])
+        noise = read_excerpt(state["file"].path, AudioShape(sr, y.shape), state["start"])
         if state["tag"] and not y.any():  # Tagged noise must be heard, also over silence.
             return y + noise
         return self.mix(y, noise, state)
 
     def effect(self, state: State) -> Effect:
         duration = state["input_samples"] / state["input_sr"]
-        return Effect(added=added_tags(state["tag"], [(0.0, duration, state["file"]["asset"])]))
+        return Effect(added=tag_sounds(state["tag"], [(0.0, duration, state["file"])]))
 
 
 class ColoredNoise(Noise):
@@ -96,13 +100,13 @@ class ColoredNoise(Noise):
         As for `BackgroundNoise`.
     """
 
-    n_samples = sample_count(1)
-    color = Name("white", tuple(COLORS))
-    weight_min = Noise.weight_min
-    weight_max = Noise.weight_max
+    n_samples: int = sample_count(1)
+    color: Names = Name("white", tuple(COLORS))
+    weight_min: float = Noise.weight_min
+    weight_max: float = Noise.weight_max
     rng = Seed()
 
-    drawn = Noise.drawn | {"seed": js.SEED}
+    drawn: float = Noise.drawn | {"seed": js.SEED}
 
     def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
         return super().draw(recording, state, rng) | {"seed": new_seed(rng)}

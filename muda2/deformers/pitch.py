@@ -5,14 +5,23 @@ from functools import cached_property
 import numpy as np
 
 from muda2.core.distributions import Normal
-from muda2.core.parameters import Number, Seed, sample_count, setting
+from muda2.core.parameters import Number, Numbers, Seed, sample_count, setting
 from muda2.core.step import State
-from muda2.core.warp import MAX_SEMITONES
 from muda2.deformers.engine import EngineDeformer
 from muda2.labels import Effect
+from muda2.model.warp import MAX_SEMITONES
 
 
-class PitchShift(EngineDeformer):
+class ByInterval(EngineDeformer, abstract=True):
+    """What the three below share. Each gives `n_semitones` in its own way."""
+
+    n_semitones = Number(1, -MAX_SEMITONES, MAX_SEMITONES)
+
+    def effect(self, state: State) -> Effect:
+        return Effect(semitones=state["n_semitones"])
+
+
+class PitchShift(ByInterval):
     """Shift the pitch. Notes, contours, chords and keys follow.
 
     Parameters
@@ -23,13 +32,10 @@ class PitchShift(EngineDeformer):
         "vocoder" is our own. "rubberband" (R3) and "rubberband-r2" need the Rubber Band program.
     """
 
-    n_semitones = Number(1, -MAX_SEMITONES, MAX_SEMITONES)
-
-    def effect(self, state: State) -> Effect:
-        return Effect(semitones=state["n_semitones"])
+    n_semitones: Numbers = ByInterval.n_semitones
 
 
-class RandomPitchShift(PitchShift):
+class RandomPitchShift(ByInterval):
     """`PitchShift` by intervals drawn from a normal distribution.
 
     Parameters
@@ -38,9 +44,9 @@ class RandomPitchShift(PitchShift):
         Of the interval, in semitones.
     """
 
-    n_samples = sample_count(3)
-    mean = setting(0, -MAX_SEMITONES, MAX_SEMITONES)
-    sigma = setting(1, 0, MAX_SEMITONES)
+    n_samples: int = sample_count(3)
+    mean: float = setting(0, -MAX_SEMITONES, MAX_SEMITONES)
+    sigma: float = setting(1, 0, MAX_SEMITONES)
     rng = Seed()
 
     @cached_property
@@ -48,7 +54,7 @@ class RandomPitchShift(PitchShift):
         return Normal(self.mean, self.sigma)
 
 
-class LinearPitchShift(PitchShift):
+class LinearPitchShift(ByInterval):
     """`PitchShift` by `n_samples` evenly spaced intervals.
 
     Parameters
@@ -57,9 +63,9 @@ class LinearPitchShift(PitchShift):
         The first and last interval, in semitones.
     """
 
-    n_samples = sample_count(3)
-    lower = setting(-1, -MAX_SEMITONES, MAX_SEMITONES)
-    upper = setting(1, -MAX_SEMITONES, MAX_SEMITONES)
+    n_samples: int = sample_count(3)
+    lower: float = setting(-1, -MAX_SEMITONES, MAX_SEMITONES)
+    upper: float = setting(1, -MAX_SEMITONES, MAX_SEMITONES)
     repeats = 1
 
     @cached_property

@@ -1,29 +1,30 @@
 """Rooms and devices. The direct sound is not delayed, so labels stay where they are."""
 
 import threading
+from dataclasses import KW_ONLY
 from pathlib import Path
 
 import cachetools
 import numpy as np
 
-from muda2.core import json_schema as js
+from muda2 import json_schema as js
+from muda2.arguments import Paths
 from muda2.core.deformer import Deformer
 from muda2.core.distributions import LogUniform, Uniform
-from muda2.core.parameters import Files, Number, refuse_silence, switch
-from muda2.core.recording import Recording
+from muda2.core.parameters import Files, Number, Numbers, switch
 from muda2.core.seeding import new_seed
-from muda2.core.signal import Extent
 from muda2.core.step import State
-from muda2.deformers.excerpts import pick
+from muda2.deformers.pools import pick
 from muda2.dsp import Samples
 from muda2.dsp.acoustics import diffuse_room, diffuse_tail_length
 from muda2.dsp.convolution import Response, reverberate
 from muda2.errors import InputError
-from muda2.files.assets import Asset, duration_of, read_asset
+from muda2.files.assets import Asset, duration_of, read_asset, refuse_silence
+from muda2.model import AudioShape, Recording
 
 MAX_RESPONSE_S = 120
 CACHE_BYTES = 128 * 2**20
-TAIL = switch(False, keyword_only=True)
+TAIL = switch(False)
 
 
 class IRConvolution(Deformer):
@@ -40,9 +41,10 @@ class IRConvolution(Deformer):
         Append the decay, in place of keeping the input's length.
     """
 
-    ir_files = Files("classroom", bundled=True)
-    wet = Number(1.0, 0, 1, keyword_only=True)
-    tail = TAIL
+    ir_files: Paths = Files(default="classroom", bundled=True)
+    _: KW_ONLY
+    wet: Numbers = Number(1.0, 0, 1)
+    tail: bool = TAIL
 
     def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
         def usable(path: Path) -> Asset:
@@ -55,11 +57,11 @@ class IRConvolution(Deformer):
 
         return state | {"file": pick(state["file"], rng, usable)}
 
-    def output_extent(self, extent: Extent, state: State) -> Extent:
+    def shape_after(self, shape: AudioShape, state: State) -> AudioShape:
         if not state["tail"]:
-            return extent
-        response = _response(state["file"], extent.sr, extent.channels == 1)
-        return extent.with_length(extent.n_samples + response.n_tail)
+            return shape
+        response = _response(state["file"], shape.sr, shape.channels == 1)
+        return shape.with_length(shape.n_samples + response.n_tail)
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         response = _response(state["file"], sr, y.size == y.shape[-1])
@@ -68,14 +70,14 @@ class IRConvolution(Deformer):
 
 @cachetools.cached(
     cachetools.LRUCache(CACHE_BYTES, getsizeof=lambda response: response.spectra.nbytes),
-    key=lambda file, sr, mono: (file.path, file["hash"], file["sr"], sr, mono),
+    key=lambda file, sr, mono: (file.path, file.hash, file.sr, sr, mono),
     lock=threading.Lock(),
 )
 def _response(file: Asset, sr: int, mono: bool) -> Response:
-    taps = read_asset(file.path, file["sr"], channels=1 if mono else None)
+    taps = read_asset(file.path, file.sr, channels=1 if mono else None)
     if not taps.any():
-        raise InputError(f"{file.path}: this impulse response is silent; use another")
-    return Response.from_direct_sound(taps, file["sr"], sr)
+        raise InputError(f"{file.path}: its channels cancel in mono; use another response")
+    return Response.from_direct_sound(taps, file.sr, sr)
 
 
 class SyntheticReverb(Deformer):
@@ -91,18 +93,19 @@ class SyntheticReverb(Deformer):
         Append the decay, in place of keeping the input's length.
     """
 
-    rt60_s = Number(LogUniform(0.2, 2), 0.01, 30)
-    direct_to_reverb_db = Number(Uniform(-3, 9), -20, 60)
-    tail = TAIL
+    rt60_s: Numbers = Number(LogUniform(0.2, 2), 0.01, 30)
+    direct_to_reverb_db: Numbers = Number(Uniform(-3, 9), -20, 60)
+    _: KW_ONLY
+    tail: bool = TAIL
 
     drawn = {"seed": js.SEED}
 
     def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
         return state | {"seed": new_seed(rng)}
 
-    def output_extent(self, extent: Extent, state: State) -> Extent:
-        n_tail = diffuse_tail_length(extent.sr, state["rt60_s"]) if state["tail"] else 0
-        return extent.with_length(extent.n_samples + n_tail)
+    def shape_after(self, shape: AudioShape, state: State) -> AudioShape:
+        n_tail = diffuse_tail_length(shape.sr, state["rt60_s"]) if state["tail"] else 0
+        return shape.with_length(shape.n_samples + n_tail)
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         room = state["rt60_s"], state["direct_to_reverb_db"], int(state["seed"])

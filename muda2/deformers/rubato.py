@@ -1,17 +1,19 @@
 """Change tempo along a curve, and keep pitch."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
 
 import numpy as np
 
-from muda2.core import json_schema as js
-from muda2.core.parameters import Data, Number
-from muda2.core.recording import Recording
+from muda2 import json_schema as js
+from muda2.core.parameters import Data, Number, Numbers
 from muda2.core.step import State
-from muda2.core.warp import MAX_RATE
 from muda2.deformers.engine import EngineDeformer
 from muda2.errors import ParameterError
 from muda2.labels import Effect, TimeMap
+from muda2.model import Recording
+from muda2.model.warp import MAX_RATE
 
 _PIECES_PER_TURN = 8
 
@@ -32,19 +34,20 @@ class TimeWarp(EngineDeformer):
         As for `PitchShift`.
     """
 
-    depth = Number(0.1, 0, 1)
-    period_s = Number(2.0, 0.1, 600)
-    anchors = Data(None, js.array(js.array(js.SECONDS, 2, 2), 1), keyword_only=True)
+    depth: Numbers = Number(0.1, 0, 1)
+    period_s: Numbers = Number(2.0, 0.1, 600)
+    _: KW_ONLY
+    anchors: Sequence[Sequence[float]] | np.ndarray | None = Data(None, js.array(js.array(js.SECONDS, 2, 2), 1))
 
     drawn = {"tempos": js.array(js.number(-1, 1), 2)}
-    needs_extent = True
+    needs_input_length = True
 
     def check(self) -> None:
         if self.anchors is not None:
             _through(self.anchors)
 
     def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
-        turns = 1 if state["anchors"] else math.ceil(recording.extent.duration / state["period_s"])
+        turns = 1 if state["anchors"] else math.ceil(recording.shape.duration / state["period_s"])
         return state | {"tempos": rng.uniform(-1, 1, turns + 1).round(4).tolist()}
 
     def effect(self, state: State) -> Effect:

@@ -6,14 +6,23 @@ from functools import cached_property
 import numpy as np
 
 from muda2.core.distributions import LogNormal
-from muda2.core.parameters import Number, Seed, sample_count, setting
+from muda2.core.parameters import Number, Numbers, Seed, sample_count, setting
 from muda2.core.step import State
-from muda2.core.warp import MAX_RATE
 from muda2.deformers.engine import EngineDeformer
 from muda2.labels import Effect, TimeMap
+from muda2.model.warp import MAX_RATE
 
 
-class TimeStretch(EngineDeformer):
+class ByRate(EngineDeformer, abstract=True):
+    """What the three below share. Each gives `rate` in its own way."""
+
+    rate = Number(1.2, 1 / MAX_RATE, MAX_RATE)
+
+    def effect(self, state: State) -> Effect:
+        return Effect(None if state["rate"] == 1 else TimeMap.stretch(state["rate"]))
+
+
+class TimeStretch(ByRate):
     """Change the tempo. Every time, duration and tempo label follows.
 
     Parameters
@@ -24,13 +33,10 @@ class TimeStretch(EngineDeformer):
         As for `PitchShift`.
     """
 
-    rate = Number(1.2, 1 / MAX_RATE, MAX_RATE)
-
-    def effect(self, state: State) -> Effect:
-        return Effect(None if state["rate"] == 1 else TimeMap.stretch(state["rate"]))
+    rate: Numbers = ByRate.rate
 
 
-class RandomTimeStretch(TimeStretch):
+class RandomTimeStretch(ByRate):
     """`TimeStretch` by rates drawn from a lognormal distribution.
 
     Parameters
@@ -39,9 +45,9 @@ class RandomTimeStretch(TimeStretch):
         The mean and standard deviation of the rate's natural logarithm.
     """
 
-    n_samples = sample_count(3)
-    location = setting(0, -math.log(MAX_RATE), math.log(MAX_RATE))
-    scale = setting(0.1, 0, math.log(MAX_RATE))
+    n_samples: int = sample_count(3)
+    location: float = setting(0, -math.log(MAX_RATE), math.log(MAX_RATE))
+    scale: float = setting(0.1, 0, math.log(MAX_RATE))
     rng = Seed()
 
     @cached_property
@@ -49,7 +55,7 @@ class RandomTimeStretch(TimeStretch):
         return LogNormal(self.location, self.scale)
 
 
-class LogspaceTimeStretch(TimeStretch):
+class LogspaceTimeStretch(ByRate):
     """`TimeStretch` by `n_samples` rates, evenly spaced in the logarithm.
 
     Parameters
@@ -58,9 +64,9 @@ class LogspaceTimeStretch(TimeStretch):
         The rates run from ``2 ** lower`` to ``2 ** upper``.
     """
 
-    n_samples = sample_count(3)
-    lower = setting(-0.3, -math.log2(MAX_RATE), math.log2(MAX_RATE))
-    upper = setting(0.3, -math.log2(MAX_RATE), math.log2(MAX_RATE))
+    n_samples: int = sample_count(3)
+    lower: float = setting(-0.3, -math.log2(MAX_RATE), math.log2(MAX_RATE))
+    upper: float = setting(0.3, -math.log2(MAX_RATE), math.log2(MAX_RATE))
     repeats = 1
 
     @cached_property

@@ -4,17 +4,17 @@ import math
 
 import numpy as np
 
-from muda2.core import json_schema as js
+from muda2 import json_schema as js
 from muda2.core.deformer import Deformer
 from muda2.core.distributions import LogUniform
-from muda2.core.parameters import Number
-from muda2.core.recording import Recording
+from muda2.core.parameters import Number, Numbers
 from muda2.core.step import State
-from muda2.core.warp import MAX_RATE
 from muda2.dsp import Samples
 from muda2.dsp.resample import read_at, resample
 from muda2.labels import Effect, PitchCurve, TimeMap
 from muda2.labels.time_map import Times
+from muda2.model import Recording
+from muda2.model.warp import MAX_RATE
 
 _POINTS_PER_CYCLE = 24
 _BLOCK_SAMPLES = 2**16
@@ -29,7 +29,7 @@ class Speed(Deformer):
         Over 1 is faster and higher. The output has ``round(n / rate)`` samples.
     """
 
-    rate = Number(LogUniform(0.9, 1.1), 1 / MAX_RATE, MAX_RATE)
+    rate: Numbers = Number(LogUniform(0.9, 1.1), 1 / MAX_RATE, MAX_RATE)
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return resample(y, sr * state["rate"], sr, max(1, round(y.shape[-1] / state["rate"])))
@@ -50,13 +50,13 @@ class Wow(Deformer):
         The quick wave.
     """
 
-    depth_percent = Number(0.5, 0, 10)
-    rpm = Number(100 / 3, 1, 600)
-    flutter_percent = Number(0.1, 0, 5)
-    flutter_hz = Number(8, 1, 50)
+    depth_percent: Numbers = Number(0.5, 0, 10)
+    rpm: Numbers = Number(100 / 3, 1, 600)
+    flutter_percent: Numbers = Number(0.1, 0, 5)
+    flutter_hz: Numbers = Number(8, 1, 50)
 
     drawn = {"phases": js.array(js.number(0, 2 * math.pi), 2, 2)}
-    needs_extent = True
+    needs_input_length = True
 
     def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
         return state | {"phases": rng.uniform(0, 2 * math.pi, 2).tolist()}

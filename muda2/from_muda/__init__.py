@@ -3,7 +3,7 @@
 They are read as plain data: jsonpickle's tags are only ever matched against names that we know.
 """
 
-from muda2.from_muda.histories import stated_duration, translated_entry
-from muda2.from_muda.recipes import is_muda_recipe, translated_recipe
+from muda2.from_muda.histories import stated_duration, translate_entry
+from muda2.from_muda.recipes import is_muda_recipe, translate_recipe
 
-__all__ = ["is_muda_recipe", "stated_duration", "translated_entry", "translated_recipe"]
+__all__ = ["is_muda_recipe", "stated_duration", "translate_entry", "translate_recipe"]

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from muda2.core.deformer import Deformer
-from muda2.core.signal import Extent
 from muda2.core.step import State
 from muda2.dsp import Samples
 from muda2.dsp.convolution import Response, convolve
@@ -18,6 +17,7 @@ from muda2.dsp.noise import colored_noise, mix_by_weight
 from muda2.dsp.resample import resample
 from muda2.files.assets import duration_of, rate_of, read_asset
 from muda2.labels import Effect, TimeMap
+from muda2.model import AudioShape
 
 
 class FullScaleNoise(Deformer, abstract=True):
@@ -46,8 +46,8 @@ class FullConvolution(Deformer, abstract=True):
         )
         return convolve(y, Response(taps), tail=True)
 
-    def output_extent(self, extent: Extent, state: State) -> Extent:
-        return extent.with_length(state["input_samples"] + _taps(state["file"].path, extent.sr) - 1)
+    def shape_after(self, shape: AudioShape, state: State) -> AudioShape:
+        return shape.with_length(state["input_samples"] + _taps(state["file"].path, shape.sr) - 1)
 
     def effect(self, state: State) -> Effect:
         delay = state["ir_groupdelay"]

@@ -19,7 +19,7 @@ def is_muda_recipe(document: Any) -> bool:
     return isinstance(document, dict) and "__class__" in document
 
 
-def translated_recipe(node: Any) -> dict[str, Any]:
+def translate_recipe(node: Any) -> dict[str, Any]:
     if not is_muda_recipe(node) or not isinstance(params := node.get("params"), dict):
         raise ParameterError(f"{node!r:.60} is not a deformer as muda writes one")
     tag = node["__class__"]
@@ -31,9 +31,9 @@ def translated_recipe(node: Any) -> dict[str, Any]:
             isinstance(s, list) and len(s) == 2 for s in steps
         ):
             raise ParameterError(f"muda's {name} needs its steps as (name, deformer) pairs")
-        return {name: {"steps": [{"name": key} | translated_recipe(step) for key, step in steps]}}
+        return {name: {"steps": [{"name": key} | translate_recipe(step) for key, step in steps]}}
     if is_mudas and name == "Bypass":
-        return {name: {"transformer": translated_recipe(params.get("transformer"))}}
+        return {name: {"transformer": translate_recipe(params.get("transformer"))}}
     if is_mudas and name not in DEFORMERS:
         raise ParameterError(f"muda has no deformer named {name!r:.60}")
     arguments = {key: _argument(key, value) for key, value in params.items()}

@@ -1,33 +1,34 @@
-"""Apply an effect to every track of a recording, or refuse where labels would stop being true."""
+"""Apply an effect to all the labels of a recording, or refuse where they would stop being true."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
-from muda2.errors import LabelError
-from muda2.labels import tempo_curve
-from muda2.labels.change_points import as_change_points, marks_changes, with_held_spans
-from muda2.labels.effect import Effect, Share
-from muda2.labels.kinds import KINDS
-from muda2.labels.placement import merged
-from muda2.labels.retime import Timeline, fill_silence, move
-from muda2.labels.rules import PitchChange, Rule, rule_for
-from muda2.labels.track import Track, marked, marks
-from muda2.labels.transposition import Transposition
+from muda2.errors import LabelError, ParameterError
+from muda2.labels.effect import Effect, MixShare
+from muda2.labels.placement import merge_spans
+from muda2.labels.retime import Timeline, retime
+from muda2.labels.rules import kind_of, rule_for
+from muda2.labels.table import LabelTable
+from muda2.labels.transposition import PitchChange, Transposition
 
 ON_UNKNOWN = ("error", "drop", "keep")
 
 
+def check_on_unknown(on_unknown: object) -> None:
+    if on_unknown is not None and on_unknown not in ON_UNKNOWN:
+        raise ParameterError(f"on_unknown must be one of {', '.join(ON_UNKNOWN)}")
+
+
 def apply_effect(
-    tracks: Sequence[Track],
+    tables: Sequence[LabelTable],
     effect: Effect,
     source_duration: float,
     duration: float,
     *,
     steps: int = 0,
-    on_unknown: str = "error",
-) -> list[Track]:
-    """The tracks of the output.
+    on_unknown: str | None = None,
+) -> list[LabelTable]:
+    """Compute the labels of the output.
 
     Parameters
     ----------
@@ -36,86 +37,62 @@ def apply_effect(
     steps
         The whole semitones by which symbols move.
     on_unknown
-        What becomes of a track that has no rule for this effect: one of `ON_UNKNOWN`.
+        "drop" or "keep" a table that has no rule for this effect, in place of refusing it.
     """
     time_map = effect.time_map
-    masks = [(max(start, 0.0), min(end, duration)) for start, end in effect.silenced]
+    masks = merge_spans([(max(start, 0.0), min(end, duration)) for start, end in effect.silenced])
     padding = time_map.padding if time_map else []
-    timeline = Timeline(time_map, merged([*masks, *padding]), source_duration, duration)
+    timeline = Timeline(time_map, merge_spans([*masks, *padding]), source_duration, duration)
     happens = {
-        "reversal": time_map and any(run.is_reversed for run in time_map.runs),
+        "reversal": time_map and any(passage.is_reversed for passage in time_map.passages),
         "a cut": timeline.cuts,
-        "a mask": merged(masks),
+        "a mask": masks,
         "padding": padding,
     }
     changes = [change for change, does in happens.items() if does]
-    transposition = Transposition(steps, tracks)
-
-    def survives(track: Track, cause: str) -> bool:
-        if on_unknown == "error":
-            raise LabelError(
-                f"{track.namespace!r} labels cannot be kept true: {cause}; pass on_unknown='drop' "
-                "or 'keep' (--on-unknown), or teach muda2 the namespace with register_rule"
-            )
-        return on_unknown == "keep"
+    transposition = Transposition(effect.semitones, steps, tables)
 
     output = []
-    for track in tracks:
-        rule = rule_for(track.namespace)
-        unruled = [change for change in changes if change in rule.kind.no_rule]
-        if unruled and len(track) and not survives(track, f"there is no rule for {unruled[0]}"):
+    for table in tables:
+        rule = rule_for(table.namespace)
+        unruled = [change for change in changes if change in rule.kind.no_rule and len(table)]
+        if unruled and not survives(table, f"there is no rule for {unruled[0]}", on_unknown):
             continue
-        if effect.shifts_pitch and len(track):
+        if effect.shifts_pitch and len(table):
             try:
-                track = _shifted(rule, PitchChange(track, effect, transposition))
+                if rule.pitch is None:
+                    raise LabelError("there is no rule for a pitch change")
+                values = rule.pitch(table.values, PitchChange(table, transposition))
+                table = table if values is table.values else replace(table, values=values)
             except LabelError as error:
-                if not survives(track, str(error)):
+                if not survives(table, str(error), on_unknown):
                     continue
         if time_map or timeline.silence:
             try:
-                track = _retimed(track, rule, timeline)
+                table = retime(table, rule.kind, timeline, rule.time)
             except LabelError as error:
-                if not survives(track, str(error)):
+                if not survives(table, str(error), on_unknown):
                     continue
-                track = _retimed(track, replace(rule, time=None), timeline)
-        output.append(track)
-    if effect.share:
-        output = [with_share(track, effect.share) for track in output]
-    for track in (added if isinstance(added, Track) else Track.of(added) for added in effect.added):
-        unites = "mixing" not in rule_for(track.namespace).kind.no_rule
-        if unites or not len(track) or survives(track, "there is no rule for mixing in a second"):
-            output.append(track)
+                table = retime(table, rule.kind, timeline)
+        output.append(with_share(table, effect.share) if effect.share else table)
+    for table in effect.added:
+        unites = "mixing" not in kind_of(table.namespace).no_rule or not len(table)
+        if unites or survives(table, "there is no rule for mixing in a second", on_unknown):
+            output.append(table)
     return output
 
 
-def with_share(track: Track, share: Share) -> Track:
-    """The track marked as part of a mix; one from an earlier mix keeps its source."""
-    noted = marks(track.header)
-    source, weight = noted.get("source", share.source), noted.get("weight", 1) * share.weight
-    return replace(track, header=marked(track.header, source=source, weight=weight))
+def survives(table: LabelTable, cause: str, on_unknown: str | None) -> bool:
+    """Decide about labels that cannot be kept true: True keeps them, and False drops them."""
+    if on_unknown not in ("keep", "drop"):
+        raise LabelError(
+            f"{table.namespace!r} labels cannot be kept true: {cause}; pass on_unknown='drop' "
+            "or 'keep' (--on-unknown), or teach muda2 the namespace with register_rule"
+        )
+    return on_unknown == "keep"
 
 
-def _shifted(rule: Rule, change: PitchChange) -> Track:
-    if rule.pitch is None:
-        raise LabelError("there is no rule for a pitch change")
-    return _with_values(change.track, rule.pitch(change.track.values, change))
-
-
-def _retimed(track: Track, rule: Rule, timeline: Timeline) -> Track:
-    kind = rule.kind
-    at_changes = marks_changes(track, kind)
-    moved = move(with_held_spans(track, kind, timeline.source_duration), kind, timeline)
-    track = moved.track
-    if rule.time and len(track):
-        track = _with_values(track, rule.time(track.values, moved))
-        if kind is KINDS["context"] and timeline.time_map:
-            curve = {tempo_curve.MARK: moved.tempo_curves[1].to_mark()}
-            track = replace(track, header=marked(track.header, **curve))
-    track = fill_silence(track, kind, timeline)
-    return as_change_points(track, kind, timeline) if at_changes else track
-
-
-def _with_values(track: Track, values: Sequence[Any]) -> Track:
-    if values is None or len(values) != len(track):
-        raise TypeError(f"the rule for {track.namespace!r} must return one value for each row")
-    return track if values is track.values else replace(track, values=values)
+def with_share(table: LabelTable, share: MixShare) -> LabelTable:
+    """Mark labels as part of a mix; those from an earlier mix keep their source."""
+    weight = table.marks.get("weight", 1) * share.weight
+    return table.with_marks(source=table.marks.get("source", share.source), weight=weight)

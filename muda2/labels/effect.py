@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import jams
 import numpy as np
 
 from muda2.labels.time_map import SAME_TIME_S, Span, TimeMap, Times
@@ -12,13 +11,24 @@ from muda2.labels.time_map import SAME_TIME_S, Span, TimeMap, Times
 
 @dataclass(frozen=True)
 class PitchCurve:
-    """A pitch interval that varies: `semitones` at increasing source `times`, linear between."""
+    """A pitch interval that varies.
+
+    Parameters
+    ----------
+    times, semitones
+        Increasing times in the source, and the interval at each. It is linear between them.
+
+    Examples
+    --------
+    >>> Effect(semitones=PitchCurve(np.array([0, 4]), np.array([0, 2]))).mean_semitones(4)
+    1.0
+    """
 
     times: Times
     semitones: Times
 
     def mean(self, starts: Times, ends: Times) -> Times:
-        """The mean interval over each span, or the interval at each instant."""
+        """Average the interval over each span; for an instant, give its own."""
         means = np.interp(starts, self.times, self.semitones)
         lasts = ends - starts > 1e3 * SAME_TIME_S
         starts, ends = starts[lasts], ends[lasts]
@@ -34,7 +44,7 @@ class PitchCurve:
         return areas[knot] + (until - times[knot]) * height
 
 
-class Share(NamedTuple):
+class MixShare(NamedTuple):
     """Whose labels these are in a mix, and that recording's share of the level."""
 
     source: str
@@ -54,16 +64,21 @@ class Effect:
     silenced
         ``(start, end)`` spans of the output, in seconds, that are masked.
     added
-        Annotations of what was mixed in, timed as the output is.
+        `jams.Annotation` objects for what was mixed in, timed as the output is.
     share
         In a mix of recordings, what to mark the input's own annotations with.
+
+    Examples
+    --------
+    >>> Effect(TimeMap.stretch(2), semitones=12).shifts_pitch  # a tape at twice its speed
+    True
     """
 
     time_map: TimeMap | None = None
     semitones: float | PitchCurve = 0.0
     silenced: Sequence[Span] = ()
-    added: Sequence[jams.Annotation] = ()
-    share: Share | None = None
+    added: Sequence[Any] = ()
+    share: MixShare | None = None
 
     @property
     def shifts_pitch(self) -> bool:
@@ -75,7 +90,7 @@ class Effect:
         return bool(moves or len(self.added) or self.share)
 
     def mean_semitones(self, duration: float) -> float:
-        """The mean interval over a source of this length."""
+        """Average the interval over a source of this length."""
         if isinstance(self.semitones, PitchCurve):
             return float(self.semitones.mean(np.zeros(1), np.array([duration]))[0])
         return float(self.semitones)

@@ -1,6 +1,6 @@
 """The rules of jams' own namespaces. A value that a rule cannot read is refused, never skipped."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,12 +8,19 @@ import numpy as np
 
 from muda2.errors import LabelError
 from muda2.labels import spelling
-from muda2.labels.retime import Moved
-from muda2.labels.rules import PitchChange, register_rule, transposed
-from muda2.labels.values import hertz, midi_number, names_pitch, names_tempo, number, text_of
-
-Values = Sequence[Any]
-continuous_rule = partial(register_rule, uses_steps=False)
+from muda2.labels.kinds import KINDS
+from muda2.labels.retime import TimeChange
+from muda2.labels.rules import RULES, Rule
+from muda2.labels.table import Column, as_column
+from muda2.labels.transposition import PitchChange
+from muda2.labels.values import (
+    names_pitch,
+    names_tempo,
+    read_hz,
+    read_midi,
+    read_number,
+    read_text,
+)
 
 TAGS = [
     f"tag_{name}"
@@ -28,11 +35,29 @@ SEGMENTS = [
 ]
 
 
-def _scaled(values: Values, factors: np.ndarray, read: Callable[[Any], float]) -> Values:
-    return [
-        value if value is None or factor == 1 else read(value) * factor
-        for value, factor in zip(values, factors.tolist(), strict=True)
-    ]
+def rule(*namespaces: str, kind: str, time: Any = None, uses_steps: bool = False) -> Callable:
+    """Register the decorated function as `register_rule` does, but give it columns, not lists."""
+
+    def register(pitch: Callable[[Column, PitchChange], Column]) -> Callable:
+        RULES.update(dict.fromkeys(namespaces, Rule(KINDS[kind], pitch, time, uses_steps)))
+        return pitch
+
+    return register
+
+
+def _scale(values: Column, factors: Column, read: Callable[[Any], float]) -> Column:
+    if values.dtype.kind in "fi":
+        return values * factors
+    pairs = zip(values.tolist(), factors.tolist(), strict=True)
+    return as_column([v if v is None or factor == 1 else read(v) * factor for v, factor in pairs])
+
+
+def _add(value: Any, semitones: float) -> Any:
+    """Shift a MIDI number. Whole ones stay integers under whole shifts, as people index by them."""
+    if value is None:
+        return None
+    note = read_midi(value)
+    return note + (int(semitones) if type(note) is int and semitones.is_integer() else semitones)
 
 
 def _fields(value: Any, *names: str) -> dict[str, Any]:
@@ -41,25 +66,32 @@ def _fields(value: Any, *names: str) -> dict[str, Any]:
     return value
 
 
-def _tempos(values: Values, moved: Moved) -> Values:
-    return _scaled(values, 1 / moved.stretch, partial(number, unit="bpm"))
+def _distinct_texts(values: Column) -> list[str]:
+    if values.dtype != object:
+        return []
+    try:
+        return list(map(read_text, dict.fromkeys(values.tolist())))
+    except TypeError:  # Objects with a label cannot be hashed.
+        return list(map(read_text, values))
 
 
-def _text_in_time(values: Values, moved: Moved) -> Values:
-    for text in filter(names_tempo, dict.fromkeys(map(text_of, values))):
-        if not np.allclose(moved.stretch, 1, rtol=0, atol=1e-6):
-            raise LabelError(
-                f"the text {text!r:.60} states a tempo, which only `tempo` labels follow"
-            )
+def _stretch_tempos(values: Column, change: TimeChange) -> Column:
+    return _scale(values, 1 / change.stretch, partial(read_number, unit="bpm"))
+
+
+def _stretch_text(values: Column, change: TimeChange) -> Column:
+    for text in filter(names_tempo, _distinct_texts(values)):
+        if not np.allclose(change.stretch, 1, rtol=0, atol=1e-6):
+            raise LabelError(f"the text {text!r:.60} states a tempo, as only a tempo label may")
     return values
 
 
-@continuous_rule(*TAGS, kind="tags", time=_text_in_time)
-@continuous_rule(*SEGMENTS, "multi_segment", kind="segments", time=_text_in_time)
-@continuous_rule("onset", kind="onsets")
-def free_text(values: Values, change: PitchChange) -> Values:
-    """Text stays as it is, since ``Am`` may be a word; where it seems a pitch, it is refused."""
-    for text in filter(names_pitch, dict.fromkeys(map(text_of, values))):
+@rule(*TAGS, kind="tags", time=_stretch_text)
+@rule(*SEGMENTS, "multi_segment", kind="segments", time=_stretch_text)
+@rule("onset", kind="onsets")
+def free_text(values: Column, change: PitchChange) -> Column:
+    """Leave text as it is, and refuse any that names a pitch: ``Am`` may also be a word."""
+    for text in filter(names_pitch, _distinct_texts(values)):
         if change.steps or np.abs(change.semitones).max() >= 0.5:
             raise LabelError(
                 f"the text {text!r:.60} looks like a chord, key or note, and texts do not follow "
@@ -68,114 +100,104 @@ def free_text(values: Values, change: PitchChange) -> Values:
     return values
 
 
-@continuous_rule("beat", "beat_position", kind="beats")
-@continuous_rule("lyrics", kind="lyrics")
-@continuous_rule("lyrics_bow", kind="summary")
-@continuous_rule("mood_thayer", kind="context")
-@continuous_rule("tempo", kind="context", time=_tempos)
-def unpitched(values: Values, change: PitchChange) -> Values:
+@rule("beat", "beat_position", kind="beats")
+@rule("lyrics", kind="lyrics")
+@rule("lyrics_bow", kind="summary")
+@rule("mood_thayer", kind="context")
+@rule("tempo", kind="context", time=_stretch_tempos)
+def unpitched(values: Column, change: PitchChange) -> Column:
     return values
 
 
-@register_rule("chord", "chord_harte", kind="chords")
-def chords(values: Values, change: PitchChange) -> Values:
-    return change.transpose(values)
+@rule("chord", "chord_harte", kind="chords", uses_steps=True)
+def chords(values: Column, change: PitchChange) -> Column:
+    return as_column(change.transpose(values.tolist()))
 
 
-@register_rule("key_mode", kind="context")
-def keys(values: Values, change: PitchChange) -> Values:
-    """Each key takes its own best spelling, also where annotators disagree on the key."""
+@rule("key_mode", kind="context", uses_steps=True)
+def keys(values: Column, change: PitchChange) -> Column:
+    """Give each key its own best spelling, also where annotators disagree on the key."""
     if change.steps % 12 == 0:
         return values
-    intervals = (spelling.interval_for_key(key, change.steps) for key in values)
-    return [
-        transposed(k, i or spelling.Interval(0)) for k, i in zip(values, intervals, strict=True)
-    ]
+    intervals = [spelling.interval_for_key(key, change.steps) for key in values]
+    known = [interval or spelling.Interval(0) for interval in intervals]
+    return as_column(spelling.transpose_all(values.tolist(), known))
 
 
-@register_rule("chord_roman", "pitch_class", kind="spans")
-def tonics(values: Values, change: PitchChange) -> Values:
-    moved = change.transpose(
-        [_fields(v, "tonic")["tonic"] if type(v) is dict else v for v in values]
-    )
-    return [v | {"tonic": t} if type(v) is dict else t for v, t in zip(values, moved, strict=True)]
+@rule("chord_roman", "pitch_class", kind="spans", uses_steps=True)
+def tonics(values: Column, change: PitchChange) -> Column:
+    old = [_fields(v, "tonic")["tonic"] if type(v) is dict else v for v in values.tolist()]
+    pairs = zip(values.tolist(), change.transpose(old), strict=True)
+    return as_column([v | {"tonic": tonic} if type(v) is dict else tonic for v, tonic in pairs])
 
 
-@continuous_rule("pitch_hz", kind="f0")
-@continuous_rule("note_hz", kind="notes")
-def frequencies(values: Values, change: PitchChange) -> Values:
-    return _scaled(values, change.ratios, hertz)
+@rule("pitch_hz", kind="f0")
+@rule("note_hz", kind="notes")
+def frequencies(values: Column, change: PitchChange) -> Column:
+    return _scale(values, change.ratios, read_hz)
 
 
-@continuous_rule("pitch_contour", kind="f0")
-def contours(values: Values, change: PitchChange) -> Values:
-    try:
-        points = list(map(dict.copy, values))
-        for point, ratio in zip(points, change.ratios.tolist(), strict=True):
-            if hz := point["frequency"]:
-                point["frequency"] = (hz if type(hz) is float else hertz(hz)) * ratio
-    except (KeyError, TypeError):
-        raise LabelError("a contour point has no numeric 'frequency' to shift") from None
-    return points
+@rule("pitch_contour", kind="f0")
+def contours(values: Column, change: PitchChange) -> Column:
+    if values.dtype.names:
+        points = values.copy()
+        points["frequency"] *= change.ratios
+        return points
+    old = as_column([_fields(point, "frequency")["frequency"] for point in values.tolist()])
+    pairs = zip(values, _scale(old, change.ratios, read_hz).tolist(), strict=True)
+    return as_column([point | {"frequency": hz} for point, hz in pairs])
 
 
-@continuous_rule("note_midi", kind="notes")
-def midi_notes(values: Values, change: PitchChange) -> Values:
-    return list(map(_plus, values, change.semitones.tolist()))
+@rule("note_midi", kind="notes")
+def midi_notes(values: Column, change: PitchChange) -> Column:
+    semitones = change.semitones
+    if values.dtype.kind not in "fi":
+        return as_column(list(map(_add, values.tolist(), semitones.tolist())))
+    stays_whole = values.dtype.kind == "i" and not np.count_nonzero(semitones % 1)
+    return values + (semitones.astype(np.int64) if stays_whole else semitones)
 
 
-@continuous_rule("pitch_midi", kind="f0")
-def midi_pitches(values: Values, change: PitchChange) -> Values:
-    """As for notes, but 0 or less marks an unvoiced frame and stays."""
-    return [
-        old if old is None or midi_number(old) <= 0 else new
-        for old, new in zip(values, midi_notes(values, change), strict=True)
-    ]
+@rule("pitch_midi", kind="f0")
+def midi_pitches(values: Column, change: PitchChange) -> Column:
+    """Shift as notes are shifted, but 0 or less marks an unvoiced frame and stays."""
+    numbers = values if values.dtype.kind in "fi" else np.array([read_midi(v or 0) for v in values])
+    return np.where(numbers > 0, midi_notes(values, change), values)
 
 
-def _plus(value: Any, shift: float) -> Any:
-    """Whole note numbers stay integers under whole shifts, as people index with them."""
-    if value is None:
-        return None
-    note = midi_number(value)
-    return note + (int(shift) if type(note) is int and shift.is_integer() else shift)
-
-
-@register_rule("pattern_jku", kind="notes")
-def patterns(values: Values, change: PitchChange) -> Values:
-    def moved(value: Any, semitones: float, interval: spelling.Interval) -> Any:
+@rule("pattern_jku", kind="notes", uses_steps=True)
+def patterns(values: Column, change: PitchChange) -> Column:
+    def shift(value: Any, semitones: float, interval: spelling.Interval) -> Any:
         staff_steps = spelling.diatonic_steps(interval.fifths, change.steps)
         shifts = {"midi_pitch": semitones, "morph_pitch": float(staff_steps)}
         fields = _fields(value, "midi_pitch")
-        return fields | {k: _plus(fields[k], by) for k, by in shifts.items() if k in fields}
+        return fields | {key: _add(fields[key], by) for key, by in shifts.items() if key in fields}
 
-    return list(map(moved, values, change.semitones.tolist(), change.intervals))
+    return as_column(list(map(shift, values, change.semitones.tolist(), change.intervals)))
 
 
-def _scaper_times(values: Values, moved: Moved) -> Values:
-    """An event takes `event_duration` of its file, and lasts `time_stretch` times that."""
+def _stretch_events(values: Column, change: TimeChange) -> Column:
+    """A scaper event takes `event_duration` of its file, and lasts `time_stretch` times that."""
 
-    def event(value: Any, time: float, duration: float, stretch: float, skipped: float) -> Any:
-        stretch *= number(_fields(value).get("time_stretch") or 1)
+    def move(event: Any, time: float, duration: float, stretch: float, skipped: float) -> Any:
+        stretch *= read_number(_fields(event).get("time_stretch") or 1)
         new = {"event_time": time}
         if duration > 0:
             new["event_duration"] = duration / stretch
-        if value.get("source_time") is not None:
-            new["source_time"] = number(value["source_time"]) + skipped / stretch
-        new = {key: seconds for key, seconds in new.items() if key in value}
-        return (
-            value
-            | new
-            | ({"time_stretch": stretch} if stretch != 1 or value.get("time_stretch") else {})
-        )
+        if event.get("source_time") is not None:
+            new["source_time"] = read_number(event["source_time"]) + skipped / stretch
+        new = {key: seconds for key, seconds in new.items() if key in event}
+        if stretch != 1 or event.get("time_stretch"):
+            new["time_stretch"] = stretch
+        return event | new
 
-    columns = (moved.track.times, moved.track.durations, moved.stretch, moved.placed.skipped)
-    return list(map(event, values, *(column.tolist() for column in columns)))
+    columns = change.table.times, change.table.durations, change.stretch, change.placed.skipped
+    return as_column(list(map(move, values, *(column.tolist() for column in columns))))
 
 
-@continuous_rule("scaper", kind="tags", time=_scaper_times)
-def scaper_events(values: Values, change: PitchChange) -> Values:
-    return [
-        _fields(value) | {"pitch_shift": number(value.get("pitch_shift") or 0) + shift}
-        for value, shift in zip(values, change.semitones.tolist(), strict=True)
-    ]
+@rule("scaper", kind="tags", time=_stretch_events)
+def scaper_events(values: Column, change: PitchChange) -> Column:
+    def shift(event: Any, semitones: float) -> Any:
+        earlier = read_number(_fields(event).get("pitch_shift") or 0)
+        return event | {"pitch_shift": earlier + semitones}
+
+    return as_column(list(map(shift, values, change.semitones.tolist())))

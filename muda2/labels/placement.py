@@ -1,4 +1,4 @@
-"""Where the rows of a track land under a time map and around silence.
+"""Where the rows of a table land under a time map and around silence.
 
 Windows are half-open in the direction of the output, so an instant on a cut belongs to one side.
 """
@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from muda2.labels.kinds import Kind
-from muda2.labels.time_map import SAME_TIME_S, Run, Span, TimeMap, Times
+from muda2.labels.time_map import SAME_TIME_S, Passage, Span, TimeMap, Times
 
 
 class Placement(NamedTuple):
@@ -30,16 +29,24 @@ class Placement(NamedTuple):
         rows, starts, ends, skipped = self
         return Placement(rows[chosen], starts[chosen], ends[chosen], skipped[chosen])
 
+    def through(self, passage: Passage) -> "Placement":
+        """Map the rows through a passage that plays them forwards."""
+        starts = passage(self.starts)
+        ends = starts if self.ends is self.starts else passage(self.ends)
+        if np.count_nonzero(skipped := self.skipped):
+            skipped = starts - passage(self.starts - skipped)
+        return Placement(self.rows, starts, ends, skipped)
 
-def joined(parts: Sequence[Placement]) -> Placement:
+
+def join(parts: Sequence[Placement]) -> Placement:
     parts = [part for part in parts if len(part.rows)] or parts[:1]
     if len(parts) == 1:
         return parts[0]
     return Placement(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def clipped(placed: Placement, window: Span, instant_below_s: float = 0.0) -> Placement:
-    """The parts of the rows that lie inside the window."""
+def clip(placed: Placement, window: Span, instant_below_s: float = 0.0) -> Placement:
+    """Keep the parts of the rows that lie inside the window."""
     low, high = window
     if (low == -np.inf and high == np.inf) or not len(placed.rows):
         return placed
@@ -58,30 +65,25 @@ def clipped(placed: Placement, window: Span, instant_below_s: float = 0.0) -> Pl
     return Placement(kept.rows, starts, ends, kept.skipped + starts - kept.starts)
 
 
-def mapped(placed: Placement, time_map: TimeMap, duration: float, kind: Kind) -> list[Placement]:
-    """The rows in each run of the map, at their times in the output."""
-    return [
-        _through(placed, run, window, kind)
-        for run, window in zip(time_map.runs, time_map.windows(duration), strict=True)
-    ]
-
-
-def _through(placed: Placement, run: Run, window: Span, kind: Kind) -> Placement:
-    low, high = window
-    if run.is_reversed:
+def through_cuts(
+    placed: Placement, time_map: TimeMap, source_duration: float, instant_below_s: float
+) -> Placement:
+    """Place the part of each row that each passage of the map plays."""
+    parts = []
+    for passage, window in zip(time_map.passages, time_map.windows(source_duration), strict=True):
+        if not passage.is_reversed:
+            parts.append(clip(placed, window, instant_below_s).through(passage))
+            continue
         # Negated, time runs as it will be heard, which closes the window at its other end.
         heard = placed._replace(starts=-placed.ends, ends=-placed.starts)
-        rows, starts, ends, skipped = clipped(heard, (-high, -low), kind.instant_below_s)
-        return Placement(rows, np.maximum(run(-starts), 0), np.maximum(run(-ends), 0), skipped)
-    rows, starts, ends, skipped = clipped(placed, window, kind.instant_below_s)
-    new_starts = run(starts)
-    if np.count_nonzero(skipped):
-        skipped = new_starts - run(starts - skipped)
-    return Placement(rows, new_starts, new_starts if ends is starts else run(ends), skipped)
+        rows, starts, ends, skipped = clip(heard, (-window[1], -window[0]), instant_below_s)
+        starts, ends = (np.maximum(passage(-times), 0) for times in (starts, ends))
+        parts.append(Placement(rows, starts, ends, skipped))
+    return join(parts)
 
 
-def merged(spans: Sequence[Span]) -> list[Span]:
-    """The same time, as sorted spans that do not touch."""
+def merge_spans(spans: Sequence[Span]) -> list[Span]:
+    """Merge spans into sorted ones that do not touch."""
     union: list[Span] = []
     for start, end in sorted(spans):
         if union and start <= union[-1][1] + SAME_TIME_S:
@@ -92,31 +94,31 @@ def merged(spans: Sequence[Span]) -> list[Span]:
 
 
 def within(times: Times, spans: Sequence[Span]) -> NDArray[np.bool_]:
-    """Which times lie in one of the sorted, disjoint spans."""
+    """Tell which times lie in one of the sorted, disjoint spans."""
     return np.array(spans).ravel().searchsorted(times + SAME_TIME_S, "right") % 2 == 1
 
 
-def audible(placed: Placement, silence: Sequence[Span], instant_below_s: float) -> Placement:
-    """The parts of the rows that lie outside the silence."""
+def outside_silence(placed: Placement, silence: Sequence[Span], instant_below_s: float) -> Placement:
+    """Keep the parts of the rows that lie outside the silence."""
     edges = [-np.inf, *chain.from_iterable(silence), np.inf]
     windows = zip(edges[::2], edges[1::2], strict=True)
-    return joined([clipped(placed, window, instant_below_s) for window in windows])
+    return join([clip(placed, window, instant_below_s) for window in windows])
 
 
 def touching(starts: Times, ends: Times) -> Times:
-    """The ends, with each that meets one of the sorted starts within rounding set to that start."""
-    nearest = starts[np.minimum(np.searchsorted(starts, ends - SAME_TIME_S), len(starts) - 1)]
+    """Move each end that meets one of the sorted starts, within rounding, onto that start."""
+    nearest = starts[starts[:-1].searchsorted(ends - SAME_TIME_S)]
     return np.where((np.abs(nearest - ends) <= SAME_TIME_S) & (nearest > starts), nearest, ends)
 
 
 def exact_durations(starts: Times, ends: Times) -> tuple[Times, Times]:
-    """Starts and durations whose sums are exactly the ends, so that touching rows still touch.
+    """Find starts and durations whose sums are exactly the ends, so that rows still touch.
 
     ``start + (end - start)`` can miss `end` by one bit, and mir_eval rejects such an overlap. It
     only misses an end whose last bit is set, so there we clear that bit in every time.
     """
     durations = ends - starts
-    if not np.count_nonzero(starts + durations != ends):
+    if ends is starts or not np.count_nonzero(starts + durations != ends):
         return starts, durations
     starts, ends = ((times.view(np.int64) & ~1).view(np.float64) for times in (starts, ends))
     return starts, ends - starts

@@ -1,38 +1,38 @@
-"""Move one track in time: through a time map, then around silence."""
+"""Move one table of labels in time: through a time map, then around silence."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
-import jams
 import numpy as np
+from numpy.typing import NDArray
 
-from muda2.labels import silence as fills
-from muda2.labels.bulk import replaced
-from muda2.labels.kinds import Kind
+from muda2.labels.kinds import LabelKind
 from muda2.labels.placement import (
     Placement,
-    audible,
     exact_durations,
-    joined,
-    mapped,
+    join,
+    outside_silence,
+    through_cuts,
     touching,
     within,
 )
-from muda2.labels.tempo_curve import MARK, TempoCurve
+from muda2.labels.silence import fill_silence
+from muda2.labels.table import Column, LabelTable
+from muda2.labels.tempo_curve import TempoCurve
 from muda2.labels.time_map import SAME_TIME_S, Span, TimeMap, Times
-from muda2.labels.track import Track, marks, refuse_too_many
 
 # A tag that misses no more than this of either end of the recording describes all of it.
 WHOLE_TRACK_SLACK_S = 0.05
-# An instant that lands on 0 lasts this long, or it would come to mean the whole track.
+# Time 0 with duration 0 means the whole track, so an instant that lands on 0 lasts this long.
 _INSTANT_S = 1e-6
+# Change points may hold through a gap this short, which rounding to samples leaves.
+_NO_GAP_S = 1e-3
 
 
-@dataclass(frozen=True)
+@dataclass
 class Timeline:
-    """One step's change of time, shared by all the tracks that it moves."""
+    """One step's change of time, shared by all the tables that it moves."""
 
     time_map: TimeMap | None
     silence: Sequence[Span]  # masks and padding, sorted and disjoint
@@ -41,25 +41,26 @@ class Timeline:
 
     @cached_property
     def cuts(self) -> bool:
+        """Whether any of the source is left out, repeated or reordered."""
         if self.time_map is None:
             return False
         return self.time_map.windows(self.source_duration) != [(-np.inf, np.inf)]
 
 
-@dataclass(frozen=True)
-class Moved:
-    """A track's rows at their new times, and what a rule needs to update their values."""
+@dataclass
+class TimeChange:
+    """What a time rule may ask about the rows of `table`, which lie at their new times."""
 
-    track: Track
+    table: LabelTable
+    source: LabelTable
     placed: Placement
     timeline: Timeline
-    whole_track: np.ndarray
-    source: Track
+    is_whole_track: NDArray[np.bool_]
 
     @cached_property
     def tempo_curves(self) -> tuple[TempoCurve, TempoCurve]:
-        """The curve before the change, and after it."""
-        timeline, mark = self.timeline, marks(self.source.header).get(MARK)
+        """How the tempo varied before the change, and how it does after."""
+        timeline, mark = self.timeline, self.source.marks.get("tempo_curve")
         before = TempoCurve.from_mark(mark, timeline.source_duration)
         if timeline.time_map is None:
             return before, before
@@ -68,104 +69,128 @@ class Moved:
     @cached_property
     def stretch(self) -> Times:
         """The output seconds for each source second, over each row."""
-        (before, after), rows, whole = self.tempo_curves, self.placed.rows, self.whole_track
-        old_ends = np.where(whole, np.inf, self.source.ends[rows])
-        new_ends = np.where(whole, np.inf, self.placed.ends)
-        ratios = before.mean(self.source.times[rows], old_ends)
-        ratios /= after.mean(self.placed.starts, new_ends)
+        (before, after), placed, whole = self.tempo_curves, self.placed, self.is_whole_track
+        source_ends = np.where(whole, np.inf, self.source.ends[placed.rows])
+        ratios = before.mean(self.source.times[placed.rows], source_ends)
+        ratios /= after.mean(placed.starts, np.where(whole, np.inf, placed.ends))
         return np.where(np.abs(ratios - 1) < 1e-12, 1.0, ratios)
 
 
-def move(track: Track, kind: Kind, timeline: Timeline) -> Moved:
-    """Place the rows of a track. Their values are unchanged, and silence is not yet filled."""
-    times, ends = track.times, track.ends
-    placed = Placement.unmoved(times, ends)
-    parts, whole = [], np.zeros(len(track), bool)
-    if kind.whole_track and (whole := (times == 0) & (ends == 0)).any():
-        parts.append(placed.take(whole))
-        placed = placed.take(~whole)
-    if timeline.time_map and not timeline.cuts:
-        run = timeline.time_map.runs[0]
-        starts = run(placed.starts)
-        placed = Placement(
-            placed.rows,
-            starts,
-            starts if placed.ends is placed.starts else run(placed.ends),
-            placed.skipped,
-        )
-    elif timeline.time_map:
-        placed = joined(mapped(placed, timeline.time_map, timeline.source_duration, kind))
+def retime(
+    table: LabelTable,
+    kind: LabelKind,
+    timeline: Timeline,
+    rule: Callable[[Column, TimeChange], Column] | None = None,
+) -> LabelTable:
+    """Move the rows, let `rule` update their values, and label the silence."""
+    is_held = holds_change_points(table, kind)
+    if is_held:
+        table = replace(table, durations=next_changes(table, timeline.source_duration) - table.times)
+    change = _move(table, kind, timeline)
+    table = change.table
+    if rule and len(table):
+        table = replace(table, values=rule(table.values, change))
+        if kind.name == "context":  # One value may stand for a tempo that now varies.
+            table = table.with_marks(tempo_curve=change.tempo_curves[1].to_mark())
+    if timeline.silence:
+        table = fill_silence(table, kind, timeline.silence)
+    if is_held and not _has_gaps(table, kind, timeline):
+        return replace(table, durations=np.zeros(len(table)))
+    return table
+
+
+def holds_change_points(table: LabelTable, kind: LabelKind) -> bool:
+    """Tell whether the rows are instants that each hold until the next."""
+    if not kind.holds or not len(table) or np.count_nonzero(table.durations):
+        return False
+    return table.times[-1] > 0 or not kind.whole_track
+
+
+def next_changes(table: LabelTable, duration: float) -> Times:
+    """Find when the next row begins; each level of a multi_segment is a series of its own."""
+    levels = np.zeros(len(table))
+    if table.namespace == "multi_segment":
+        levels = np.array([str(v.get("level")) if type(v) is dict else "" for v in table.values])
+    ends = np.empty(len(table))
+    for level in np.unique(levels):
+        times = table.times[levels == level]
+        following = np.append(times, max(duration, times[-1]))
+        ends[levels == level] = following[times.searchsorted(times, "right")]
+    return ends
+
+
+def _has_gaps(table: LabelTable, kind: LabelKind, timeline: Timeline) -> bool:
+    gaps = table.ends[table.ends < next_changes(table, timeline.duration) - _NO_GAP_S]
+    if kind.in_silence == "stay" and timeline.silence:
+        gaps = gaps[~within(gaps + SAME_TIME_S, timeline.silence)]
+    return len(gaps) > 0
+
+
+def _move(table: LabelTable, kind: LabelKind, timeline: Timeline) -> TimeChange:
+    time_map, placed = timeline.time_map, Placement.unmoved(table.times, table.ends)
+    parts, is_whole = [], np.zeros(len(table), bool)
+    if kind.whole_track and np.count_nonzero(is_whole := table.ends == 0):
+        parts.append(placed.take(is_whole))
+        placed = placed.take(~is_whole)
+    if time_map and timeline.cuts:
+        placed = through_cuts(placed, time_map, timeline.source_duration, kind.instant_below_s)
+    elif time_map:
+        placed = placed.through(time_map.passages[0])
     if timeline.silence and kind.in_silence != "stay":
-        stays = _stays_in_silence(track, placed, kind, timeline)
+        stays = _stays_in_silence(table, placed, kind, timeline)
         parts.append(placed.take(stays))
-        placed = audible(placed.take(~stays), timeline.silence, kind.instant_below_s)
-    placed = joined([*parts, placed])
-    same_rows = not (timeline.cuts or timeline.silence or parts)
-    if not same_rows:
+        placed = outside_silence(placed.take(~stays), timeline.silence, kind.instant_below_s)
+
+    values, confidences, no_attack = table.values, table.confidences, table.no_attack
+    if has_other_rows := timeline.cuts or parts:
+        placed = join([*parts, placed])
+        table.refuse_growth_to(len(placed.rows))
         placed = placed.take(np.lexsort((placed.rows, placed.starts)))
-    if placed.ends is placed.starts:
-        starts, durations = placed.starts, np.zeros(len(placed.rows))
-    elif timeline.time_map and len(timeline.time_map.runs) > 1:
-        # Each run rounds on its own, so the two sides of a seam may differ in the last bit.
-        starts, durations = exact_durations(placed.starts, touching(placed.starts, placed.ends))
-    else:
-        starts, durations = exact_durations(placed.starts, placed.ends)
-    rows = placed.rows
-    refuse_too_many(len(rows), track)
-
-    def column(items: Sequence[Any]) -> Sequence[Any]:
-        return items if same_rows else [items[row] for row in rows.tolist()]
-
-    no_attack = track.no_attack
-    if not same_rows:
-        no_attack, whole = no_attack[rows], whole[rows]
-        no_attack |= kind.has_attack & (placed.skipped > SAME_TIME_S)
-        if kind.whole_track:
-            durations = np.where((placed.ends == 0) & ~whole, _INSTANT_S, durations)
-    header = _moved_header(track.header, timeline, has_rows=len(rows) > 0)
-    moved = Track(
-        header, starts, durations, column(track.values), column(track.confidences), no_attack
-    )
-    return Moved(moved, placed, timeline, whole, track)
-
-
-def fill_silence(track: Track, kind: Kind, timeline: Timeline) -> Track:
-    """Say that nothing sounds in the silence, in the kinds of label that can."""
-    if timeline.silence and kind.silent_value is not None:
-        return fills.with_spans(track, timeline.silence, kind.silent_value)
-    if timeline.silence and kind.in_silence == "unvoice":
-        return fills.with_unvoiced_points(track, timeline.silence)
-    return track
+        values, confidences = values[placed.rows], confidences[placed.rows]
+        no_attack, is_whole = no_attack[placed.rows], is_whole[placed.rows]
+        if kind.has_attack:
+            no_attack |= placed.skipped > SAME_TIME_S
+    starts, ends = placed.starts, placed.ends
+    if time_map and len(time_map.passages) > 1 and len(starts):
+        ends = touching(starts, ends)  # The two sides of a seam may differ in the last bit.
+    starts, durations = exact_durations(starts, ends)
+    if kind.whole_track and has_other_rows:
+        durations[(ends == 0) & ~is_whole] = _INSTANT_S
+    columns = starts, durations, values, confidences, no_attack
+    covers = _covered_span(table, timeline, has_rows=len(starts) > 0)
+    moved = LabelTable(table.namespace, *columns, covers, table.marks, table.metadata)
+    return TimeChange(moved, table, placed, timeline, is_whole)
 
 
 def _stays_in_silence(
-    track: Track, placed: Placement, kind: Kind, timeline: Timeline
-) -> np.ndarray:
+    table: LabelTable, placed: Placement, kind: LabelKind, timeline: Timeline
+) -> NDArray[np.bool_]:
     if kind.in_silence == "unvoice":
         is_point = placed.ends - placed.starts < kind.instant_below_s
         return is_point & within(placed.starts, timeline.silence)
     if kind.whole_track:
-        starts, ends = track.times[placed.rows], track.ends[placed.rows]
+        starts, ends = table.times[placed.rows], table.ends[placed.rows]
         slack = min(WHOLE_TRACK_SLACK_S, timeline.source_duration / 20)
         return (starts <= slack) & (ends >= timeline.source_duration - slack)
     return np.zeros(len(placed.rows), bool)
 
 
-def _moved_header(header: jams.Annotation, timeline: Timeline, has_rows: bool) -> jams.Annotation:
-    """Map the span that the annotation claims to cover."""
+def _covered_span(
+    table: LabelTable, timeline: Timeline, has_rows: bool
+) -> tuple[float | None, float | None]:
+    """Map the time and duration that the annotation claims to cover. Null stays null."""
+    time, duration = table.covers
     if timeline.time_map is None:
-        return header
-    start = header.time or 0.0
-    end = (
-        max(start, timeline.source_duration) if header.duration is None else start + header.duration
-    )
-    if not timeline.cuts:
-        start, end = (float(timeline.time_map.runs[0](time)) for time in (start, end))
-    else:
+        return time, duration
+    start = time or 0.0
+    end = max(start, timeline.source_duration) if duration is None else start + duration
+    if timeline.cuts:
         heard = timeline.time_map.image(start, end, timeline.source_duration)
         if start >= timeline.source_duration or (has_rows and not heard):
             heard = 0.0, timeline.duration
         start, end = heard or (0.0, 0.0)
-    if header.time is None:
-        return replaced(header, duration=None if header.duration is None else end)
-    return replaced(header, time=start, duration=None if header.duration is None else end - start)
+    else:
+        start, end = (float(timeline.time_map.passages[0](time)) for time in (start, end))
+    if time is None:
+        return None, None if duration is None else end
+    return start, None if duration is None else end - start

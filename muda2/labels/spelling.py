@@ -1,4 +1,4 @@
-"""Spell transposed notes, keys and chords.
+"""Read the names of notes, keys and chords, and spell them anew when they are transposed.
 
 A note is a place on the line of fifths (F -1, C 0, G 1, ... F# 6), and an interval is a number of
 fifths: D up to E and Gb up to Ab are both 2. Twelve fifths apart lie the spellings of one sound.
@@ -6,9 +6,11 @@ fifths: D up to E and Gb up to Ab are both 2. Twelve fifths apart lie the spelli
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from muda2.errors import LabelError
 
@@ -54,7 +56,7 @@ def _name(place: int) -> str:
 
 @lru_cache(maxsize=4096)
 def _parsed(symbol: str) -> tuple[int, int] | None:
-    """A chord's or key's root, and the signature of the key that it suggests."""
+    """Read a chord's or key's root, and the signature of the key that it suggests."""
     match = _SYMBOL.fullmatch(symbol)
     if not match:
         return None
@@ -64,12 +66,12 @@ def _parsed(symbol: str) -> tuple[int, int] | None:
 
 
 def _spellings(steps: int) -> range:
-    """The intervals, in fifths, that all sound as this many semitones."""
+    """List the intervals, in fifths, that all sound as this many semitones."""
     return range(7 * steps % 12 - 24, 24, 12)
 
 
 def interval_for_key(key: Any, steps: int) -> Interval | None:
-    """The interval to the key with the fewest accidentals (flats in a tie); None for no key."""
+    """Choose the interval to the key with the fewest accidentals, and flats in a tie."""
     parsed = _parsed(key) if isinstance(key, str) else None
     if parsed is None:
         return None
@@ -82,9 +84,9 @@ def interval_for_key(key: Any, steps: int) -> Interval | None:
 
 
 def interval_for_chords(chords: Iterable[Any], steps: int) -> Interval:
-    """The interval that leaves these chords with the fewest accidentals."""
-    counts = Counter(_parsed(chord) for chord in chords if isinstance(chord, str))
-    weighted = [(*parsed, count) for parsed, count in counts.items() if parsed]
+    """Choose the interval that leaves these chords with the fewest accidentals."""
+    counts = Counter(chord for chord in chords if isinstance(chord, str))
+    weighted = [(*parsed, count) for chord, count in counts.items() if (parsed := _parsed(chord))]
 
     def accidentals(fifths: int) -> tuple[int, ...]:
         written = sum(count * len(_name(root + fifths)) for root, _, count in weighted)
@@ -95,14 +97,20 @@ def interval_for_chords(chords: Iterable[Any], steps: int) -> Interval:
 
 
 def diatonic_steps(fifths: int, steps: int) -> int:
-    """How many lines and spaces of the staff an interval of `steps` semitones spans."""
+    """Count the lines and spaces of the staff that an interval of `steps` semitones spans."""
     return 4 * fifths + 7 * (steps - 7 * fifths) // 12
 
 
-@lru_cache(maxsize=4096)
-def transposed(symbol: str, interval: Interval) -> str:
-    """A note, key or chord moved by an interval. `N`, `X` and their like stay as they are."""
+def transpose_all(symbols: Sequence[Any], intervals: Sequence[Interval]) -> list[Any]:
+    """Move each note, key or chord by its interval. Null, `N`, `X` and their like stay."""
+    if odd := set(map(type, symbols)) - {str, np.str_, type(None)}:
+        value = next(symbol for symbol in symbols if type(symbol) in odd)
+        raise LabelError(f"the value {value!r:.60} cannot be read as a chord, a key or a note")
+    return list(map(transpose, symbols, intervals))
 
+
+@lru_cache(maxsize=4096)
+def transpose(symbol: str | None, interval: Interval) -> str | None:
     def moved(note: str) -> str:
         place = _place(note) + interval.fifths
         # A source may spell against its own key: GuitarSet has D#:maj in Eb:major.
@@ -110,7 +118,7 @@ def transposed(symbol: str, interval: Interval) -> str:
             place += -12 if place > interval.signature else 12
         return _name(place)
 
-    if _NO_PITCH.fullmatch(symbol):
+    if symbol is None or _NO_PITCH.fullmatch(symbol):
         return symbol
     if not (match := _SYMBOL.fullmatch(symbol.strip())):
         raise LabelError(f"the label {symbol!r:.60} cannot be read as a chord, a key or a note")

@@ -10,7 +10,6 @@ import numpy as np
 
 from muda2.labels.time_map import SAME_TIME_S, TimeMap, Times
 
-MARK = "tempo_curve"
 # A finer curve, such as a flutter, is averaged over steps of this length.
 _FINEST_STEP_S = 0.125
 _FEW_STEPS = 256
@@ -30,10 +29,10 @@ class TempoCurve(NamedTuple):
         return cls(np.array([0.0, duration]), np.ones(1))
 
     def to_mark(self) -> Any:
-        """Give the curve as JSON, or an empty list, which is no mark, where it is steady."""
+        """Give the curve as JSON, or None where it is steady."""
         heard = self.ratios[self.ratios > 0]
         if not len(heard) or np.ptp(heard) <= 1e-9 * heard.max():
-            return []
+            return None
         edges, ratios = self
         if len(ratios) > _FEW_STEPS + edges[-1] / _FINEST_STEP_S:
             edges = np.linspace(0, edges[-1], int(edges[-1] / _FINEST_STEP_S) + 2)
@@ -59,16 +58,17 @@ class TempoCurve(NamedTuple):
     def mapped(self, time_map: TimeMap, duration: float) -> "TempoCurve":
         """Give the curve of the output of a time map, which lasts `duration`."""
         knots = [np.array([0.0, duration]), time_map.pieces[:, 2:].ravel()]
-        for run, (low, high) in zip(time_map.runs, time_map.windows(self.edges[-1]), strict=True):
-            knots.append(run(self.edges[(self.edges > low) & (self.edges < high)]))
+        windows = time_map.windows(self.edges[-1])
+        for passage, (low, high) in zip(time_map.passages, windows, strict=True):
+            knots.append(passage(self.edges[(self.edges > low) & (self.edges < high)]))
         edges = np.unique(np.clip(np.concatenate(knots), 0, duration))
         edges = edges[np.diff(edges, prepend=-1.0) > SAME_TIME_S]
         middles = (edges[:-1] + edges[1:]) / 2
         ratios = np.zeros(len(middles))
-        for run in time_map.runs:
-            here = middles > run.output.min()
-            source = run.inverse(middles[here])
-            ratios[here] = self.at(source) / run.stretch(source, source)
+        for passage in time_map.passages:
+            here = middles > passage.output.min()
+            source = passage.inverse(middles[here])
+            ratios[here] = self.at(source) / passage.stretch(source)
         for start, end in time_map.padding:
             ratios[(middles > start) & (middles < end)] = 0
         return TempoCurve(edges, ratios)

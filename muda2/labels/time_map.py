@@ -18,20 +18,20 @@ SAME_TIME_S = 1e-9
 
 
 @dataclass(frozen=True)
-class Run:
+class Passage:
     """Pieces that follow each other with no jump: a monotone piecewise-linear map."""
 
     source: Times  # increasing
-    output: Times  # decreasing where the run is played backwards
+    output: Times  # decreasing where the passage is played backwards
 
     @property
     def is_reversed(self) -> bool:
         return bool(self.output[0] > self.output[-1])
 
     @property
-    def inverse(self) -> "Run":
+    def inverse(self) -> "Passage":
         order = slice(None, None, -1 if self.is_reversed else 1)
-        return Run(self.output[order], self.source[order])
+        return Passage(self.output[order], self.source[order])
 
     def __call__(self, times: Any) -> Any:
         """Map a time or an array of times, extending the end pieces."""
@@ -47,15 +47,10 @@ class Run:
     def _line(self) -> list[Any]:
         return [*self.source.tolist(), *self.output.tolist()]
 
-    def stretch(self, starts: Times, ends: Times) -> Times:
-        """Output seconds per source second over each span, or at each instant."""
+    def stretch(self, times: Times) -> Times:
+        """Compute the output seconds per source second at these source times."""
         slopes = np.abs(np.diff(self.output) / np.diff(self.source))
-        first = np.searchsorted(self.source[1:-1], starts, "right")
-        crosses = np.searchsorted(self.source[1:-1], ends, "left") > first
-        stretch = slopes[first]
-        starts, ends = starts[crosses], ends[crosses]
-        stretch[crosses] = np.abs(self(ends) - self(starts)) / (ends - starts)
-        return stretch
+        return slopes[np.searchsorted(self.source[1:-1], times, "right")]
 
 
 class TimeMap:
@@ -108,7 +103,7 @@ class TimeMap:
         forward = source_end > source_start
         jumps = np.abs(source_start[1:] - source_end[:-1]) + gaps[1:-1] > SAME_TIME_S
         breaks = (jumps | (forward[1:] != forward[:-1])).nonzero()[0] + 1
-        self.runs = [_run(self.pieces[a:b]) for a, b in pairwise([0, *breaks, len(start)])]
+        self.passages = [_passage(self.pieces[a:b]) for a, b in pairwise([0, *breaks, len(start)])]
 
     @classmethod
     def stretch(cls, rate: float) -> "TimeMap":
@@ -127,7 +122,7 @@ class TimeMap:
         return cls([(start, end, 0, end - start)])
 
     def output_length(self, source_length: float, sr: float = 1) -> float:
-        """The output's length in units of ``1 / sr``, given the source's in the same units."""
+        """Compute the output's length from the source's, both in units of ``1 / sr``."""
         if not self.extend:
             return self.duration * sr
         source_start, source_end, start, end = self.pieces[-1].tolist()
@@ -135,22 +130,22 @@ class TimeMap:
         return start * sr + rest * (end - start) / (source_end - source_start)
 
     def windows(self, source_duration: float) -> list[Span]:
-        """The span of the source that each run keeps; infinite at an end that is no cut."""
+        """List the span of the source that each passage keeps; an end with no cut is infinite."""
         windows = [
-            (-np.inf if run.source[0] <= 0 else float(run.source[0]), float(run.source[-1]))
-            for run in self.runs
+            (-np.inf if passage.source[0] <= 0 else float(passage.source[0]), float(passage.source[-1]))
+            for passage in self.passages
         ]
         start, end = windows[-1]
         takes_everything = start < 0 and end >= source_duration - SAME_TIME_S
-        if (self.extend or takes_everything) and not self.runs[-1].is_reversed:
+        if (self.extend or takes_everything) and not self.passages[-1].is_reversed:
             windows[-1] = (start, np.inf)
         return windows
 
     def image(self, start: float, end: float, source_duration: float) -> Span | None:
-        """From the first to the last moment at which a span of the source is heard, if it is."""
+        """Find the first and last moment at which a span of the source is heard, if it is."""
         times = [
-            max(0.0, float(run(time)))
-            for run, (low, high) in zip(self.runs, self.windows(source_duration), strict=True)
+            max(0.0, float(passage(time)))
+            for passage, (low, high) in zip(self.passages, self.windows(source_duration), strict=True)
             if start < high - SAME_TIME_S and (end > low + SAME_TIME_S or start >= low)
             for time in (max(start, low), min(end, high))
         ]
@@ -160,6 +155,6 @@ class TimeMap:
         return f"TimeMap({self.pieces.tolist()}, {self.duration}, extend={self.extend})"
 
 
-def _run(pieces: Times) -> Run:
+def _passage(pieces: Times) -> Passage:
     source, output = np.concatenate([pieces[:, ::2], pieces[-1:, 1::2]]).T.copy()
-    return Run(source, output) if source[0] < source[-1] else Run(source[::-1], output[::-1])
+    return Passage(source, output) if source[0] < source[-1] else Passage(source[::-1], output[::-1])

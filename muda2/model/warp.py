@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from muda2.core.signal import Extent, Signal
 from muda2.dsp import Samples, rubberband, vocoder
 from muda2.labels import Effect, TimeMap
 from muda2.labels.time_map import Times
+from muda2.model.signal import AudioShape, Signal
 
 ENGINES: dict[str, Any] = {
     "vocoder": vocoder.warp,
@@ -26,18 +26,17 @@ class Warp(Signal):
 
     def __init__(
         self,
-        extent: Extent,
+        shape: AudioShape,
         base: Signal,
         source: Times,
         output: Times,
         semitones: float,
         engine: str,
     ) -> None:
-        super().__init__(extent)
+        # No reference to self, so that a dropped output's memory is freed at once.
+        super().__init__(shape, partial(_render, shape, source, output, semitones, engine), base)
         self.base, self.source, self.output = base, source, output
         self.semitones, self.engine = semitones, engine
-        # No reference to self, so that a dropped output's memory is freed at once.
-        self.follow(base, partial(_render, extent, source, output, semitones, engine))
 
     @property
     def is_in_range(self) -> bool:
@@ -46,37 +45,38 @@ class Warp(Signal):
         return abs(self.semitones) <= MAX_SEMITONES and steepest <= MAX_RATE
 
 
-def warped(signal: Signal, extent: Extent, effect: Effect, engine: str, fuse: bool) -> Signal:
-    """The signal under an effect's constant shift and uncut map; `signal` itself if nothing moves.
+def warp_signal(signal: Signal, shape: AudioShape, effect: Effect, engine: str, fuse: bool) -> Signal:
+    """Apply an effect's constant shift and uncut map; return `signal` itself if nothing moves.
 
     With `fuse`, the result starts again from the base of a `Warp`, rendered or not.
     """
     semitones = float(effect.semitones)  # type: ignore[arg-type]
-    whole = np.array([0.0, signal.extent.n_samples])
-    source, output = _composed(whole, whole, effect.time_map, extent.sr)
+    whole = np.array([0.0, signal.shape.n_samples])
+    source, output = _compose(whole, whole, effect.time_map, shape.sr)
     if _changes_nothing(source, output, semitones):
         return signal
     if fuse and isinstance(signal, Warp) and signal.engine == engine:
-        anchors = _composed(signal.source, signal.output, effect.time_map, extent.sr)
-        fused = Warp(extent, signal.base, *anchors, signal.semitones + semitones, engine)
+        anchors = _compose(signal.source, signal.output, effect.time_map, shape.sr)
+        fused = Warp(shape, signal.base, *anchors, signal.semitones + semitones, engine)
+        fused.is_fused = True
         if fused.is_in_range:
             return fused
-    return Warp(extent, signal, source, output, semitones, engine)
+    return Warp(shape, signal, source, output, semitones, engine)
 
 
-def _composed(
+def _compose(
     source: Times, middle: Times, time_map: TimeMap | None, sr: int
 ) -> tuple[Times, Times]:
-    """The anchors of one map followed by another."""
+    """Compute the anchors of one map followed by another."""
     if time_map is None:
         return source, middle
-    run = time_map.runs[0]
-    knots = run.source[1:-1] * sr
+    passage = time_map.passages[0]
+    knots = passage.source[1:-1] * sr
     if len(knots):
         knots = np.union1d(middle, knots[knots < middle[-1] - _SAME_SAMPLE])
         knots = knots[np.diff(knots, prepend=-1.0) > _SAME_SAMPLE]
         source, middle = np.interp(knots, middle, source), knots
-    return source, run(middle / sr) * sr
+    return source, passage(middle / sr) * sr
 
 
 def _changes_nothing(source: Times, output: Times, semitones: float) -> bool:
@@ -84,8 +84,8 @@ def _changes_nothing(source: Times, output: Times, semitones: float) -> bool:
 
 
 def _render(
-    extent: Extent, source: Times, output: Times, semitones: float, engine: str, y: Samples
+    shape: AudioShape, source: Times, output: Times, semitones: float, engine: str, y: Samples
 ) -> Samples:
-    if y.shape == extent.shape and _changes_nothing(source, output, semitones):
+    if y.shape == shape.axes and _changes_nothing(source, output, semitones):
         return y
-    return ENGINES[engine](y, extent.sr, source, output, extent.n_samples, semitones)
+    return ENGINES[engine](y, shape.sr, source, output, shape.n_samples, semitones)

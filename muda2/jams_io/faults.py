@@ -16,13 +16,11 @@ from typing import Any
 
 import jams
 
-from muda2.labels.bulk import Columns, columns
-
-from .column_check import Breach, ColumnCheck
+from muda2.jams_io.column_check import Breach, ColumnCheck
+from muda2.jams_io.documents import CLASSES, FREE_FORM, Document
 
 _ROOTED_NAMESPACES = frozenset({"chord", "chord_harte", "key_mode"})
 _ROOT = re.compile(r"^[A-G][b#]*")
-_FREE_FORM = frozenset({"sandbox", "identifiers", "annotator"})
 _SECONDS = ColumnCheck(
     jams.schema.JAMS_SCHEMA["definitions"]["SparseObservation"]["properties"]["time"]
 )
@@ -38,37 +36,33 @@ class Fault:
     message: str
 
 
-def annotation_faults(annotation: jams.Annotation, cells: Columns | None = None) -> list[Fault]:
-    """Every fault of an annotation, against the schema that its namespace has in jams now.
-
-    `cells` are its columns, if the caller has them.
-    """
-    namespace = annotation.namespace
-    faults = _header_faults(_header(annotation, data=[]), "Annotation")
+def annotation_faults(annotation: Document) -> list[Fault]:
+    """List an annotation's faults, against the schema that its namespace has in jams now."""
+    namespace = annotation["namespace"]
+    faults = _header_faults(_header(annotation) | {"data": []}, "Annotation")
     entry = jams.schema.__NAMESPACE__.get(namespace) if isinstance(namespace, str) else None
     if entry is None:
         message = f"unknown namespace {namespace!r}: add it with jams.schema.add_namespace"
         faults.append(Fault(None, f"namespace: unknown {namespace!r}", message))
     checks = _checks(namespace, entry) if entry else _checks("", {})
     for field, check, column in zip(
-        jams.Observation._fields, checks, cells or columns(annotation), strict=True
+        jams.Observation._fields, checks, annotation["data"], strict=True
     ):
         for breach in check.breaches(column):
             faults.append(_fault(breach, breach.row, (field,), namespace))
     return faults
 
 
-def file_faults(jam: jams.JAMS) -> list[Fault]:
-    """Every fault of a JAMS outside its annotations."""
-    faults = _header_faults(_header(jam, annotations=[]), "")
-    for index, annotation in enumerate(jam.annotations):
-        if not isinstance(annotation, jams.Annotation):
-            faults.append(Fault(None, "annotations: type", f"item {index} is not an Annotation"))
-    return faults
+def file_faults(document: Document) -> list[Fault]:
+    """List the faults of a JAMS outside its annotations."""
+    strays = [index for index, each in enumerate(document["annotations"]) if each is None]
+    return _header_faults(_header(document) | {"annotations": []}, "") + [
+        Fault(None, "annotations: type", f"item {index} is not an Annotation") for index in strays
+    ]
 
 
 def _checks(namespace: str, entry: dict[str, Any]) -> tuple[ColumnCheck, ...]:
-    """The checks of an observation's four fields, made anew if the namespace has changed."""
+    """Get the checks of an observation's four fields, made anew if the namespace has changed."""
     known = _namespace_checks.get(namespace)
     if known is None or known[0] != entry:
         entry = copy.deepcopy(entry)
@@ -79,17 +73,10 @@ def _checks(namespace: str, entry: dict[str, Any]) -> tuple[ColumnCheck, ...]:
     return known[1]
 
 
-def _header(thing: jams.JObject, **emptied: Any) -> dict[str, Any]:
-    """A jams object as a dict, with the free-form parts, such as the audio's sandbox, empty."""
-    header = vars(thing) | emptied
-    for name, item in header.items():
-        if type(item) is str:
-            continue
-        if name in _FREE_FORM and isinstance(item, dict | jams.JObject):
-            header[name] = {}
-        elif isinstance(item, jams.JObject):
-            header[name] = _header(item)
-    return header
+def _header(fields: Document) -> Document:
+    """Copy a part of a JAMS with its free-form parts, which no schema describes, left empty."""
+    parts = (name for name in CLASSES.keys() & fields.keys() if type(fields[name]) is dict)
+    return fields | {name: {} if name in FREE_FORM else _header(fields[name]) for name in parts}
 
 
 def _header_faults(header: dict[str, Any], definition: str) -> list[Fault]:
@@ -100,7 +87,7 @@ def _header_faults(header: dict[str, Any], definition: str) -> list[Fault]:
 
 @cache
 def _header_check(definition: str) -> ColumnCheck:
-    """The check of one definition of the JAMS schema, or of the whole, without the rows."""
+    """Build the check of one definition of the JAMS schema, or of the whole, without the rows."""
     whole = jams.schema.JAMS_SCHEMA
 
     def expanded(schema: dict[str, Any]) -> dict[str, Any]:

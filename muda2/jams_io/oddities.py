@@ -6,14 +6,14 @@ Fields that break the schema are passed over, as they are reported already.
 import re
 from collections.abc import Callable, Iterator
 from numbers import Integral, Real
-from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 import jams
 import numpy as np
 
-from muda2.files.jams_faults import Fault, annotation_faults
-from muda2.labels.bulk import columns
+from muda2.jams_io.documents import Document
+from muda2.jams_io.faults import Fault, annotation_faults
+from muda2.labels import LabelTable
 
 Severity = Literal["error", "warning", "note"]
 
@@ -36,68 +36,46 @@ class Oddity(NamedTuple):
     message: str
 
 
-def oddities(
-    annotation: jams.Annotation, duration_s: float, faults: list[Fault]
-) -> Iterator[Oddity]:
-    """Every oddity of an annotation that has these faults. An unknown duration is infinite."""
-    if not annotation.data:
+def oddities(annotation: Document, duration_s: float, faults: list[Fault]) -> Iterator[Oddity]:
+    """Yield every oddity of an annotation that has these faults. An unknown duration is infinite."""
+    times, durations, values, _ = annotation["data"]
+    namespace, start_s = str(annotation["namespace"]), annotation["time"]
+
+    def sound_rows(*fields: str) -> list[int]:
+        faulty = {fault.observation for fault in faults if fault.kind.startswith(fields)}
+        return [row for row in range(len(times)) if row not in faulty]
+
+    if not times:
         yield Oddity(None, "note", "empty", "has no observations")
-    if isinstance(annotation.time, Real) and float(annotation.time) > duration_s:
-        message = f"its own time, {annotation.time:g} s, is past the end of the file"
+    if isinstance(start_s, Real) and float(start_s) > duration_s:
+        message = f"its own time, {start_s:g} s, is past the end of the file"
         yield Oddity(None, "note", "start", message)
-    namespace = str(annotation.namespace)
     if check := _VALUE_CHECKS.get(namespace):
-        for row, each in _sound_rows(annotation, faults, ("value",)).items():
-            if complaint := check(each.value):
+        for row in sound_rows("value"):
+            if complaint := check(values[row]):
                 severity, text = complaint
-                yield Oddity(row, severity, text, f"value: {each.value!r:.80} {text}")
-    rows = _sound_rows(annotation, faults, ("time", "duration"))
-    starts_s = np.array([each.time for each in rows.values()], float)
-    ends_s = starts_s + [each.duration for each in rows.values()]
-    yield from _past_the_end(list(rows), ends_s - duration_s)
+                yield Oddity(row, severity, text, f"value: {values[row]!r:.80} {text}")
+    rows = sound_rows("time", "duration")
+    starts_s = np.array([times[row] for row in rows], float)
+    ends_s = starts_s + [durations[row] for row in rows]
+    yield from _past_the_end(rows, ends_s - duration_s)
     if namespace.startswith(_ONE_AT_A_TIME):
-        yield from _overlaps(list(rows)[1:], np.maximum.accumulate(ends_s)[:-1] - starts_s[1:])
+        yield from _overlaps(rows[1:], np.maximum.accumulate(ends_s)[:-1] - starts_s[1:])
 
 
-def fault_kinds(annotation: jams.Annotation, duration_s: float) -> list[str]:
-    """The kinds of fault to mark a source's annotation with, so that its outputs are not blamed."""
+def fault_kinds(annotation: Document, table: LabelTable, duration_s: float) -> list[str]:
+    """List the kinds of fault of a source's annotation, so that its outputs are not blamed."""
     faults = annotation_faults(annotation)
     kinds = {fault.kind for fault in faults}
-    if faults or _may_be_senseless(annotation, duration_s):
-        # Past the end, a warning too: a stretch can make an error of it.
-        found = oddities(annotation, duration_s, faults)
-        kinds |= {
-            o.kind
-            for o in found
-            if o.severity == "error" or (o.kind, o.severity) == ("end", "warning")
-        }
+    # Every load comes here, so the rows are only gone through where one may be in error.
+    is_odd_contour = table.namespace == "pitch_contour" and table.values.dtype == object
+    runs_over = len(table) and table.ends.max() > duration_s + _A_LITTLE_PAST_S
+    if faults or is_odd_contour or runs_over or table.namespace == "key_mode":
+        # Past the end, a warning counts too: a stretch can make an error of it.
+        for _, severity, kind, _ in oddities(annotation, duration_s, faults):
+            if severity == "error" or (kind, severity) == ("end", "warning"):
+                kinds.add(kind)
     return sorted(kinds)
-
-
-def _may_be_senseless(annotation: jams.Annotation, duration_s: float) -> bool:
-    """A look in bulk at an annotation that fits its schema, as every load makes it."""
-    if not annotation.data:
-        return False
-    times, durations, values, _ = columns(annotation)
-    if (
-        annotation.namespace == "key_mode"
-        or times[-1] + max(durations) > duration_s + _A_LITTLE_PAST_S
-    ):
-        return True
-    types = {"index": int, "frequency": float, "voiced": bool}
-    try:
-        return annotation.namespace == "pitch_contour" and any(
-            set(map(type, map(itemgetter(key), values))) != {kind} for key, kind in types.items()
-        )
-    except KeyError:
-        return True
-
-
-def _sound_rows(
-    annotation: jams.Annotation, faults: list[Fault], fields: tuple[str, ...]
-) -> dict[int, jams.Observation]:
-    faulty = {fault.observation for fault in faults if fault.kind.startswith(fields)}
-    return {row: each for row, each in enumerate(annotation.data) if row not in faulty}
 
 
 def _past_the_end(rows: list[int], excess_s: np.ndarray) -> Iterator[Oddity]:

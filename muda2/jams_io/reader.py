@@ -11,84 +11,73 @@ from typing import Any
 import jams
 import numpy as np
 
+from muda2.arguments import AnyPath
 from muda2.errors import InputError
-from muda2.files.json_reader import parse_json, read_json
-from muda2.files.old_jams import has_old_layout, upgraded
-from muda2.labels.bulk import collector_paused, observations
+from muda2.files.json_reader import read_json
+from muda2.jams_io.convert import build_jams, table_from_document
+from muda2.jams_io.documents import CLASSES, DEFAULTS, FREE_FORM, Document, collector_paused
+from muda2.jams_io.old_layout import has_old_layout, upgrade
 
-__all__ = ["JAMS_SUFFIXES", "jams_from_json", "parse_json", "read_jams", "read_json"]
-
-JAMS_SUFFIXES = (".jams", ".jamz")
 MAX_ANNOTATIONS = 50_000
 _FIELDS = jams.Observation._fields
 
 
+def read_jams(path: AnyPath) -> jams.JAMS:
+    """Read a .jams or .jamz file as it is. Labels that break their schema load too."""
+    document = read_document(path)
+    return build_jams(document | {"annotations": []}, map(table_from_document, document["annotations"]))
+
+
 @collector_paused()
-def read_jams(path: str | Path) -> jams.JAMS:
-    """Read a .jams or .jamz file. Labels that break their schema, or have none, load too."""
-    return jams_from_json(read_json(path), str(path))
-
-
-def jams_from_json(document: Any, name: str) -> jams.JAMS:
-    """Build a JAMS from parsed JSON, whose values it shares. `name` names it in errors."""
-    if not isinstance(document, dict) or not document.keys() & {"annotations", "file_metadata"}:
+def read_document(path: AnyPath) -> Document:
+    """Read a .jams or .jamz file as a document, with all of its fields and its rows in order."""
+    fields, name = read_json(Path(path)), str(path)
+    if not isinstance(fields, dict) or not fields.keys() & {"annotations", "file_metadata"}:
         raise InputError(f"{name}: is not a JAMS file: it has no annotations or file_metadata")
-    if has_old_layout(document):
-        document = upgraded(document, name)
-    fields = dict(document)
-    jam = jams.JAMS()
-    vars(jam.sandbox).update(_object(fields.pop("sandbox", None), f"{name}: sandbox"))
-    metadata = _object(fields.pop("file_metadata", None), f"{name}: file_metadata")
-    _fill(jam.file_metadata, metadata, jam.sandbox, f"{name}: file_metadata")
+    if has_old_layout(fields):
+        fields = upgrade(fields, name)
     annotations = fields.pop("annotations", None)
     if not isinstance(annotations, list | None):
         raise InputError(f"{name}: annotations must be a list")
-    if len(annotations or []) > MAX_ANNOTATIONS:
+    if len(annotations := annotations or []) > MAX_ANNOTATIONS:
         raise InputError(f"{name}: has over {MAX_ANNOTATIONS:,} annotations; split it")
-    for index, annotation in enumerate(annotations or []):
-        jam.annotations.append(_annotation(annotation, f"{name}: annotation {index}"))
-    _keep(fields, jam.sandbox)
-    return jam
+    read = [_annotation(each, f"{name}: annotation {i}") for i, each in enumerate(annotations)]
+    return _complete("jams", fields, name) | {"annotations": read}
 
 
-def _annotation(document: Any, where: str) -> jams.Annotation:
-    fields = _object(document, where)
-    namespace = fields.pop("namespace", None)
-    if not isinstance(namespace, str):
+def _annotation(stored: Any, where: str) -> Document:
+    fields = _object(stored, where)
+    if not isinstance(fields.get("namespace"), str):
         raise InputError(f"{where} has no namespace; add one, such as 'chord' or 'beat'")
-    where = f"{where} ({namespace!r})"
-    annotation = jams.Annotation(namespace)
-    vars(annotation.sandbox).update(_object(fields.pop("sandbox", None), f"{where}: sandbox"))
-    times, durations, values, confidences = _columns(fields.pop("data", None), where)
+    where = f"{where} ({fields['namespace']!r})"
+    times, durations, *cells = _columns(fields.pop("data", None), where)
     if None in durations:
         durations = [0.0 if duration is None else duration for duration in durations]
-    times, durations = _seconds(times, where, "time"), _seconds(durations, where, "duration")
-    annotation.data = observations(zip(times, durations, values, confidences, strict=True))
-    _fill(annotation, fields, annotation.sandbox, where)
-    return annotation
+    columns = [_seconds(times, where, "time"), _seconds(durations, where, "duration"), *cells]
+    if columns[0] != sorted(columns[0]):
+        order = np.argsort(columns[0], kind="stable").tolist()
+        columns = [[column[row] for row in order] for column in columns]
+    return _complete("annotation", fields, where) | {"data": columns}
 
 
-def _fill(target: jams.JObject, fields: dict, sandbox: jams.Sandbox, where: str) -> None:
-    """Set the fields of a new jams object, and keep those that it lacks in `sandbox`."""
-    own = vars(target)
-    for key, value in fields.items():
-        if key not in own:
-            _keep({key: value}, sandbox)
-        elif isinstance(own[key], jams.Curator | jams.AnnotationMetadata):
-            _fill(own[key], _object(value, f"{where}: {key}"), sandbox, f"{where}: {key}")
-        elif isinstance(own[key], jams.JObject):
-            vars(own[key]).update(_object(value, f"{where}: {key}"))
+def _complete(name: str, given: Document, where: str, sandbox: Document | None = None) -> Document:
+    """Give a part of a JAMS all its fields, and move those that jams lacks to the `sandbox`."""
+    fields = dict(DEFAULTS[name])
+    if sandbox is None:
+        sandbox = fields["sandbox"] = _object(given.pop("sandbox", None), f"{where}: sandbox")
+    for key, value in given.items():
+        if key not in fields:
+            while key in sandbox:
+                key += "_"
+            sandbox[key] = value
+        elif key in CLASSES:
+            value = _object(value, f"{where}: {key}")
+            fields[key] = value if key in FREE_FORM else _complete(key, value, f"{where}: {key}", sandbox)
         elif key in ("time", "duration") and not (value is None or _is_seconds(value)):
             raise InputError(f"{where}: {key} is {value!r:.40}; give a number of seconds")
         else:
-            own[key] = value
-
-
-def _keep(fields: dict, sandbox: jams.Sandbox) -> None:
-    for key, value in fields.items():
-        while key in sandbox:
-            key += "_"
-        vars(sandbox)[key] = value
+            fields[key] = value
+    return fields
 
 
 def _object(value: Any, where: str) -> dict:
@@ -98,7 +87,7 @@ def _object(value: Any, where: str) -> dict:
 
 
 def _columns(data: Any, where: str) -> list[list]:
-    """Times, durations, values and confidences, from either dense or sparse storage."""
+    """Get the times, durations, values and confidences, from either dense or sparse storage."""
     if isinstance(data, dict):
         _check_keys(data, where)
         lengths = {key: len(item) if isinstance(item, list) else None for key, item in data.items()}

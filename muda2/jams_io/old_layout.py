@@ -25,8 +25,8 @@ def has_old_layout(document: dict) -> bool:
     return "annotations" not in document and any(task in document for task in _TASKS)
 
 
-def upgraded(document: dict, name: str) -> dict:
-    """The same JSON document in today's layout."""
+def upgrade(document: dict, name: str) -> dict:
+    """Convert parsed JSON to today's layout."""
     try:
         found = [(task, item) for task in document if task in _TASKS for item in document[task]]
         for task, annotation in found:

@@ -6,6 +6,7 @@ from typing import Any
 import jsonschema
 
 Schema = dict[str, Any]
+DRAFT = "http://json-schema.org/draft-07/schema#"
 
 
 def reference(name: str) -> Schema:
@@ -13,7 +14,7 @@ def reference(name: str) -> Schema:
 
 
 def fields(properties: dict[str, Schema], optional: Iterable[str] = ()) -> Schema:
-    """An object with these fields and no others."""
+    """Describe an object with these fields and no others."""
     required = [name for name in properties if name not in set(optional)]
     schema = {"type": "object", "properties": properties, "additionalProperties": False}
     return schema | ({"required": required} if required else {})
@@ -42,10 +43,10 @@ PROBE = array(integer(-(2**53), 2**53), most=64)
 ASSET = reference("asset")
 
 
-def faults(document: Any, validator: jsonschema.Draft7Validator) -> list[str]:
-    """Each fault as ``where: what``."""
+def faults(document: Any, schema: Schema) -> list[str]:
+    """List each fault as ``where: what``."""
     lines = []
-    for error in validator.iter_errors(document):
+    for error in jsonschema.Draft7Validator(schema).iter_errors(document):
         cause = jsonschema.exceptions.best_match([error])
         where = ".".join(map(str, cause.absolute_path))
         message = cause.message if len(cause.message) < 200 else f"...{cause.message[-160:]}"
@@ -54,4 +55,4 @@ def faults(document: Any, validator: jsonschema.Draft7Validator) -> list[str]:
 
 
 def first_fault(document: Any, schema: Schema) -> str | None:
-    return next(iter(faults(document, jsonschema.Draft7Validator(schema))), None)
+    return next(iter(faults(document, schema)), None)

@@ -1,0 +1,167 @@
+"""`BaseTransformer`: muda's hooks, as an adapter onto the protocol of `core.step`.
+
+The hooks take real jams objects and real samples. Each protocol method here calls its hook if a
+user has written one, and otherwise passes on to the next class.
+"""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
+from dataclasses import replace
+from itertools import count, islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from muda2 import jams_io
+from muda2.core.json_values import to_json_value
+from muda2.core.recipe import is_built_in
+from muda2.core.seeding import DrawOptions
+from muda2.core.step import BaseDeformer, Change, State
+from muda2.errors import LabelError, ParameterError, naming
+from muda2.labels import Effect, LabelTable
+from muda2.model import History, Recording, Signal
+from muda2.model.signal import check_audio, refuse_nan
+from muda2.plain_json import deep_copy
+
+if TYPE_CHECKING:
+    import jams
+
+# `sample` picks among this many states at most, as `states` may never end.
+MAX_STATES = 10_000
+# How far a hook's audio may miss the length that the effect implies.
+LENGTH_SLACK_S = 0.002
+
+_generator: ContextVar[np.random.Generator] = ContextVar("generator")
+
+
+class BaseTransformer(BaseDeformer, abstract=True):
+    """Subclass this to write a deformer as in muda.
+
+    Give `states` and `audio`, and `effect` if anything moves. Keep each argument of ``__init__`` in
+    an attribute of the same name, so that histories and recipes can make the deformer again.
+
+    Examples
+    --------
+    >>> import muda2
+    >>> class Rectify(muda2.BaseTransformer):
+    ...     def states(self, jam):
+    ...         yield {}
+    ...     def audio(self, mudabox, state):
+    ...         mudabox._audio["y"] = abs(mudabox._audio["y"])
+    >>> muda2.augment([0.5, -0.25], 8000, Rectify()).y.tolist()
+    [0.5, 0.25]
+    """
+
+    def states(self, jam: "jams.JAMS") -> Iterable[State]:
+        """Yield one dict of plain JSON for each output. Every random draw belongs here."""
+        has_own_rng = getattr(self, "rng", None) is not None
+        options = DrawOptions(None if has_own_rng else self.generator().bytes(16).hex())
+        return (state for _, state in super().draw_states(jams_io.from_jams(jam), options))
+
+    def audio(self, mudabox: "jams.Sandbox", state: State) -> None:
+        """Change ``mudabox._audio["y"]``, which is this output's own copy."""
+        signal = Signal.from_samples(mudabox._audio["y"], mudabox._audio["sr"])
+        signal = self.deform_signal(signal, self.plan_change(signal.shape, state))
+        mudabox._audio = {"y": signal.take(), "sr": signal.shape.sr}
+
+    def metadata(self, metadata: "jams.FileMetadata", state: State) -> None:
+        """Change the file's metadata. Its duration follows the audio without help."""
+
+    def _register(self, pattern: str, function: Callable[["jams.Annotation", State], None]) -> None:
+        """After the rules, call ``function(annotation, state)`` where the namespace matches."""
+        vars(self).setdefault("_label_hooks", {})[pattern] = function
+
+    def generator(self) -> np.random.Generator:
+        """Get, within `states`, the source of draws that follows the run's seed."""
+        return _generator.get(None) or np.random.default_rng()
+
+    def draw_states(self, recording: Recording, options: DrawOptions) -> Iterable[tuple[int, State]]:
+        if is_built_in(type(self).states):
+            return super().draw_states(recording, options)
+        states = self._call_states(recording, options)
+        if not options.one:
+            return states
+        listed = list(islice(states, MAX_STATES))
+        return listed and [listed[options.pick(recording.seed_path, len(listed))]]
+
+    def n_outputs(self, recording: Recording) -> int:
+        if self.most_outputs < math.inf:
+            return int(self.most_outputs)
+        return sum(1 for _ in islice(self.draw_states(recording, DrawOptions()), MAX_STATES))
+
+    @property
+    def most_outputs(self) -> float:
+        return super().most_outputs if is_built_in(type(self).states) else math.inf
+
+    def checked_effect(self, state: State) -> Effect:
+        if not isinstance(effect := self.effect(state), Effect):
+            raise TypeError(f"{type(self).__name__}.effect must return a muda2.Effect")
+        if all(isinstance(added, LabelTable) for added in effect.added):
+            return effect
+        return replace(effect, added=list(map(jams_io.table_from_annotation, effect.added)))
+
+    def deform_recording(self, recording: Recording, change: Change) -> None:
+        cls, before, label_hooks = type(self), recording.shape, vars(self).get("_label_hooks", {})
+        if is_built_in(cls.audio) or not recording.mixture.has_samples:
+            super().deform_recording(recording, change)
+        else:
+            self._call_audio(recording, change.state)
+        if recording.shape != change.shape:
+            self._check_length(recording, change, label_hooks)
+        if not is_built_in(cls.metadata):
+            metadata = jams_io.build_object("file_metadata", recording.metadata.get("file_metadata", {}))
+            metadata.duration = before.duration
+            self.metadata(metadata, deep_copy(change.state))
+            recording.metadata = {**recording.metadata, "file_metadata": jams_io.fields_of(metadata)}
+            if not recording.mixture.has_samples and recording.shape == before:
+                recording.mixture = Signal(before.with_length(metadata.duration * before.sr))
+        for pattern, function in label_hooks.items():
+            recording.labels = labels = list(recording.labels)
+            for index, table in enumerate(labels):
+                if re.match(pattern, table.namespace):
+                    annotation = jams_io.annotation_from_table(table)
+                    function(annotation, deep_copy(change.state))
+                    labels[index] = jams_io.table_from_annotation(annotation)
+
+    def _call_states(self, recording: Recording, options: DrawOptions) -> Iterator[tuple[int, State]]:
+        jam, states = jams_io.to_jams(recording.shared()), None
+        for index in count():
+            token = _generator.set(options.generator(f"{recording.seed_path}/{index}"))
+            try:
+                states = states or iter(self.states(jam))
+                state = next(states)
+            except StopIteration:
+                return
+            finally:
+                _generator.reset(token)
+            with naming(type(self).__name__):
+                if not isinstance(state, dict):
+                    raise ParameterError("states must yield dicts")
+                state = to_json_value(state)
+            yield index, self.with_input_length(state, recording.shape)
+
+    def _call_audio(self, recording: Recording, state: State) -> None:
+        name, mudabox = f"the audio from {type(self).__name__}", jams_io.to_sandbox(recording)
+        self.audio(mudabox, deep_copy(state))
+        y, sr = check_audio(mudabox._audio.get("y"), mudabox._audio.get("sr"), name)
+        refuse_nan(y, name)
+        # A copy, as the hook may have handed over an array that it keeps.
+        recording.mixture = Signal.from_samples(y.copy(), sr)
+        recording.history = History.from_json(vars(mudabox), name)
+
+    def _check_length(self, recording: Recording, change: Change, patterns: Iterable[str]) -> None:
+        """Refuse audio of another length than the effect's, unless hooks move all the labels."""
+        made_s, declared_s = recording.shape.duration, change.shape.duration
+        hooks_move_all = patterns and all(
+            any(re.match(pattern, table.namespace) for pattern in patterns)
+            for table in recording.labels
+            if len(table)
+        )
+        is_as_declared = abs(made_s - declared_s) <= LENGTH_SLACK_S
+        if not is_as_declared and (change.effect.time_map or not hooks_move_all):
+            raise LabelError(
+                f"{type(self).__name__} made {made_s:.3f} s of audio where its effect implies "
+                f"{declared_s:.3f} s; return the matching Effect(time_map=...) from effect()"
+            )

@@ -1,0 +1,191 @@
+"""Convert between a `Recording` and a JAMS, or its document."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import jams
+import numpy as np
+import xxhash
+
+from muda2.dsp import Samples
+from muda2.dsp.identity import sample_hash
+from muda2.errors import InputError
+from muda2.jams_io.documents import (
+    DEFAULTS,
+    Document,
+    annotation_document,
+    build_object,
+    collector_paused,
+    observations,
+    stored_history,
+    to_document,
+)
+from muda2.labels import LabelTable
+from muda2.labels.table import Column
+from muda2.model import History, Recording, SourceInfo
+from muda2.model.signal import check_audio, refuse_nan
+from muda2.plain_json import ATOMS, deep_copy
+
+NO_AUDIO = "the JAMS has no audio packed; make it with muda2.load_jam_audio or muda2.jam_pack"
+_SAME_LENGTH_S = 0.05
+
+
+def from_jams(jam: jams.JAMS) -> Recording:
+    """Build a recording from a JAMS with packed audio. Changed audio counts as a new source."""
+    if not isinstance(jam, jams.JAMS):
+        raise InputError(f"expected a jams.JAMS with audio packed, not {type(jam).__name__}")
+    if "_audio" not in (stored := stored_history(jam)):
+        raise InputError(NO_AUDIO)
+    recording = from_document(document := to_document(jam), "the JAMS")
+    if (audio := packed_audio(jam)) is None:
+        return replace(recording, seed_path=_identity_of_labels(recording, document))
+    # An output has no hash until it is saved.
+    packed_hash, hash_now = stored.get("_hash"), packing_marks(jam, *audio)["_hash"]
+    if packed_hash != hash_now:
+        refuse_nan(audio[0], "the packed audio")
+    is_known = recording.history.sources and packed_hash in (None, hash_now)
+    return recording.with_audio(*audio, None if is_known else SourceInfo.from_samples(*audio))
+
+
+def from_document(document: Document, name: object) -> Recording:
+    """Build a recording without audio from the labels and the history of a document."""
+    if None in document["annotations"]:
+        raise InputError(f"{name}: its annotations must all be jams.Annotation objects")
+    history = History.from_json(stored_history(document), name)
+    metadata = {key: value for key, value in document.items() if key != "annotations"}
+    metadata["sandbox"] = {key: item for key, item in metadata["sandbox"].items() if key != "muda"}
+    tables = list(map(table_from_document, document["annotations"]))
+    return Recording.from_labels(tables, history, metadata)
+
+
+def to_jams(recording: Recording, audio: bool = True) -> jams.JAMS:
+    """Build a JAMS that shares nothing mutable with any other; render the audio if asked to."""
+    jam = build_jams(_metadata(recording), recording.labels)
+    vars(jam.sandbox)["muda"] = to_sandbox(recording, audio)
+    return jam
+
+
+def to_sandbox(recording: Recording, audio: bool = True) -> jams.Sandbox:
+    """Build a ``sandbox.muda``, with the history and the audio."""
+    sandbox = build_object("sandbox", recording.history.to_json() | {"_audio": None})
+    if audio and recording.mixture.has_samples:
+        vars(sandbox)["_audio"] = {"y": recording.take_samples(), "sr": recording.shape.sr}
+    return sandbox
+
+
+def recording_document(recording: Recording) -> Document:
+    """Convert a recording to a document, but for its history. They share their values."""
+    annotations = [_header(table) | {"data": table.lists} for table in recording.labels]
+    return DEFAULTS["jams"] | _metadata(recording) | {"annotations": annotations}
+
+
+@collector_paused()
+def build_jams(metadata: Mapping[str, Any], tables: Iterable[LabelTable]) -> jams.JAMS:
+    jam = build_object("jams", metadata)
+    vars(jam)["annotations"] = jams.AnnotationArray()
+    jam.annotations.extend(map(annotation_from_table, tables))
+    return jam
+
+
+def table_from_annotation(annotation: jams.Annotation) -> LabelTable:
+    return table_from_document(annotation_document(annotation))
+
+
+def table_from_document(annotation: Document) -> LabelTable:
+    metadata = dict(annotation)
+    namespace, (times, durations, *cells) = metadata.pop("namespace"), metadata.pop("data")
+    covers, marks = (metadata.pop("time"), metadata.pop("duration")), dict(marks_of(annotation))
+    if marks:
+        metadata["sandbox"] = {key: v for key, v in metadata["sandbox"].items() if key != "muda"}
+    cut_rows = marks.pop("no_attack", None)
+    seconds = (np.fromiter(column, float, len(column)) for column in (times, durations))
+    table = LabelTable.from_columns(
+        namespace, *seconds, *cells, covers=covers, marks=marks, metadata=metadata
+    )
+    if cut_rows:
+        table.no_attack = np.isin(np.arange(len(table)), cut_rows)
+    return table
+
+
+def annotation_from_table(table: LabelTable) -> jams.Annotation:
+    """Build an annotation that shares nothing mutable with the table."""
+    annotation = build_object("annotation", _header(table))
+    times, durations, values, confidences = table.lists
+    cells = _copies(table.values, values), _copies(table.confidences, confidences)
+    vars(annotation)["data"] = observations(zip(times, durations, *cells, strict=True))
+    return annotation
+
+
+def marks_of(annotation: Document) -> Document:
+    """Get what muda2 has noted on an annotation, at its ``sandbox.muda``."""
+    sandbox = annotation["sandbox"]
+    return marks if type(sandbox) is dict and type(marks := sandbox.get("muda")) is dict else {}
+
+
+def packed_audio(jam: jams.JAMS) -> tuple[Samples, int] | None:
+    """Get and check a JAMS's audio. Refuse it if only one of the two was cut after packing."""
+    stored = stored_history(jam)
+    if stored.get("_audio") is None:
+        return None
+    y, sr = check_packed(stored["_audio"], "the packed audio")
+    lengths = stated_s, actual_s = jam.file_metadata.duration, y.shape[-1] / sr
+    has_changed = lengths != stored.get("_lengths") and isinstance(stated_s, int | float)
+    if has_changed and abs(stated_s - actual_s) > _SAME_LENGTH_S:
+        raise InputError(
+            f"the JAMS lasts {stated_s:.2f} s and its audio {actual_s:.2f} s, as one was cut after "
+            "loading; cut both with Crop, or set file_metadata.duration if the labels are right"
+        )
+    return y, sr
+
+
+def check_packed(audio: Any, name: str) -> tuple[Samples, int]:
+    if not isinstance(audio, dict) or "y" not in audio or "sr" not in audio:
+        raise InputError(f'{name} must be a dict with the samples "y" and the rate "sr"')
+    return check_audio(audio["y"], audio["sr"], name)
+
+
+def packing_marks(jam: jams.JAMS, y: Samples, sr: int, known_hash: str | None = None) -> Document:
+    """Compute the private fields by which we notice a later change to a JAMS or its audio."""
+    lengths = jam.file_metadata.duration, y.shape[-1] / sr
+    return {"_hash": f"{known_hash or sample_hash(y)} {y.shape} {sr}", "_lengths": lengths}
+
+
+def _metadata(recording: Recording) -> Document:
+    """Give the metadata with the true duration; labels alone keep theirs until a step moves it."""
+    duration, stated_s = recording.shape.duration, recording.stated_duration
+    is_stated = not recording.mixture.has_samples and isinstance(stated_s, int | float)
+    if is_stated and abs(stated_s - duration) <= 0.5 / recording.shape.sr:
+        duration = stated_s
+    file_metadata = DEFAULTS["file_metadata"] | recording.metadata.get("file_metadata", {})
+    return {**recording.metadata, "file_metadata": file_metadata | {"duration": duration}}
+
+
+def _header(table: LabelTable) -> Document:
+    time, duration = table.covers
+    header = {**DEFAULTS["annotation"], **table.metadata}
+    header.update(namespace=table.namespace, time=time, duration=duration)
+    marks = dict(table.marks)
+    if np.count_nonzero(table.no_attack):
+        marks["no_attack"] = table.no_attack.nonzero()[0].tolist()
+    if marks:
+        header["sandbox"] = header["sandbox"] | {"muda": marks}
+    return header
+
+
+def _copies(column: Column, cells: list[Any]) -> Iterable[Any]:
+    if column.dtype.names:
+        return map(dict.copy, cells)
+    is_immutable = column.dtype != object or ATOMS.issuperset(map(type, cells))
+    return cells if is_immutable else map(deep_copy, cells)
+
+
+def _identity_of_labels(recording: Recording, document: Document) -> str:
+    """Tell labels without audio from others. Seeds draw by this, so its text must never change."""
+    rows = [
+        (table.namespace, xxhash.xxh3_64_hexdigest(table.times.tobytes()), source["data"][2][:64])
+        for table, source in zip(recording.labels, document["annotations"], strict=True)
+    ]
+    title, (sr, axes) = document["file_metadata"]["title"], recording.shape
+    text = f"[{title!a}, Extent(sr={sr}, shape={axes}), {rows!a}, {len(recording.history.entries)}]"
+    return xxhash.xxh3_64_hexdigest(text.encode())

@@ -1,0 +1,138 @@
+"""One annotation as numpy columns.
+
+A column of values is float64, int64, `CONTOUR` or, for anything else, an array of objects.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from muda2.errors import ParameterError
+from muda2.labels.placement import touching
+from muda2.labels.time_map import Times
+
+Column = NDArray[Any]
+
+# The points of a ``pitch_contour``.
+CONTOUR = np.dtype([("index", np.int64), ("frequency", np.float64), ("voiced", np.bool_)])
+_CONTOUR_TYPES = {"index": int, "frequency": float, "voiced": bool}
+# About the most that a JAMS file can hold and still be read: 4 hours of f0 at 5.8 ms.
+MAX_ROWS = 2_500_000
+
+
+@dataclass(eq=False)
+class LabelTable:
+    """The rows of an annotation, in time order. Steps share a table, so none may change it."""
+
+    namespace: str
+    times: Times
+    durations: Times
+    values: Column
+    confidences: Column
+    no_attack: NDArray[np.bool_]  # the notes whose beginning was cut or masked
+    # The time and duration that the annotation claims to cover.
+    covers: tuple[float | None, float | None] = (0, None)
+    # What muda2 has noted on it; a JAMS has these at ``annotation.sandbox.muda``.
+    marks: Mapping[str, Any] = field(default_factory=dict)
+    # Its ``annotation_metadata`` and ``sandbox``, carried through untouched.
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def from_columns(
+        cls,
+        namespace: str,
+        times: ArrayLike,
+        durations: ArrayLike,
+        values: Sequence[Any] | Column,
+        confidences: Sequence[Any] | Column | None = None,
+        **fields: Any,
+    ) -> "LabelTable":
+        """Build a table from lists or arrays in any order."""
+        times, durations = np.asarray(times, float), np.asarray(durations, float)
+        confidences = np.full(len(times), None) if confidences is None else confidences
+        columns = times, durations, as_column(values), as_column(confidences)
+        table = cls(namespace, *columns, np.zeros(len(times), bool), **fields)
+        is_sorted = not np.count_nonzero(times[1:] < times[:-1])
+        return table if is_sorted else table.take(times.argsort(kind="stable"))
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @cached_property
+    def ends(self) -> Times:
+        """Each row's end; one that meets a start within rounding is exactly that start."""
+        if not np.count_nonzero(self.durations):
+            return self.times
+        return touching(self.times, self.times + self.durations)
+
+    @cached_property
+    def lists(self) -> tuple[list[Any], ...]:
+        """The times, durations, values and confidences as Python's own types."""
+        return tuple(map(as_list, (self.times, self.durations, self.values, self.confidences)))
+
+    def take(self, rows: NDArray[Any]) -> "LabelTable":
+        """Select rows, by their positions or by a mask."""
+        columns = self.times, self.durations, self.values, self.confidences, self.no_attack
+        taken = (column[rows] for column in columns)
+        return LabelTable(self.namespace, *taken, self.covers, self.marks, self.metadata)  # type: ignore[call-arg, arg-type]
+
+    def with_marks(self, **changes: Any) -> "LabelTable":
+        """Set some marks, and remove those given as None."""
+        marks = {key: mark for key, mark in {**self.marks, **changes}.items() if mark is not None}
+        return self if marks == self.marks else replace(self, marks=marks)
+
+    def refuse_growth_to(self, n_rows: float) -> None:
+        if n_rows > max(MAX_ROWS, len(self)):
+            raise ParameterError(
+                f"{n_rows:,.0f} {self.namespace!r} labels are past the limit of {MAX_ROWS:,}; make "
+                "a shorter output (lengths are in seconds)"
+            )
+
+
+def last_end(tables: Sequence[LabelTable]) -> float:
+    """Find the second at which the last of these labels ends."""
+    return max((float(table.ends.max()) for table in tables if len(table)), default=0.0)
+
+
+def as_column(values: Sequence[Any] | Column) -> Column:
+    """Convert values to the tightest column from which `as_list` gives them back as they were."""
+    if isinstance(values, np.ndarray):
+        return values
+    types = set(map(type, values))
+    with suppress(OverflowError, KeyError):
+        if types == {float} or types == {int}:
+            return np.fromiter(values, float if float in types else np.int64, len(values))
+        if types == {dict} and (points := _contour_points(values)) is not None:
+            return points
+    return np.fromiter(values, object, len(values))
+
+
+def as_list(column: Column) -> list[Any]:
+    """Convert a column to Python's own types."""
+    if not column.dtype.names:
+        return column.tolist()
+    fields = (column[name].tolist() for name in _CONTOUR_TYPES)
+    return [{"index": i, "frequency": hz, "voiced": on} for i, hz, on in zip(*fields, strict=True)]
+
+
+def concatenate(first: Column, second: Column) -> Column:
+    """Join two columns without changing the type of any value."""
+    if first.dtype != second.dtype:
+        first, second = (np.fromiter(as_list(part), object, len(part)) for part in (first, second))
+    return np.concatenate([first, second])
+
+
+def _contour_points(values: Sequence[dict[str, Any]]) -> Column | None:
+    points = np.empty(len(values), CONTOUR)
+    for name, kind in _CONTOUR_TYPES.items():
+        cells = list(map(itemgetter(name), values))
+        if set(map(type, cells)) != {kind}:
+            return None
+        points[name] = np.fromiter(cells, CONTOUR[name], len(cells))
+    return points if sum(map(len, values)) == len(_CONTOUR_TYPES) * len(values) else None
