@@ -21,7 +21,7 @@ from .core.loading import load_jam_audio as load_jam_audio
 from .core.parameters import Number as Number
 from .core.saving import save as save
 from .core.transformer import BaseTransformer as BaseTransformer
-from .corpus.augmenting import augment_corpus as augment_corpus
+from .corpus.jobs.augment import augment_corpus as augment_corpus
 from .errors import InputError as InputError
 from .errors import LabelError as LabelError
 from .errors import MudaError as MudaError

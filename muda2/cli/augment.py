@@ -10,7 +10,7 @@ from muda2.cli import options
 from muda2.cli.output import FAILED, counted, note, progress_bar, say
 
 if TYPE_CHECKING:
-    from muda2.corpus.augmenting import Summary
+    from muda2.corpus.jobs.augment import Summary
 
 
 def augment(
@@ -53,7 +53,7 @@ def augment(
 ) -> None:
     """Augment recordings and their labels. Run it again to finish an interrupted run."""
     started = time.monotonic()
-    from muda2.corpus.augmenting import run_corpus
+    from muda2.corpus.jobs.augment import run_corpus
 
     with progress_bar("Counting" if dry_run else "Augmenting") as progress:
         summary = run_corpus(

@@ -16,7 +16,7 @@ _HEADER = ("file", "change", "key", "first chords", "BPM", "top note", "2nd beat
 def demo(out: Annotated[Path, Argument(metavar="OUT", help="The folder to write.")]) -> None:
     """Synthesize a short annotated piece, deform it twelve ways, and show how its labels moved."""
     note("Making the demo. The first run compiles the audio code, which takes a while.")
-    from muda2.corpus.demo_run import RUN, SOURCE, write_demo
+    from muda2.corpus.jobs.demo_variants import RUN, SOURCE, write_demo
 
     rows: list[tuple[str, ...]] = [_HEADER, *write_demo(out)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -17,7 +17,7 @@ def export(
     out: options.Out,
 ) -> None:
     """Write the labels of JAMS files as lab, CSV or MIDI files."""
-    from muda2.corpus.converting import checked_kinds, export_to, planned_exports
+    from muda2.corpus.jobs.convert import checked_kinds, export_to, planned_exports
 
     wanted, planned, counts = checked_kinds(kinds), planned_exports(paths, out), []
 

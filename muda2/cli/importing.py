@@ -26,7 +26,7 @@ def import_files(
     ] = None,
 ) -> None:
     """Turn label files into JAMS."""
-    from muda2.corpus.converting import import_to, planned_imports
+    from muda2.corpus.jobs.convert import import_to, planned_imports
 
     planned = planned_imports(paths, layout, out)
     if len(planned) > 1 and (audio or duration is not None):

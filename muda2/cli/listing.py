@@ -28,7 +28,7 @@ def list_names(
     plugins: options.Plugins = None,
 ) -> None:
     """List the recipes, deformers, label layouts and impulse responses, or show one."""
-    from muda2.corpus.plugins import load_plugins
+    from muda2.corpus.workers.plugins import load_plugins
 
     load_plugins(plugins or ())
     sections, wanted = _sections(), (name or "").lower()
@@ -68,7 +68,7 @@ def _sections() -> dict[str, dict[str, Entry]]:
 
 def _recipe(path: Path) -> Entry:
     def line() -> str:
-        from muda2.core.loading import read_labels
+        from muda2.jams_io.loading import read_labels
         from muda2.recipes import load_recipe
         from muda2.recipes.yaml_reader import parse_yaml
 

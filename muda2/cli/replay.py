@@ -37,16 +37,16 @@ def replay(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Rebuild outputs from their JAMS and their sources, and check them."""
-    from muda2.core.loading import LoadOptions
-    from muda2.corpus.ledger import Ledger
-    from muda2.corpus.plugins import load_plugins
-    from muda2.corpus.rebuilding import ReplayJob, replay_files
-    from muda2.corpus.runner import Runner
+    from muda2.corpus.jobs.replay import ReplayJob, replay_files
+    from muda2.corpus.outputs.folder import OutputFolder
+    from muda2.corpus.workers.plugins import load_plugins
+    from muda2.corpus.workers.runner import Runner
+    from muda2.model import LoadOptions
 
     with progress_bar("Replaying", "outputs") as progress:
         runner = Runner(workers, scheduler, load_plugins(plugins or ()), progress)
         job = ReplayJob(
-            Ledger(runner.located(out)),
+            OutputFolder(runner.located(out)),
             runner.located(source),
             [runner.located(path) for path in assets or ()],
             annotations and runner.located(annotations),

@@ -26,9 +26,9 @@ def validate(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Check JAMS files against their schemas, against sense and against their audio."""
-    from muda2.corpus.checking import validate_files
-    from muda2.corpus.plugins import load_plugins
-    from muda2.corpus.runner import Runner
+    from muda2.corpus.jobs.validate import validate_files
+    from muda2.corpus.workers.plugins import load_plugins
+    from muda2.corpus.workers.runner import Runner
 
     with progress_bar("Validating", "files") as progress:
         runner = Runner(workers, scheduler, load_plugins(plugins or ()), progress)

@@ -6,7 +6,7 @@ The score counts in beats and MIDI numbers. The audio and the labels are both ma
 import jams
 import numpy as np
 
-from muda2.core.loading import jam_pack
+from muda2.jams_io.loading import jam_pack
 
 SR = 22050
 TEMPO_BPM = 100.0

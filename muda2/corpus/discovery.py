@@ -1,19 +1,21 @@
 """Find a corpus's recordings and their labels, without reading any of them."""
 
 from collections.abc import Iterable
-from os import PathLike
 from pathlib import Path
-from typing import Any
 
-from muda2.core.loading import AnyPath
-from muda2.corpus.attaching import with_jams, with_label_files, with_pitched_tags_marked, with_tags
-from muda2.corpus.groups import with_groups
-from muda2.corpus.listing import list_sources
-from muda2.corpus.source import Source
-from muda2.corpus.splits import with_split_column
+from muda2.arguments import AnyPath, as_list
+from muda2.corpus.inputs.label_lookup import (
+    with_jams,
+    with_label_files,
+    with_pitched_tags_marked,
+    with_tags,
+)
+from muda2.corpus.inputs.listing import list_sources
+from muda2.corpus.inputs.source import Source
+from muda2.corpus.inputs.splits import with_groups, with_split_column
 from muda2.errors import InputError, ParameterError
 
-__all__ = ["Source", "find_sources", "listed", "selected"]
+__all__ = ["Source", "find_sources", "selected"]
 
 _VALUES_SHOWN = 8
 
@@ -45,24 +47,20 @@ def find_sources(
     exclude
         Folders to pass over.
     """
-    paths = [Path(path) for path in listed(inputs)]
+    paths = [Path(path) for path in as_list(inputs)]
     excluded = [Path(path) for path in exclude]
     folder = None if annotations is None else Path(annotations)
     sources = sorted(list_sources(paths, excluded), key=lambda source: source.name)
     if not sources:
         raise InputError(f"{', '.join(map(str, paths)) or 'the input'}: no recordings to read")
     sources = with_jams(sources, folder, excluded)
-    for request in dict.fromkeys(listed(labels)):
+    for request in dict.fromkeys(as_list(labels)):
         sources = with_label_files(sources, request, folder, excluded)
     if tags is not None:
         sources = with_tags(sources, Path(tags))
     sources = with_pitched_tags_marked(sources, [source.tags for source in sources])
     sources = with_groups(with_split_column(sources), is_irmas=str(tags) == "irmas")
-    return selected(sources, listed(only))
-
-
-def listed(one_or_many: Any) -> list[Any]:
-    return [one_or_many] if isinstance(one_or_many, str | PathLike) else list(one_or_many)
+    return selected(sources, as_list(only))
 
 
 def selected(sources: list[Source], conditions: list[str]) -> list[Source]:

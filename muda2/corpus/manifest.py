@@ -6,12 +6,15 @@ drawn parameters. Paths have forward slashes; those of outputs start at the mani
 
 import csv
 import io
+import json
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from muda2.core.deformer import INPUT_FIELDS
 from muda2.errors import InputError
 from muda2.files.column_names import column_kind
 from muda2.files.delimited import find_header, split_lines, split_rows
@@ -150,3 +153,24 @@ def _is_drawn_parameter(name: str) -> bool:
 
 def _cell(value: Any) -> Any:
     return as_text(value) if isinstance(value, str) else value
+
+
+_LONGEST_CELL = 200
+
+
+def drawn_columns(history: list[dict[str, Any]]) -> Row:
+    """The deformers in order, then each state's values as ``Class.name``, or ``Class.2.name``."""
+    classes = [str(entry["transformer"]["__class__"]) for entry in history]
+    row: Row = {STEPS_COLUMN: " ".join(classes)}
+    seen: Counter[str] = Counter()
+    for name, entry in zip(classes, history, strict=True):
+        seen[name] += 1
+        step = name if seen[name] == 1 else f"{name}.{seen[name]}"
+        for key, value in entry["state"].items():
+            if isinstance(value, dict | list):
+                is_asset = isinstance(value, dict) and "asset" in value
+                value = dict(value)["asset"] if is_asset else json.dumps(value)
+                value = value if is_asset or len(value) <= _LONGEST_CELL else None
+            if value is not None and key not in INPUT_FIELDS:
+                row[f"{step}.{key}"] = value
+    return row

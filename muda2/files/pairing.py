@@ -10,7 +10,7 @@ from pathlib import Path
 from muda2.errors import InputError
 from muda2.files.audio_reader import is_audio_file
 from muda2.files.folders import composed, files_in, files_under
-from muda2.files.jams_reader import JAMS_SUFFIXES
+from muda2.files.json_reader import JAMS_SUFFIXES
 
 # GuitarSet names each take's recordings after its JAMS, plus one of these.
 TAKE_SUFFIXES = ("_hex_cln", "_hex", "_mic", "_mix")

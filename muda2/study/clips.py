@@ -11,7 +11,7 @@ import numpy as np
 from muda2.core.by_label import tag_key
 from muda2.core.loading import LoadOptions
 from muda2.core.recording import Recording
-from muda2.corpus.source import Source
+from muda2.corpus.inputs.source import Source
 from muda2.labels.bulk import observations
 from muda2.labels.track import Track
 

@@ -9,11 +9,11 @@ from typing import Any
 from muda2.core.by_label import tag_key, tag_text
 from muda2.core.distributions import is_number
 from muda2.core.loading import AnyPath
-from muda2.corpus.attaching import with_pitched_tags_marked
 from muda2.corpus.discovery import find_sources
-from muda2.corpus.groups import performance_of
-from muda2.corpus.listing import absolute
-from muda2.corpus.source import Source
+from muda2.corpus.inputs.label_lookup import with_pitched_tags_marked
+from muda2.corpus.inputs.listing import absolute
+from muda2.corpus.inputs.source import Source
+from muda2.corpus.inputs.splits import performance_of
 from muda2.errors import InputError, ParameterError
 from muda2.labels.kinds import KINDS
 from muda2.labels.rules import rule_for

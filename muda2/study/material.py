@@ -12,8 +12,8 @@ import numpy as np
 
 from muda2.core.recipe import Recipe
 from muda2.core.seeding import Run
-from muda2.corpus.runner import Runner
-from muda2.corpus.splits import refuse_mixing_into_training
+from muda2.corpus.inputs.leaks import refuse_mixing_into_training
+from muda2.corpus.workers.runner import Runner
 from muda2.errors import InputError, ParameterError
 from muda2.study.clips import Corpus
 from muda2.study.learner import Lesson

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from muda2.corpus.source import Source
+from muda2.corpus.inputs.source import Source
 from muda2.errors import InputError, ParameterError
 from muda2.files.folders import files_under
 from muda2.recipes.yaml_reader import parse_yaml

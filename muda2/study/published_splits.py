@@ -8,7 +8,7 @@ from dataclasses import replace
 from scipy.cluster.hierarchy import DisjointSet
 
 from muda2.core.loading import AnyPath
-from muda2.corpus.split_names import TEST, TRAIN, VALIDATION, SplitColumns, plain_columns
+from muda2.corpus.inputs.splits import TEST, TRAIN, VALIDATION, SplitColumns, plain_columns
 from muda2.errors import InputError
 from muda2.study.clips import Clip
 from muda2.study.splits import FEWEST_GROUPS

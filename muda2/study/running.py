@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from muda2.arguments import as_list
 from muda2.core.loading import AnyPath
 from muda2.core.recipe import Recipe
-from muda2.corpus.discovery import listed
-from muda2.corpus.ledger import digest
-from muda2.corpus.plugins import load_plugins
-from muda2.corpus.runner import Runner
+from muda2.corpus.outputs.receipts import digest
+from muda2.corpus.workers.plugins import load_plugins
+from muda2.corpus.workers.runner import Runner
 from muda2.errors import InputError, ParameterError
 from muda2.files.atomic import write_bytes
 from muda2.recipes import built_in_recipes, load_recipe
@@ -91,7 +91,7 @@ def run_study(
         raise ParameterError(
             f"the seed must be a whole number from 0 to 2**31 - 1, not {seed!r:.60}"
         )
-    runner = Runner(workers, plugins=load_plugins(listed(plugins)))
+    runner = Runner(workers, plugins=load_plugins(as_list(plugins)))
     protocol = protocol_for(
         model, like, splits=splits, updates=updates, learning_rate=learning_rate
     )

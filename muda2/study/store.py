@@ -16,7 +16,7 @@ from muda2.core.recipe import Recipe
 from muda2.core.record import builds
 from muda2.core.recording import Recording
 from muda2.core.seeding import Run
-from muda2.corpus.ledger import digest
+from muda2.corpus.outputs.receipts import digest
 from muda2.files.atomic import write_bytes
 from muda2.study.clips import NAMESPACE, Clip
 from muda2.study.features import Features

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from muda2.corpus.recipe_identity import published_recipe
+from muda2.corpus.outputs.recipe_files import published_recipe
 from muda2.files.atomic import write_bytes
 from muda2.files.spreadsheet import as_text
 from muda2.report.page import figure_uri, render

@@ -9,8 +9,8 @@ import jams
 
 from muda2.core.loading import LoadOptions
 from muda2.core.seeding import Run
-from muda2.corpus.source import Source
-from muda2.corpus.splits import refuse_mixing_splits
+from muda2.corpus.inputs.leaks import refuse_mixing_splits
+from muda2.corpus.inputs.source import Source
 from muda2.deformers.editing import MAX_S, MIN_S
 from muda2.errors import MudaError, ParameterError
 from muda2.recipes import load_recipe

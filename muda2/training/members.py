@@ -20,7 +20,7 @@ from muda2.core.recording import Recording
 from muda2.core.seeding import Run
 from muda2.core.signal import Extent
 from muda2.corpus.discovery import Source, find_sources
-from muda2.corpus.listing import absolute
+from muda2.corpus.inputs.listing import absolute
 from muda2.deformers import Crop, Downmix, Resample
 from muda2.errors import InputError, ParameterError
 from muda2.files.audio_reader import audio_info, is_audio_file

@@ -16,7 +16,7 @@ from corpora import IS_POSIX, RECIPE, contents, manifest, track, write_corpus
 import muda2
 from muda2.corpus.discovery import find_sources
 from muda2.corpus.manifest import manifest_schema, read_manifest
-from muda2.corpus.track import TrackJob
+from muda2.corpus.outputs.track_writer import TrackWriter
 from muda2.deformers import BackgroundNoise, Gain, PitchShift
 
 
@@ -281,7 +281,7 @@ def test_a_track_that_outlives_its_run_is_not_taken_for_done(here):
 
 def test_a_task_that_runs_twice_never_takes_its_finished_files_away(here, monkeypatch):
     """Dask runs a finished task again when its worker is lost, and the run may end meanwhile."""
-    write = TrackJob.write
+    write = TrackWriter.write
 
     def twice(job, task):
         write(job, task)
@@ -289,7 +289,7 @@ def test_a_task_that_runs_twice_never_takes_its_finished_files_away(here, monkey
             patch.setattr(Path, "rename", lambda *_: pytest.fail("a finished file was replaced"))
             return write(job, task)
 
-    monkeypatch.setattr(TrackJob, "write", twice)
+    monkeypatch.setattr(TrackWriter, "write", twice)
     assert len(augment()) == 12
 
 

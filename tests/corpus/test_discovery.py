@@ -12,9 +12,9 @@ from corpora import track, write_corpus
 
 import muda2
 from muda2 import InputError, ParameterError
-from muda2.corpus import listing
 from muda2.corpus.discovery import find_sources
-from muda2.corpus.listing import folder_names
+from muda2.corpus.inputs import listing
+from muda2.corpus.inputs.listing import folder_names
 from muda2.deformers import Mix
 from muda2.files import pairing
 

@@ -150,8 +150,8 @@ def test_a_worker_ends_with_its_parent(site):
 FULL_DISK = """
 import time
 from joblib.externals.loky import process_executor
-from muda2.corpus.local_pool import run_locally
-from muda2.corpus.outcome import Outcome
+from muda2.corpus.workers.local_pool import run_locally
+from muda2.corpus.workers.outcome import Outcome
 
 # The run ends while loky's thread is still busy with the task that came before.
 manager = process_executor._ExecutorManagerThread
@@ -182,8 +182,8 @@ def test_a_track_that_kills_its_worker_stops_no_other(site):
 
 RENEWED = """
 import os, sys, time, psutil
-from muda2.corpus.local_pool import run_locally
-from muda2.corpus.outcome import WORKER_DIED, Outcome
+from muda2.corpus.workers.local_pool import run_locally
+from muda2.corpus.workers.outcome import WORKER_DIED, Outcome
 
 def call(task):
     if task == "crash":

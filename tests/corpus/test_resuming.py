@@ -10,8 +10,8 @@ import soundfile
 from corpora import contents, manifest, muda2_here, track
 
 import muda2
-from muda2.corpus import recipe_identity
-from muda2.corpus.source import Source
+from muda2.corpus.inputs.source import Source
+from muda2.corpus.outputs import recipe_files
 from muda2.deformers import BackgroundNoise, Downmix, Gain, Mix
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -129,8 +129,8 @@ def test_noise_is_read_only_when_touched_and_an_edit_anywhere_is_refused(monkeyp
     for name in ("m", "n"):
         signals.write_noise(Path(f"noise/{name}.wav"))
     augment(recipe=BackgroundNoise(files="noise"))
-    file_hash, read = recipe_identity.file_hash, []
-    monkeypatch.setattr(recipe_identity, "file_hash", lambda p: read.append(p.name) or file_hash(p))
+    file_hash, read = recipe_files.file_hash, []
+    monkeypatch.setattr(recipe_files, "file_hash", lambda p: read.append(p.name) or file_hash(p))
     augment(recipe=BackgroundNoise(files="noise"))
     assert not read
     os.utime("noise/m.wav", (1, 1))

@@ -8,8 +8,8 @@ import pytest
 from corpora import contents, manifest
 
 import muda2
-from muda2.corpus import out_folder
-from muda2.corpus.ledger import Ledger
+from muda2.corpus.outputs import settings
+from muda2.corpus.outputs.folder import OutputFolder
 from muda2.deformers import Gain
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -46,7 +46,7 @@ def test_shards_that_cannot_see_each_others_locks_equal_a_clean_run(
     def when(ledger, path, *_):
         return file is None or path.name == file
 
-    interrupt(monkeypatch, Ledger, method, lambda: augment(shard="1/2", seed=None), when)
+    interrupt(monkeypatch, OutputFolder, method, lambda: augment(shard="1/2", seed=None), when)
     frame = augment(shard="0/2", seed=None)
     assert not frame.attrs["failures"]
     augment("clean", seed=frame.attrs["seed"])
@@ -58,14 +58,14 @@ def test_a_shard_with_other_settings_is_refused_before_any_track_is_done(local_l
         with pytest.raises(muda2.ParameterError, match="another shard is running"):
             augment(shard="1/2", seed=4)
 
-    interrupt(monkeypatch, Ledger, "commit", other_node)
+    interrupt(monkeypatch, OutputFolder, "commit", other_node)
     assert len(augment(shard="0/2")) == 2
 
 
 @pytest.mark.parametrize("shard", ["1/2", None])
 def test_a_lock_that_a_killed_shard_left_is_named(monkeypatch, shard):
-    monkeypatch.setattr(out_folder, "FileLock", filelock.SoftFileLock)
-    monkeypatch.setattr(out_folder, "_LOCK_WAIT_S", 0)
+    monkeypatch.setattr(settings, "FileLock", filelock.SoftFileLock)
+    monkeypatch.setattr(settings, "_LOCK_WAIT_S", 0)
     Path("out/.muda2/staging-1-of-2/half-done").mkdir(parents=True)
     Path("out/.muda2/lock-staging-1-of-2").write_text("12345\nanother-node\n")
     augment(shard="0/2")

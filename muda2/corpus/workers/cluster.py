@@ -1,6 +1,6 @@
 """Tasks on a Dask cluster, whose workers see the same files under the same paths.
 
-Dask may run a task twice, and cannot stop one that has begun; `Ledger.commit` allows for both.
+Dask may run a task twice, and cannot stop one that has begun; `OutputFolder.commit` allows for both.
 """
 
 import logging
@@ -15,7 +15,7 @@ from typing import Any
 
 import cloudpickle
 
-from muda2.corpus.outcome import WORKER_DIED, Outcome
+from muda2.corpus.workers.outcome import WORKER_DIED, Outcome
 from muda2.errors import InputError, ParameterError
 
 try:

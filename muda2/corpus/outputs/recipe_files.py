@@ -14,8 +14,8 @@ from muda2 import __version__
 from muda2.core.deformer import Deformer
 from muda2.core.parameters import Files
 from muda2.core.recipe import Recipe
-from muda2.core.snapshot import file_name
-from muda2.corpus.ledger import HIDDEN, Ledger, digest, file_hash, file_status
+from muda2.corpus.outputs.folder import HIDDEN, OutputFolder
+from muda2.corpus.outputs.receipts import digest, file_hash, file_status
 from muda2.deformers import Mix
 from muda2.errors import InputError, ParameterError
 from muda2.files.assets import Asset
@@ -35,7 +35,7 @@ class AssetStamp:
     hashes: dict[str, str]  # by each file's path and status, so that it is read only once
 
     @classmethod
-    def of(cls, recipe: Recipe, ledger: Ledger) -> "AssetStamp":
+    def of(cls, recipe: Recipe, ledger: OutputFolder) -> "AssetStamp":
         """Stamp a recipe's files, reading only those touched since `store` was called."""
         hashes: dict[str, str] = {}
         known, statuses, contents = {}, [], []
@@ -48,7 +48,7 @@ class AssetStamp:
             contents.append((path.name, hashes[key]))
         return cls(digest(statuses), digest(contents), hashes)
 
-    def store(self, ledger: Ledger) -> None:
+    def store(self, ledger: OutputFolder) -> None:
         if self.hashes:
             ledger.put(ledger.out / _HASHES_FILE, json.dumps(self.hashes).encode())
 
@@ -57,7 +57,7 @@ def parts_of(value: Any) -> Iterator[Recipe]:
     """A recipe and all those within it."""
     if isinstance(value, Recipe):
         yield value
-        value = value._arguments()
+        value = value.init_arguments()
     if isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
             yield from parts_of(item)
@@ -83,7 +83,7 @@ def published_recipe(recipe: Recipe, noise: Path | None) -> bytes:
             return {key: named(item) for key, item in value.items()}
         if isinstance(value, list):
             return list(map(named, value))
-        return file_name(value) if isinstance(value, str) and Path(value).is_absolute() else value
+        return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
 
     text = json.dumps(named(to_document(recipe, path_text)), indent=2, ensure_ascii=False)
     return f"{text}\n".encode(errors="replace")
@@ -114,7 +114,7 @@ def _asset_hash(path: Path) -> str:
 
 def drawn_files(recipe: Recipe) -> Iterator[Path]:
     for part, name in _file_parameters(recipe):
-        for pool in part._options[name]:
+        for pool in part.checked_options[name]:
             yield from pool
 
 

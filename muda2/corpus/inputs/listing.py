@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from muda2.corpus.inputs.source import Source
 from muda2.corpus.manifest import (
     FIXED_COLUMNS,
     MANIFEST,
@@ -15,7 +16,6 @@ from muda2.corpus.manifest import (
     is_manifest,
     read_manifest,
 )
-from muda2.corpus.source import Source
 from muda2.errors import InputError
 from muda2.files.audio_reader import AUDIO_SUFFIXES, audio_files, is_audio_file
 from muda2.files.folders import spelling_finder

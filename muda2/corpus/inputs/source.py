@@ -1,19 +1,17 @@
 """One recording of a corpus and where its labels are. Nothing is read until it is asked for."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from muda2.core.loading import (
-    LoadOptions,
-    read_labels,
-    with_audio_file,
-)
-from muda2.core.matching import refuse_other_length, refuse_overrun
-from muda2.core.recording import Recording
 from muda2.errors import InputError, LabelError
 from muda2.files import label_files
 from muda2.files.audio_reader import audio_info
-from muda2.labels.track import Track
+from muda2.jams_io.convert import table_from_annotation
+from muda2.jams_io.loading import load_labels
+from muda2.labels.table import LabelTable, last_end
+from muda2.model import LoadOptions, Recording
+from muda2.model.audio_loading import load_audio
+from muda2.model.matching import refuse_other_length, refuse_overrun
 
 _TAG_SLACK_S = 0.1
 
@@ -57,12 +55,12 @@ class Source:
         """Its JAMS, then its label files, then its tags, with no audio."""
         if self.problem:
             raise InputError(self.problem)
-        recording = read_labels(self.jams)
-        tracks = [track for file in self.label_files for track in self._tracks(file)]
+        recording = load_labels(self.jams)
+        tables = [table for file in self.label_files for table in self._read(file)]
         if self.tags:
             self._refuse_partial_tags()
-            tracks.append(Track.of(label_files.tag_annotation(self.tags)))
-        return replace(recording, tracks=[*recording.tracks, *tracks])
+            tables.append(table_from_annotation(label_files.tag_annotation(self.tags)))
+        return recording.with_labels([*recording.labels, *tables])
 
     def load(
         self,
@@ -71,17 +69,17 @@ class Source:
     ) -> Recording:
         """Its audio, and `labels` if already read. A JAMS of a clearly other length is refused."""
         labels = labels or self.labels()
-        recording = with_audio_file(labels, self.audio, options)
-        source = recording.record["sources"][-1]
-        refuse_other_length(labels, source, f"{self.audio}, paired with {self.jams}")
+        recording = load_audio(labels, self.audio, options)
+        duration = recording.history.sources[-1].duration
+        refuse_other_length(labels, duration, f"{self.audio}, paired with {self.jams}")
         return recording
 
     def refuse_untrue_tag(self, labels: Recording, output: Recording) -> None:
         """Tags are plain text, so a class such as ``Am`` would not follow a pitch shift."""
         if self.pitched_tag and sum(
-            entry["pitch"]["steps"]
-            for entry in output.history[len(labels.history) :]
-            if "pitch" in entry and entry.get("on_unknown") != "keep"
+            entry.steps
+            for entry in output.history.entries[len(labels.history.entries) :]
+            if entry.on_unknown != "keep"
         ):
             raise LabelError(
                 f"{self.audio}: its tag {self.pitched_tag!r} looks like a chord, key or note, and "
@@ -102,13 +100,12 @@ class Source:
                 "start and end columns"
             )
 
-    def _tracks(self, file: LabelFile) -> list[Track]:
+    def _read(self, file: LabelFile) -> list[LabelTable]:
         info = audio_info(self.audio)
         duration = info.n_samples / info.sr
         annotations = label_files.read_labels(
             file.path, file.layout, suffix=file.suffix, duration=duration
         )
-        tracks = [Track.of(annotation) for annotation in annotations]
-        end = max((track.ends.max() for track in tracks if len(track)), default=0.0)
-        refuse_overrun(end, duration, f"{file.path}, paired with {self.audio.name}")
-        return tracks
+        tables = list(map(table_from_annotation, annotations))
+        refuse_overrun(last_end(tables), duration, f"{file.path}, paired with {self.audio.name}")
+        return tables

@@ -13,9 +13,9 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from muda2.core.loading import AnyPath
-from muda2.corpus.outcome import Outcome, attempt, attempt_in_worker
-from muda2.corpus.plugins import Plugin, Shipment
+from muda2.arguments import AnyPath
+from muda2.corpus.workers.outcome import Outcome, attempt, attempt_in_worker
+from muda2.corpus.workers.plugins import Plugin, WorkerPayload
 from muda2.errors import InputError, ParameterError
 
 log = logging.getLogger("muda2")
@@ -79,13 +79,15 @@ class Runner:
     ) -> Generator[tuple[int, Outcome]]:
         if not items or (not self.scheduler and (is_small or self.workers == 0)):
             return ((index, attempt(function, item)) for index, item in enumerate(items))
-        call = partial(attempt_in_worker, uuid.uuid4().hex, Shipment.of(function, self.plugins))
+        call = partial(
+            attempt_in_worker, uuid.uuid4().hex, WorkerPayload.of(function, self.plugins)
+        )
         if self.scheduler:
-            from muda2.corpus.cluster import run_on_cluster
+            from muda2.corpus.workers.cluster import run_on_cluster
 
             return run_on_cluster(call, items, self.scheduler)
         from joblib import cpu_count
 
-        from muda2.corpus.local_pool import run_locally
+        from muda2.corpus.workers.local_pool import run_locally
 
         return run_locally(call, items, self.workers or cpu_count())

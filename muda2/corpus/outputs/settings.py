@@ -17,9 +17,9 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from muda2 import __version__
-from muda2.corpus.ledger import HIDDEN, Ledger, manifest_rows
 from muda2.corpus.manifest import MANIFEST, RUN_FILE, Row, manifest_bytes
-from muda2.corpus.recipe_identity import ASSETS_SETTING
+from muda2.corpus.outputs.folder import HIDDEN, OutputFolder, manifest_rows
+from muda2.corpus.outputs.recipe_files import ASSETS_SETTING
 from muda2.errors import InputError, ParameterError
 
 RECIPE_FILE = "recipe.json"
@@ -54,7 +54,7 @@ def agreed_settings(out: Path, wanted: Settings) -> Settings:
         )
     if stored is None or stored == wanted:
         return wanted
-    versions = {receipt.version for receipt in Ledger(out).receipts().values()}
+    versions = {receipt.version for receipt in OutputFolder(out).receipts().values()}
     for key in wanted | stored if versions else ():
         # Versions differ in which files a pool holds, so their tracks are checked one by one.
         if stored.get(key) != wanted.get(key) and (
@@ -73,7 +73,9 @@ def other_settings(out: Path, difference: str) -> ParameterError:
 
 
 @contextmanager
-def claimed(ledger: Ledger, wanted: Settings, recipe: bytes | None = None) -> Iterator[Settings]:
+def claimed(
+    ledger: OutputFolder, wanted: Settings, recipe: bytes | None = None
+) -> Iterator[Settings]:
     """Hold the folder, or one shard of it, and yield the settings that all its outputs share."""
     out, staging = ledger.out, ledger.staging
     if not (out / HIDDEN).is_dir():
@@ -99,7 +101,7 @@ def claimed(ledger: Ledger, wanted: Settings, recipe: bytes | None = None) -> It
             shutil.rmtree(staging, ignore_errors=True)
 
 
-def write_manifest(ledger: Ledger) -> list[Row]:
+def write_manifest(ledger: OutputFolder) -> list[Row]:
     """Write the manifest of every finished output in the folder, whichever shard made it.
 
     Each writer leaves a new token, and starts over if another's came while it worked. So the last
@@ -115,7 +117,7 @@ def write_manifest(ledger: Ledger) -> list[Row]:
 
 
 @contextmanager
-def manifest_on_failure(ledger: Ledger) -> Iterator[None]:
+def manifest_on_failure(ledger: OutputFolder) -> Iterator[None]:
     """An interrupted run still lists what it finished, if the disk allows."""
     try:
         yield
@@ -134,7 +136,9 @@ def _stored(out: Path) -> Settings | None:
     raise InputError(f"{out / RUN_FILE}: it is damaged; give another --out, or remove this one")
 
 
-def _settle(ledger: Ledger, wanted: Settings, recipe: bytes | None, shards: list[Path]) -> Settings:
+def _settle(
+    ledger: OutputFolder, wanted: Settings, recipe: bytes | None, shards: list[Path]
+) -> Settings:
     """Agree the settings with the folder and with the other shards, and store them."""
     out, stored = ledger.out, _stored(ledger.out)
     if stored is None and wanted.get("seed", 0) is None:
@@ -152,7 +156,7 @@ def _settle(ledger: Ledger, wanted: Settings, recipe: bytes | None, shards: list
     return settings
 
 
-def _first_seed(ledger: Ledger) -> int:
+def _first_seed(ledger: OutputFolder) -> int:
     """Propose a seed, and return the first that any shard proposed."""
     proposal, first = ledger.staging / "seed", ledger.out / HIDDEN / "seed"
     proposal.mkdir()

@@ -2,29 +2,33 @@
 
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+import jams
+
 from muda2 import __version__
-from muda2.core.loading import LoadOptions
+from muda2.core.muda_hooks import MAX_STATES
 from muda2.core.recipe import Recipe
-from muda2.core.recording import Recording
-from muda2.core.saving import save
 from muda2.core.seeding import Run
-from muda2.core.transformer import MAX_STATES
-from muda2.corpus.comparing import StoredOutput, assets_in
-from muda2.corpus.converting import exported
-from muda2.corpus.ledger import Ledger, Receipt, Stamp, stamped_read
-from muda2.corpus.manifest import Row
-from muda2.corpus.recipe_identity import asset_files, pool_folders
-from muda2.corpus.rows import drawn_columns
-from muda2.corpus.source import Source
+from muda2.corpus.inputs.source import Source
+from muda2.corpus.manifest import Row, drawn_columns
+from muda2.corpus.outputs.folder import OutputFolder
+from muda2.corpus.outputs.receipts import Receipt, Stamp, stamped_read
+from muda2.corpus.outputs.recipe_files import asset_files, pool_folders
+from muda2.corpus.outputs.resuming import StoredOutput, assets_in
 from muda2.errors import InputError, ParameterError, ReplayError
+from muda2.files.audio_reader import is_audio_file
 from muda2.files.audio_writer import deepest_subtype
 from muda2.files.jams_writer import jams_bytes
+from muda2.files.label_files import export_labels
+from muda2.files.pairing import is_jams_file
+from muda2.jams_io.saving import save
 from muda2.labels.track import marks
+from muda2.model import LoadOptions, Recording
 from muda2.replaying import AssetFinder
 
 log = logging.getLogger("muda2")
@@ -52,12 +56,12 @@ def _too_many() -> ParameterError:
 
 
 @dataclass(frozen=True)
-class TrackJob:
+class TrackWriter:
     """What is done to every track of a run. A task is a source and its folder among the outputs."""
 
     recipe: Recipe
     seed: int
-    ledger: Ledger
+    ledger: OutputFolder
     load: LoadOptions
     format: str
     audio: bool
@@ -185,3 +189,15 @@ def _report_inherited_faults(source: Source, recording: Recording) -> None:
             "%s: faults in %s were carried through as inherited; `muda2 validate` lists them",
             *(source.jams, ", ".join(dict.fromkeys(places))),
         )
+
+
+def exported(jam: jams.JAMS, kinds: Sequence[str]) -> dict[str, bytes]:
+    """The content of each label file, by what follows the stem in its name."""
+    files: dict[str, bytes] = {}
+    for kind in kinds:
+        files = export_labels(jam, kind) | files
+    for suffix in files:  # A JAMS from elsewhere may give any text as a suffix.
+        name = Path(f"_{suffix}")
+        if name.name != f"_{suffix}" or is_jams_file(name) or is_audio_file(name):
+            raise InputError(f"{suffix!r:.60} cannot end a label file's name; export as csv")
+    return files

@@ -22,7 +22,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-from muda2.corpus.outcome import WORKER_DIED, Outcome
+from muda2.corpus.workers.outcome import WORKER_DIED, Outcome
 
 _ONE_THREAD = {
     f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")

@@ -6,10 +6,10 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from muda2.core.loading import AnyPath
-from muda2.corpus.attaching import jams_pairings
-from muda2.corpus.listing import absolute
-from muda2.corpus.source import Source
+from muda2.arguments import AnyPath
+from muda2.corpus.inputs.label_lookup import jams_pairings
+from muda2.corpus.inputs.listing import absolute
+from muda2.corpus.inputs.source import Source
 from muda2.files.audio_reader import is_audio_file
 from muda2.files.folders import files_in
 from muda2.files.label_files import LABEL_SUFFIXES, guess_layouts

@@ -1,16 +1,27 @@
 """Bring the finished tracks of an output folder into line with the corpus, before a run goes on."""
 
+import json
 import logging
-from collections.abc import Iterable
+import math
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
+
+import jams
 
 from muda2 import __version__
-from muda2.corpus.ledger import Ledger, Receipt
-from muda2.corpus.out_folder import other_settings
-from muda2.corpus.recipe_identity import ASSETS_SETTING
-from muda2.corpus.runner import Runner
-from muda2.corpus.source import Source
-from muda2.corpus.track import ASSET_CHANGED, TrackJob
+from muda2.core.record import Record, stored_record
+from muda2.corpus.inputs.source import Source
+from muda2.corpus.outputs.folder import OutputFolder
+from muda2.corpus.outputs.receipts import Receipt, label_hash
+from muda2.corpus.outputs.recipe_files import ASSETS_SETTING
+from muda2.corpus.outputs.settings import other_settings
+from muda2.corpus.outputs.track_writer import ASSET_CHANGED, TrackWriter
+from muda2.corpus.workers.runner import Runner
+from muda2.files.jams_writer import jams_bytes
+from muda2.jams_io.reader import read_jams
+from muda2.labels.bulk import replaced
 
 log = logging.getLogger("muda2")
 
@@ -35,7 +46,7 @@ class Review:
     stale: list[Source]
 
 
-def review_finished(job: TrackJob, runner: Runner, sources: list[Source]) -> Review:
+def review_finished(job: TrackWriter, runner: Runner, sources: list[Source]) -> Review:
     """Check each finished track, and write nothing.
 
     A receipt vouches for its track only under the version, settings and assets that it was written
@@ -64,7 +75,7 @@ def review_finished(job: TrackJob, runner: Runner, sources: list[Source]) -> Rev
     return Review(current, [source for source in finished if source.name not in current])
 
 
-def apply_review(job: TrackJob, review: Review, selection: Selection) -> bool:
+def apply_review(job: TrackWriter, review: Review, selection: Selection) -> bool:
     """Remove stale outputs and renew the other receipts. Return whether anything changed."""
     ledger, receipts = job.ledger, job.ledger.receipts()
     stale = [source for source in review.stale if source.name in receipts]
@@ -89,7 +100,7 @@ def apply_review(job: TrackJob, review: Review, selection: Selection) -> bool:
     return _store(ledger, receipts, renewed + others) or bool(stale)
 
 
-def withdraw_departed(ledger: Ledger, selection: Selection) -> None:
+def withdraw_departed(ledger: OutputFolder, selection: Selection) -> None:
     """Take out of the manifest the tracks whose row was deleted or whose recording was moved.
 
     Tracks of other inputs stay, as several runs may fill one folder.
@@ -112,7 +123,7 @@ def withdraw_departed(ledger: Ledger, selection: Selection) -> None:
 
 
 def _reviewed_others(
-    job: TrackJob, receipts: dict[str, Receipt], selection: Selection
+    job: TrackWriter, receipts: dict[str, Receipt], selection: Selection
 ) -> list[Receipt]:
     """Renew the receipts of the tracks that `only` leaves out. Their files are never removed."""
     chosen = {source.name for source in selection.chosen}
@@ -142,7 +153,7 @@ def _reviewed_others(
     return renewed
 
 
-def _store(ledger: Ledger, before: dict[str, Receipt], receipts: Iterable[Receipt]) -> bool:
+def _store(ledger: OutputFolder, before: dict[str, Receipt], receipts: Iterable[Receipt]) -> bool:
     """Write the receipts that changed, and return whether there were any."""
     changed = [receipt for receipt in receipts if receipt != before.get(receipt.name, receipt)]
     for receipt in changed:
@@ -154,3 +165,87 @@ def _store(ledger: Ledger, before: dict[str, Receipt], receipts: Iterable[Receip
             *(len(gone), min(gone), ledger.out),
         )
     return bool(changed)
+
+
+_TOLERANCE = 1e-6
+_DECIMAL = re.compile(rb"(-?\d+\.\d+(?:e[-+]?\d+)?)")
+_SOURCE_FIELDS = ("step", "name", "sr", "n_samples", "hash", "load")
+# A fingerprint counts half decibels down from +20 dB, so this is -60 dB.
+_SILENT_LEVEL = 160
+
+
+@dataclass(frozen=True)
+class StoredOutput:
+    """One output of a receipt. `name` is the path of its JAMS within the output folder."""
+
+    ledger: OutputFolder
+    receipt: Receipt
+    name: str
+    record: Record
+
+    @classmethod
+    def read(cls, ledger: OutputFolder, receipt: Receipt, name: str) -> "StoredOutput":
+        return cls(ledger, receipt, name, stored_record(read_jams(ledger.out / name)))
+
+    @property
+    def is_silent(self) -> bool:
+        levels = bytes.fromhex(self.record.get("output", {}).get("fingerprint", ""))
+        return min(levels, default=0) > _SILENT_LEVEL
+
+    def matches(self, jam: jams.JAMS) -> bool:
+        """Check that `jam` has the same sources, draws and labels."""
+        with_stored_record = replaced(jam, sandbox=replaced(jam.sandbox, muda=self.record))
+        return _is_same_record(self.record, stored_record(jam)) and self.holds(
+            self.name, jams_bytes(with_stored_record, not self.name.lower().endswith(".jams"))
+        )
+
+    def holds(self, name: str, content: bytes) -> bool:
+        """Check that a label file was written with this content, even if it was edited since."""
+        if label_hash(content) == self.receipt.label_hashes.get(name):
+            return True
+        if name not in self.receipt.label_hashes:
+            return False
+        stored = (self.ledger.out / name).read_bytes()
+        if name.lower().endswith(".jams"):
+            return _agree(json.loads(stored), json.loads(content))
+        return _agree(_with_numbers_parsed(stored), _with_numbers_parsed(content))
+
+
+def assets_in(value: Any) -> Iterator[Record]:
+    """Yield the records of the files that a history identifies by hash."""
+    if isinstance(value, dict) and {"asset", "hash"} <= value.keys():
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from assets_in(item)
+
+
+def _is_same_record(stored: Record, fresh: Record) -> bool:
+    def essentials(record: Record) -> list[Any]:
+        sources = [[source.get(key) for key in _SOURCE_FIELDS] for source in record["sources"]]
+        return json.loads(json.dumps([sources, record.get("inherited"), record["history"]]))
+
+    old, new = essentials(stored), essentials(fresh)
+    for asset in assets_in(old):
+        asset.pop("probe", None)
+        if "sr" not in asset:  # A JAMS, whose labels are compared in the output.
+            del asset["hash"]
+    return _agree(old, new, allow_new_fields=True)
+
+
+def _agree(old: Any, new: Any, allow_new_fields: bool = False) -> bool:
+    """Compare two JSON values, allowing for the last digits of their floats."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        has_fields = old.keys() <= new.keys() if allow_new_fields else old.keys() == new.keys()
+        return has_fields and all(_agree(old[key], new[key], allow_new_fields) for key in old)
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(
+            _agree(a, b, allow_new_fields) for a, b in zip(old, new, strict=True)
+        )
+    if isinstance(old, float) and isinstance(new, float):
+        return math.isclose(old, new, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
+    return bool(old == new)
+
+
+def _with_numbers_parsed(text: bytes) -> list[bytes | float]:
+    return [float(part) if i % 2 else part for i, part in enumerate(_DECIMAL.split(text))]

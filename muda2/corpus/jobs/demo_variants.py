@@ -6,11 +6,11 @@ from typing import NamedTuple
 from muda2 import deformers
 from muda2.core.combinators import Pipeline, Union
 from muda2.core.recipe import Recipe
-from muda2.core.saving import save
-from muda2.corpus.augmenting import run_corpus
 from muda2.corpus.demo import demo_piece
+from muda2.corpus.jobs.augment import run_corpus
 from muda2.errors import InputError, ParameterError
-from muda2.files.jams_reader import read_jams
+from muda2.jams_io.reader import read_jams
+from muda2.jams_io.saving import save
 
 SOURCE = Path("source", "four-bars.wav")
 RUN = Path("variants")

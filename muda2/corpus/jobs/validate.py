@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from muda2.corpus.listing import list_jams
-from muda2.corpus.runner import Runner
+from muda2.corpus.inputs.listing import list_jams
+from muda2.corpus.workers.runner import Runner
 from muda2.errors import ParameterError
 from muda2.validation import Finding, Findings, validate
 

@@ -11,15 +11,24 @@ from numbers import Integral
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
-from muda2.core.loading import AnyPath, LoadOptions, read_labels
+from muda2.arguments import AnyPath, as_list
 from muda2.core.recipe import Recipe, is_built_in
-from muda2.corpus import recipe_identity
-from muda2.corpus.converting import checked_kinds
-from muda2.corpus.discovery import find_sources, listed, selected
-from muda2.corpus.hints import point_out_unread_files
-from muda2.corpus.ledger import Ledger, Receipt, digest
+from muda2.corpus.discovery import find_sources, selected
+from muda2.corpus.inputs.leaks import refuse_mixing_splits
+from muda2.corpus.inputs.unread_labels import point_out_unread_files
+from muda2.corpus.jobs.convert import checked_kinds
 from muda2.corpus.manifest import Row, as_frame
-from muda2.corpus.out_folder import (
+from muda2.corpus.outputs import recipe_files
+from muda2.corpus.outputs.folder import OutputFolder
+from muda2.corpus.outputs.receipts import Receipt, digest
+from muda2.corpus.outputs.resuming import (
+    Review,
+    Selection,
+    apply_review,
+    review_finished,
+    withdraw_departed,
+)
+from muda2.corpus.outputs.settings import (
     OUR_FILES,
     agreed_settings,
     claimed,
@@ -27,20 +36,14 @@ from muda2.corpus.out_folder import (
     refuse_inputs_inside,
     write_manifest,
 )
-from muda2.corpus.plugins import load_plugins
-from muda2.corpus.resuming import (
-    Review,
-    Selection,
-    apply_review,
-    review_finished,
-    withdraw_departed,
-)
-from muda2.corpus.runner import Progress, Runner
-from muda2.corpus.splits import refuse_mixing_splits
-from muda2.corpus.track import TrackJob, checked_count
+from muda2.corpus.outputs.track_writer import TrackWriter, checked_count
+from muda2.corpus.workers.plugins import load_plugins
+from muda2.corpus.workers.runner import Progress, Runner
 from muda2.errors import ParameterError
 from muda2.files.audio_reader import is_audio_file
 from muda2.files.audio_writer import deepest_subtype
+from muda2.jams_io.loading import read_labels
+from muda2.model import LoadOptions
 from muda2.recipes import load_recipe
 
 if TYPE_CHECKING:
@@ -128,18 +131,18 @@ def run_corpus(
     """`augment_corpus`, with its summary in place of a DataFrame."""
     if not isinstance(seed, Integral | None):
         raise ParameterError(f"seed must be an integer, not {seed!r:.60}")
-    format, kinds = format.lower().lstrip("."), checked_kinds(listed(export))
+    format, kinds = format.lower().lstrip("."), checked_kinds(as_list(export))
     deepest_subtype(format, None)  # Refuses a format that cannot be written.
     load = LoadOptions(sr, mono, on_unknown=on_unknown or "error")
     index, n_shards = _parsed_shard(shard)
-    runner = Runner(workers, scheduler, load_plugins(listed(plugins)), progress)
+    runner = Runner(workers, scheduler, load_plugins(as_list(plugins)), progress)
     located = runner.located
     out, noise = located(out), None if noise is None else Path(noise)
     annotations = None if annotations is None else located(annotations)
     recipe = _checked_recipe(load_recipe(recipe, noise=noise), out)
 
     excluded = [noise] if noise else []
-    places = [located(path) for path in listed(inputs)]
+    places = [located(path) for path in as_list(inputs)]
     corpus = find_sources(
         places,
         annotations=annotations,
@@ -148,7 +151,7 @@ def run_corpus(
         exclude=excluded,
     )
     refuse_inputs_inside(out, (path for source in corpus for path in source.paths))
-    chosen = selected(corpus, listed(only))
+    chosen = selected(corpus, as_list(only))
     refuse_mixing_splits(recipe, chosen, corpus)
     sources = chosen[index::n_shards]
     point_out_unread_files(sources, corpus, annotations, tags, excluded)
@@ -157,18 +160,18 @@ def run_corpus(
         corpus,
         chosen,
         sources,
-        listed(only),
+        as_list(only),
         digest(sorted(str(path.resolve()) for path in places)),
         any(path.is_file() and not is_audio_file(path) for path in places),
     )
 
-    ledger = Ledger(out, f"{index}-of-{n_shards}" if shard else "all")
-    assets = recipe_identity.AssetStamp.of(recipe, ledger)
-    document = recipe_identity.published_recipe(recipe, noise)
+    ledger = OutputFolder(out, f"{index}-of-{n_shards}" if shard else "all")
+    assets = recipe_files.AssetStamp.of(recipe, ledger)
+    document = recipe_files.published_recipe(recipe, noise)
     wanted = {
         "command": "augment",
         "recipe": digest(document.decode()),
-        recipe_identity.ASSETS_SETTING: assets.content,
+        recipe_files.ASSETS_SETTING: assets.content,
         "plugins": {plugin.module: plugin.digest for plugin in runner.plugins},
         "seed": None if seed is None else int(seed),
         "format": format,
@@ -177,10 +180,10 @@ def run_corpus(
         "audio": bool(audio),
     }
 
-    def job_for(settings: dict[str, Any]) -> TrackJob:
+    def job_for(settings: dict[str, Any]) -> TrackWriter:
         options = load, format, audio, kinds, on_unknown
         context = digest([settings, assets.status])
-        return TrackJob(recipe, settings["seed"], ledger, *options, context, selection.inputs)
+        return TrackWriter(recipe, settings["seed"], ledger, *options, context, selection.inputs)
 
     job = job_for(agreed_settings(out, wanted))
     review = review_finished(job, runner, sources)
@@ -201,10 +204,10 @@ def run_corpus(
 
 
 def _checked_recipe(recipe: Recipe, out: Path) -> Recipe:
-    recipe_identity.refuse_shared_generators(recipe)
-    if all(is_built_in(type(part)) for part in recipe_identity.parts_of(recipe)):
+    recipe_files.refuse_shared_generators(recipe)
+    if all(is_built_in(type(part)) for part in recipe_files.parts_of(recipe)):
         checked_count(recipe, read_labels(None))
-    for folder in recipe_identity.pool_folders(recipe):
+    for folder in recipe_files.pool_folders(recipe):
         if out.resolve().is_relative_to(folder.resolve()):
             raise ParameterError(f"{out}: the recipe draws files from {folder}; write elsewhere")
     return recipe
@@ -219,7 +222,7 @@ def _parsed_shard(shard: str | None) -> tuple[int, int]:
 
 
 def _run(
-    job: TrackJob, runner: Runner, selection: Selection, review: Review, dry_run: bool
+    job: TrackWriter, runner: Runner, selection: Selection, review: Review, dry_run: bool
 ) -> Summary:
     sources = selection.sources
     folders = _output_folders([source.name for source in selection.corpus], job.ledger.receipts())

@@ -5,15 +5,16 @@ from pathlib import Path
 
 import jams
 
-from muda2.core.matching import refuse_overrun
-from muda2.corpus.listing import folder_names, list_jams
+from muda2.corpus.inputs.listing import folder_names, list_jams
+from muda2.corpus.outputs.track_writer import exported
 from muda2.errors import InputError, LabelError, ParameterError
 from muda2.files.atomic import write_bytes
-from muda2.files.audio_reader import audio_info, is_audio_file
-from muda2.files.jams_reader import read_jams
+from muda2.files.audio_reader import audio_info
 from muda2.files.jams_writer import jams_bytes
-from muda2.files.label_files import EXPORT_KINDS, export_labels, import_labels, parse_layout
+from muda2.files.label_files import EXPORT_KINDS, import_labels, parse_layout
 from muda2.files.pairing import is_jams_file
+from muda2.jams_io.reader import read_jams
+from muda2.model.matching import refuse_overrun
 
 
 def checked_kinds(given: Iterable[str]) -> tuple[str, ...]:
@@ -22,18 +23,6 @@ def checked_kinds(given: Iterable[str]) -> tuple[str, ...]:
     if unknown := [kind for kind in kinds if kind not in EXPORT_KINDS]:
         raise ParameterError(f"cannot export as {unknown[0]!r}; use {', '.join(EXPORT_KINDS)}")
     return tuple(kinds)
-
-
-def exported(jam: jams.JAMS, kinds: Sequence[str]) -> dict[str, bytes]:
-    """The content of each label file, by what follows the stem in its name."""
-    files: dict[str, bytes] = {}
-    for kind in kinds:
-        files = export_labels(jam, kind) | files
-    for suffix in files:  # A JAMS from elsewhere may give any text as a suffix.
-        name = Path(f"_{suffix}")
-        if name.name != f"_{suffix}" or is_jams_file(name) or is_audio_file(name):
-            raise InputError(f"{suffix!r:.60} cannot end a label file's name; export as csv")
-    return files
 
 
 def planned_imports(paths: Sequence[Path], layout: str, out: Path) -> dict[Path, list[Path]]:

@@ -3,11 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from muda2.files.folders import folders_in
+from muda2.corpus.inputs.listing import (
+    absolute,
+    is_table,
+)
+from muda2.corpus.inputs.source import Source
+from muda2.files.folders import composed, folders_in
+from muda2.files.pairing import TAKE_SUFFIXES
 
 TRAIN, VALIDATION, TEST = "train", "validation", "test"
 
@@ -182,3 +189,68 @@ def _holds_roles(column: str, cells: set[str]) -> bool:
     if _SPLIT_COLUMN.search("".join(_words(column))):
         return any(roles)
     return all(roles) or (len(set(roles) - {""}) > 1 and 2 * roles.count("") <= len(roles))
+
+
+GROUP_COLUMN = "group"
+
+_TAKE_OR_PART = re.compile(rf"(?<=.)({'|'.join(TAKE_SUFFIXES)}|__\d+)$")
+_TAKE_FOLDER = re.compile(r"(?<![a-z])(mic|mix|hex)(?![a-z])", re.IGNORECASE)
+_IRMAS_TRAINING = re.compile(r"\](\d+)__\d+$")
+
+
+def performance_of(stem: str, is_irmas: bool = False) -> str:
+    """Strip what tells a performance's files apart, such as ``_mic`` or ``__2``, from a stem."""
+    if number := _IRMAS_TRAINING.search(stem):
+        return number[1]
+    return composed(re.sub(r"-\d+$", "", stem) if is_irmas else _TAKE_OR_PART.sub("", stem))
+
+
+def with_groups(sources: list[Source], is_irmas: bool) -> list[Source]:
+    """Fill in each source's ``group``, unless the user or an earlier round has."""
+    files = defaultdict(set)
+    for source in sources:
+        first = PurePosixPath(source.group)
+        is_test_clip = is_irmas or "irmas-testingdata" in str(source.audio.absolute()).lower()
+        files[performance_of(first.stem, is_test_clip)].add(source.group)
+    groups = {}
+    for performance, names in files.items():
+        paths = {name: PurePosixPath(name) for name in names}
+        has_takes = any(composed(path.stem) != performance for path in paths.values())
+        # Takes may lie in several folders, but albums that each have a 01.wav are not one.
+        has_namesakes = len({path.name for path in paths.values()}) < len(paths)
+        for name, path in paths.items():
+            folders = list(path.parent.parts)
+            if has_takes:
+                folders = [f for f in folders if has_namesakes and not _TAKE_FOLDER.search(f)]
+            groups[name] = "/".join([*folders, performance])
+    return [
+        replace(source, columns=source.columns | {GROUP_COLUMN: own or groups[source.group]})
+        for source in sources
+        for own in [plain_columns(source.columns).get(GROUP_COLUMN)]
+    ]
+
+
+SPLIT_COLUMN = "split"
+
+
+def with_split_column(sources: list[Source]) -> list[Source]:
+    """Add a column ``split`` where only a folder's or table's name tells it, so outputs keep it."""
+    columns = SplitColumns(source.columns for source in sources)
+    folders = SplitFolders(given_folders(sources))
+
+    def with_split(source: Source) -> Source:
+        is_stated = columns.has_roles and columns.split_of(source.columns)
+        if is_stated or SPLIT_COLUMN in plain_columns(source.columns):
+            return source
+        table = source.listed_in
+        role = role_of(table.stem) if table and role_of(table.stem) and is_table(table) else ""
+        folder = folders.find(absolute(source.audio).parent)
+        role = role or (folders.role_of(folder) if folder else "")
+        return replace(source, columns=source.columns | {SPLIT_COLUMN: role}) if role else source
+
+    return list(map(with_split, sources))
+
+
+def given_folders(sources: Sequence[Source]) -> set[Path]:
+    inputs = {source.listed_in for source in sources if source.listed_in}
+    return {path if path.is_dir() else path.parent for path in inputs}

@@ -6,54 +6,40 @@ that made it, or from its folder. Files are compared by inode, so that a link hi
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import xxhash
 
 from muda2.core.recipe import Recipe
-from muda2.corpus.attaching import NamedFiles
-from muda2.corpus.groups import performance_of
-from muda2.corpus.listing import absolute, is_table, list_sources, manifest_finder, user_columns
-from muda2.corpus.manifest import RUN_FILE
-from muda2.corpus.recipe_identity import drawn_files, pool_folders
-from muda2.corpus.source import Source
-from muda2.corpus.split_names import (
+from muda2.corpus.inputs.label_lookup import NamedFiles
+from muda2.corpus.inputs.listing import (
+    absolute,
+    is_table,
+    list_sources,
+    manifest_finder,
+    user_columns,
+)
+from muda2.corpus.inputs.source import Source
+from muda2.corpus.inputs.splits import (
     TEST,
     VALIDATION,
     Split,
     SplitColumns,
     SplitFolders,
-    plain_columns,
-    role_of,
+    given_folders,
+    performance_of,
+    with_split_column,
 )
+from muda2.corpus.manifest import RUN_FILE
+from muda2.corpus.outputs.recipe_files import drawn_files, pool_folders
 from muda2.errors import ParameterError
 from muda2.files.audio_reader import audio_files
 from muda2.files.folders import spelling_finder
 from muda2.files.label_files import read_tag_table
 from muda2.files.opening import open_input
 
-SPLIT_COLUMN = "split"
 _SAMPLED_BYTES = 2**18
-
-
-def with_split_column(sources: list[Source]) -> list[Source]:
-    """Add a column ``split`` where only a folder's or table's name tells it, so outputs keep it."""
-    columns = SplitColumns(source.columns for source in sources)
-    folders = SplitFolders(_given_folders(sources))
-
-    def with_split(source: Source) -> Source:
-        is_stated = columns.has_roles and columns.split_of(source.columns)
-        if is_stated or SPLIT_COLUMN in plain_columns(source.columns):
-            return source
-        table = source.listed_in
-        role = role_of(table.stem) if table and role_of(table.stem) and is_table(table) else ""
-        folder = folders.find(absolute(source.audio).parent)
-        role = role or (folders.role_of(folder) if folder else "")
-        return replace(source, columns=source.columns | {SPLIT_COLUMN: role}) if role else source
-
-    return list(map(with_split, sources))
 
 
 def refuse_mixing_splits(
@@ -105,11 +91,6 @@ def _drawn(recipe: Recipe) -> list[Path]:
     return list(dict.fromkeys(map(absolute, drawn_files(recipe))))
 
 
-def _given_folders(sources: Sequence[Source]) -> set[Path]:
-    inputs = {source.listed_in for source in sources if source.listed_in}
-    return {path if path.is_dir() else path.parent for path in inputs}
-
-
 def _listed_with(sources: Sequence[Source], drawn: list[Path]) -> Iterator[Source]:
     """Yield all that the tables of these sources list, also what was not chosen or not an input."""
     inputs = sorted({source.listed_in for source in sources if source.listed_in}, key=str)
@@ -145,7 +126,7 @@ def _splits_of_drawn(
     manifest_columns: dict[int, SplitColumns] = {}
     pools = set(map(absolute, pool_folders(recipe)))
     pools |= {path.parent for path in drawn if pools.isdisjoint(path.parents)}
-    corpus_folders = _given_folders(chosen)
+    corpus_folders = given_folders(chosen)
     given = pools | corpus_folders
     folders = SplitFolders(given | {folder.resolve() for folder in given})
     chosen_folders = {absolute(source.audio).parent for source in chosen}

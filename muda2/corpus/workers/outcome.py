@@ -40,7 +40,7 @@ def attempt(function: Callable[[Any], Any], item: Any) -> Outcome:
         return Outcome(error=" ".join(text.splitlines()), is_disk_full=_is_disk_full(error))
 
 
-def attempt_in_worker(token: str, shipment: Any, item: Any) -> Outcome:
+def attempt_in_worker(token: str, payload: Any, item: Any) -> Outcome:
     """`attempt`, on a function that is unpacked once for each run's `token`."""
 
     def call(item: Any) -> Any:
@@ -48,7 +48,7 @@ def attempt_in_worker(token: str, shipment: Any, item: Any) -> Outcome:
             _collect_notes()
             if token not in _functions:
                 _functions.clear()
-                _functions[token] = shipment.unpacked()
+                _functions[token] = payload.unpacked()
             function = _functions[token]
         return function(item)
 

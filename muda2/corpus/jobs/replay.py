@@ -14,25 +14,25 @@ from typing import Any
 import jams
 
 from muda2 import __version__
-from muda2.core.loading import LoadOptions, get_audio
 from muda2.core.record import Record, stored_record
-from muda2.core.recording import Recording
-from muda2.core.saving import save
-from muda2.corpus.attaching import jams_pairings
-from muda2.corpus.comparing import StoredOutput
-from muda2.corpus.ledger import Ledger, Receipt, Stamp, digest, file_status, stamped_read
-from muda2.corpus.listing import absolute, list_jams
-from muda2.corpus.manifest import MANIFEST, Row, is_manifest, read_manifest
-from muda2.corpus.out_folder import (
+from muda2.corpus.inputs.label_lookup import jams_pairings
+from muda2.corpus.inputs.listing import absolute, list_jams
+from muda2.corpus.manifest import MANIFEST, Row, drawn_columns, is_manifest, read_manifest
+from muda2.corpus.outputs.folder import OutputFolder
+from muda2.corpus.outputs.receipts import Receipt, Stamp, digest, file_status, stamped_read
+from muda2.corpus.outputs.resuming import StoredOutput
+from muda2.corpus.outputs.settings import (
     claimed,
     manifest_on_failure,
     refuse_inputs_inside,
     write_manifest,
 )
-from muda2.corpus.rows import drawn_columns
-from muda2.corpus.runner import Runner
+from muda2.corpus.workers.runner import Runner
 from muda2.errors import InputError, ReplayError
-from muda2.files.jams_reader import read_jams
+from muda2.jams_io.loading import get_audio
+from muda2.jams_io.reader import read_jams
+from muda2.jams_io.saving import save
+from muda2.model import LoadOptions, Recording
 from muda2.replaying import (
     AssetFinder,
     Published,
@@ -76,7 +76,7 @@ class LoadedSource:
 
 @dataclass
 class ReplayJob:
-    ledger: Ledger
+    ledger: OutputFolder
     source: Path
     assets: list[Path]
     annotations: Path | None = None
@@ -276,7 +276,7 @@ def _withdrawn_files(paths: Sequence[Path]) -> set[Path]:
     return {
         absolute(folder / name)
         for folder in filter(Path.is_dir, paths)
-        for receipt in Ledger(folder).receipts().values()
+        for receipt in OutputFolder(folder).receipts().values()
         if not receipt.is_listed
         for name in receipt.files
     }

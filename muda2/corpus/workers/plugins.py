@@ -57,7 +57,7 @@ def load_plugins(names: Iterable[str | Path]) -> list[Plugin]:
 
 
 @dataclass(frozen=True)
-class Shipment:
+class WorkerPayload:
     """A function, with all that the sender has registered, for a worker of the same run."""
 
     plugins: list[Plugin]
@@ -66,7 +66,7 @@ class Shipment:
     function: bytes
 
     @classmethod
-    def of(cls, function: Any, plugins: list[Plugin]) -> "Shipment":
+    def of(cls, function: Any, plugins: list[Plugin]) -> "WorkerPayload":
         rules, kinds = {}, {id(kind): name for name, kind in KINDS.items()}
         for namespace, rule in RULES.items():
             if rule.pitch and not getattr(rule.pitch, "__module__", "").startswith("muda2."):
