@@ -1,7 +1,8 @@
 from . import deformers as deformers
 from . import study as study
 from . import training as training
-from .core.by_label import ByLabel as ByLabel
+from .arrays import augment as augment
+from .core.combinators import ByLabel as ByLabel
 from .core.combinators import Bypass as Bypass
 from .core.combinators import Maybe as Maybe
 from .core.combinators import OneOf as OneOf
@@ -15,18 +16,22 @@ from .core.distributions import LogNormal as LogNormal
 from .core.distributions import LogUniform as LogUniform
 from .core.distributions import Normal as Normal
 from .core.distributions import Uniform as Uniform
-from .core.loading import get_audio as get_audio
-from .core.loading import jam_pack as jam_pack
-from .core.loading import load_jam_audio as load_jam_audio
+from .core.muda_hooks import BaseTransformer as BaseTransformer
 from .core.parameters import Number as Number
-from .core.saving import save as save
-from .core.transformer import BaseTransformer as BaseTransformer
+from .core.parameters import Numbers as Numbers
+from .corpus.discovery import find_sources as find_sources
 from .corpus.jobs.augment import augment_corpus as augment_corpus
 from .errors import InputError as InputError
 from .errors import LabelError as LabelError
 from .errors import MudaError as MudaError
 from .errors import ParameterError as ParameterError
 from .errors import ReplayError as ReplayError
+from .files.label_files import export_labels as export_labels
+from .files.label_files import import_labels as import_labels
+from .jams_io.loading import get_audio as get_audio
+from .jams_io.loading import jam_pack as jam_pack
+from .jams_io.loading import load_jam_audio as load_jam_audio
+from .jams_io.saving import save as save
 from .labels import Effect as Effect
 from .labels import PitchCurve as PitchCurve
 from .labels import TimeMap as TimeMap
@@ -37,7 +42,6 @@ from .recipes import serialize as serialize
 from .replaying import replay as replay
 from .report.viewing import plot as plot
 from .report.viewing import show as show
-from .training.arrays import augment as augment
 from .training.frames import to_frames as to_frames
 from .validation import validate as validate
 

@@ -101,7 +101,9 @@ class Union(Group):
         if options.one:
             yield from self._one_of(recording, options, self._counts(recording))
             return
-        turns = deque(recipe.iter_outputs(recording.in_branch(name), options) for name, recipe in self.steps)
+        turns = deque(
+            recipe.iter_outputs(recording.in_branch(name), options) for name, recipe in self.steps
+        )
         while turns:
             outputs = turns.popleft()
             if (output := next(outputs, None)) is not None:

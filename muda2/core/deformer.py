@@ -128,7 +128,9 @@ class DeclaredParameters(BaseDeformer, abstract=True):
     def most_outputs(self) -> float:
         return self._n_states
 
-    def draw_states(self, recording: Recording, options: DrawOptions) -> Iterable[tuple[int, State]]:
+    def draw_states(
+        self, recording: Recording, options: DrawOptions
+    ) -> Iterable[tuple[int, State]]:
         total = self._n_states
         rng: Any = None
         for index in [options.pick(recording.seed_path, total)] if options.one else range(total):
@@ -191,7 +193,11 @@ class DeclaredParameters(BaseDeformer, abstract=True):
     def _is_random(self) -> bool:
         options = (option for choices in self.checked_options.values() for option in choices)
         has_own_draw = type(self).draw is not DeclaredParameters.draw
-        return has_own_draw or self.rng is not None or any(isinstance(o, Distribution) for o in options)
+        return (
+            has_own_draw
+            or self.rng is not None
+            or any(isinstance(o, Distribution) for o in options)
+        )
 
 
 def _signature(owners: dict[str, type]) -> inspect.Signature:
@@ -205,7 +211,11 @@ def _signature(owners: dict[str, type]) -> inspect.Signature:
         names = list(annotations)
         is_named = "_" in names and name in names[names.index("_") :]
         by_position = owner is next(iter(owners.values())) and not is_named
-        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD if by_position else inspect.Parameter.KEYWORD_ONLY
+        kind = (
+            inspect.Parameter.POSITIONAL_OR_KEYWORD
+            if by_position
+            else inspect.Parameter.KEYWORD_ONLY
+        )
         annotation = annotations.get(name, inspect.Parameter.empty)
         default = vars(owner)[name].default
         listed.append(inspect.Parameter(name, kind, default=default, annotation=annotation))

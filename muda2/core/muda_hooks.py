@@ -77,7 +77,9 @@ class BaseTransformer(BaseDeformer, abstract=True):
         """Get, within `states`, the source of draws that follows the run's seed."""
         return _generator.get(None) or np.random.default_rng()
 
-    def draw_states(self, recording: Recording, options: DrawOptions) -> Iterable[tuple[int, State]]:
+    def draw_states(
+        self, recording: Recording, options: DrawOptions
+    ) -> Iterable[tuple[int, State]]:
         if is_built_in(type(self).states):
             return super().draw_states(recording, options)
         states = self._call_states(recording, options)
@@ -111,10 +113,15 @@ class BaseTransformer(BaseDeformer, abstract=True):
         if recording.shape != change.shape:
             self._check_length(recording, change, label_hooks)
         if not is_built_in(cls.metadata):
-            metadata = jams_io.build_object("file_metadata", recording.metadata.get("file_metadata", {}))
+            metadata = jams_io.build_object(
+                "file_metadata", recording.metadata.get("file_metadata", {})
+            )
             metadata.duration = before.duration
             self.metadata(metadata, deep_copy(change.state))
-            recording.metadata = {**recording.metadata, "file_metadata": jams_io.fields_of(metadata)}
+            recording.metadata = {
+                **recording.metadata,
+                "file_metadata": jams_io.fields_of(metadata),
+            }
             if not recording.mixture.has_samples and recording.shape == before:
                 recording.mixture = Signal(before.with_length(metadata.duration * before.sr))
         for pattern, function in label_hooks.items():
@@ -125,7 +132,9 @@ class BaseTransformer(BaseDeformer, abstract=True):
                     function(annotation, deep_copy(change.state))
                     labels[index] = jams_io.table_from_annotation(annotation)
 
-    def _call_states(self, recording: Recording, options: DrawOptions) -> Iterator[tuple[int, State]]:
+    def _call_states(
+        self, recording: Recording, options: DrawOptions
+    ) -> Iterator[tuple[int, State]]:
         jam, states = jams_io.to_jams(recording.shared()), None
         for index in count():
             token = _generator.set(options.generator(f"{recording.seed_path}/{index}"))

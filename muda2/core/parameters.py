@@ -46,7 +46,9 @@ class Parameter(Any):
         """Check and list the options. A ParameterError says what is wrong with them."""
         if given is None and self.default is None:
             return [None]
-        is_many = isinstance(given, list | tuple | range) or (type(given) is np.ndarray and given.ndim)
+        is_many = isinstance(given, list | tuple | range) or (
+            type(given) is np.ndarray and given.ndim
+        )
         options = [self.checked(item) for item in (given if is_many and self.varies else [given])]
         if not options:
             raise ParameterError("is an empty list")

@@ -40,7 +40,9 @@ class BaseDeformer(Recipe, abstract=True):
     # A replayed state holds a file as the text of its path, and not as an `Asset`.
     takes_paths_as_text: ClassVar[bool] = True
 
-    def draw_states(self, recording: Recording, options: DrawOptions) -> Iterable[tuple[int, State]]:
+    def draw_states(
+        self, recording: Recording, options: DrawOptions
+    ) -> Iterable[tuple[int, State]]:
         """Yield each state with its index; under ``options.one``, only one of them."""
         raise NotImplementedError(f"{type(self).__name__} needs a states method")
 
@@ -140,7 +142,9 @@ def _symbol_steps(before: Recording, semitones: float, recorded_state: State) ->
     """
     total, steps_so_far = before.history.total_shift
     total += semitones
-    has_symbols = any(len(table) and rule_for(table.namespace).uses_steps for table in before.labels)
+    has_symbols = any(
+        len(table) and rule_for(table.namespace).uses_steps for table in before.labels
+    )
     if has_symbols and not is_whole(total) and "tuning" not in recorded_state:
         shifts = (entry.state for entry in before.history.entries if entry.semitones is not None)
         earlier = [state["tuning"] for state in shifts if "tuning" in state]

@@ -1,6 +1,5 @@
 """Saturation, coarse sampling and surface noise."""
 
-
 import numpy as np
 
 from muda2 import json_schema as js

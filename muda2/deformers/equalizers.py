@@ -1,6 +1,5 @@
 """Raise or lower parts of the spectrum with two-pole peaks and shelves."""
 
-
 import numpy as np
 
 from muda2 import json_schema as js

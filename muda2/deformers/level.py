@@ -1,6 +1,5 @@
 """Change the level, by one gain for all channels. Nothing is clipped, and silence stays silent."""
 
-
 import numpy as np
 
 from muda2 import json_schema as js

@@ -76,7 +76,9 @@ def read_excerpt(path: Path, shape: AudioShape, start_s: float) -> Samples:
     return read_asset(path, shape.sr, start, shape.n_samples, channels=shape.channels)
 
 
-def tag_sounds(tag: str | bool | None, sounds: list[tuple[float, float, Asset]]) -> list[LabelTable]:
+def tag_sounds(
+    tag: str | bool | None, sounds: list[tuple[float, float, Asset]]
+) -> list[LabelTable]:
     """Label each (time, duration, file) in one ``tag_open`` table; without a tag, give none."""
     if not tag:
         return []

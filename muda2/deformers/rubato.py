@@ -37,7 +37,9 @@ class TimeWarp(EngineDeformer):
     depth: Numbers = Number(0.1, 0, 1)
     period_s: Numbers = Number(2.0, 0.1, 600)
     _: KW_ONLY
-    anchors: Sequence[Sequence[float]] | np.ndarray | None = Data(None, js.array(js.array(js.SECONDS, 2, 2), 1))
+    anchors: Sequence[Sequence[float]] | np.ndarray | None = Data(
+        None, js.array(js.array(js.SECONDS, 2, 2), 1)
+    )
 
     drawn = {"tempos": js.array(js.number(-1, 1), 2)}
     needs_input_length = True

@@ -12,6 +12,7 @@ import orjson
 from muda2.errors import InputError
 from muda2.files.opening import decode_text, open_input
 
+JAMS_SUFFIXES = (".jams", ".jamz")
 MAX_JSON_BYTES = 128 * 2**20
 MAX_JSON_ITEMS = 10_000_000
 MAX_JSON_DEPTH = 100

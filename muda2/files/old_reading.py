@@ -29,8 +29,8 @@ def old_reading(path: str | Path) -> Path:
     return marked
 
 
-def readings(path: Path, record: dict[str, Any]) -> Iterator[Path]:
+def readings(path: Path, record: Any) -> Iterator[Path]:
     """Yield the ways in which a file may have been read for the record of a source or an asset."""
     yield path
-    if "probe" in record:  # Only the record of a lossy file has one.
+    if record.probe is not None:  # Only the record of a lossy file has one.
         yield old_reading(path)

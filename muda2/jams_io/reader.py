@@ -25,7 +25,9 @@ _FIELDS = jams.Observation._fields
 def read_jams(path: AnyPath) -> jams.JAMS:
     """Read a .jams or .jamz file as it is. Labels that break their schema load too."""
     document = read_document(path)
-    return build_jams(document | {"annotations": []}, map(table_from_document, document["annotations"]))
+    return build_jams(
+        document | {"annotations": []}, map(table_from_document, document["annotations"])
+    )
 
 
 @collector_paused()
@@ -72,7 +74,9 @@ def _complete(name: str, given: Document, where: str, sandbox: Document | None =
             sandbox[key] = value
         elif key in CLASSES:
             value = _object(value, f"{where}: {key}")
-            fields[key] = value if key in FREE_FORM else _complete(key, value, f"{where}: {key}", sandbox)
+            fields[key] = (
+                value if key in FREE_FORM else _complete(key, value, f"{where}: {key}", sandbox)
+            )
         elif key in ("time", "duration") and not (value is None or _is_seconds(value)):
             raise InputError(f"{where}: {key} is {value!r:.40}; give a number of seconds")
         else:

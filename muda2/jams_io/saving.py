@@ -136,7 +136,9 @@ def _refuse_paths(audio_path: Path | None, jams_path: Path, history: History) ->
     for path in filter(None, (audio_path, jams_path)):
         if path.is_dir():
             raise InputError(f"{path}: this is a folder; give the name of a file")
-        if path.exists() and any(Path(used).exists() and path.samefile(used) for used in history.paths):
+        if path.exists() and any(
+            Path(used).exists() and path.samefile(used) for used in history.paths
+        ):
             raise InputError(
                 f"{path}: this is one of the output's sources; save under another name"
             )

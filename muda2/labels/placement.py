@@ -98,7 +98,9 @@ def within(times: Times, spans: Sequence[Span]) -> NDArray[np.bool_]:
     return np.array(spans).ravel().searchsorted(times + SAME_TIME_S, "right") % 2 == 1
 
 
-def outside_silence(placed: Placement, silence: Sequence[Span], instant_below_s: float) -> Placement:
+def outside_silence(
+    placed: Placement, silence: Sequence[Span], instant_below_s: float
+) -> Placement:
     """Keep the parts of the rows that lie outside the silence."""
     edges = [-np.inf, *chain.from_iterable(silence), np.inf]
     windows = zip(edges[::2], edges[1::2], strict=True)

@@ -85,7 +85,9 @@ def retime(
     """Move the rows, let `rule` update their values, and label the silence."""
     is_held = holds_change_points(table, kind)
     if is_held:
-        table = replace(table, durations=next_changes(table, timeline.source_duration) - table.times)
+        table = replace(
+            table, durations=next_changes(table, timeline.source_duration) - table.times
+        )
     change = _move(table, kind, timeline)
     table = change.table
     if rule and len(table):

@@ -61,7 +61,9 @@ def _missing_points(grid: Times, hop: float, low: float, high: float) -> tuple[T
 
 def _unvoiced(values: Column) -> Column:
     if values.dtype == object:
-        points = (v | {"frequency": 0.0, "voiced": False} if type(v) is dict else 0.0 for v in values)
+        points = (
+            v | {"frequency": 0.0, "voiced": False} if type(v) is dict else 0.0 for v in values
+        )
         return np.fromiter(points, object, len(values))
     unvoiced = np.zeros_like(values)
     if values.dtype.names:

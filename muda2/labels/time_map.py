@@ -132,7 +132,10 @@ class TimeMap:
     def windows(self, source_duration: float) -> list[Span]:
         """List the span of the source that each passage keeps; an end with no cut is infinite."""
         windows = [
-            (-np.inf if passage.source[0] <= 0 else float(passage.source[0]), float(passage.source[-1]))
+            (
+                -np.inf if passage.source[0] <= 0 else float(passage.source[0]),
+                float(passage.source[-1]),
+            )
             for passage in self.passages
         ]
         start, end = windows[-1]
@@ -145,7 +148,9 @@ class TimeMap:
         """Find the first and last moment at which a span of the source is heard, if it is."""
         times = [
             max(0.0, float(passage(time)))
-            for passage, (low, high) in zip(self.passages, self.windows(source_duration), strict=True)
+            for passage, (low, high) in zip(
+                self.passages, self.windows(source_duration), strict=True
+            )
             if start < high - SAME_TIME_S and (end > low + SAME_TIME_S or start >= low)
             for time in (max(start, low), min(end, high))
         ]
@@ -157,4 +162,6 @@ class TimeMap:
 
 def _passage(pieces: Times) -> Passage:
     source, output = np.concatenate([pieces[:, ::2], pieces[-1:, 1::2]]).T.copy()
-    return Passage(source, output) if source[0] < source[-1] else Passage(source[::-1], output[::-1])
+    return (
+        Passage(source, output) if source[0] < source[-1] else Passage(source[::-1], output[::-1])
+    )

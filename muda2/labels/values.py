@@ -148,4 +148,6 @@ def _numbers(values: Column, read: Callable[[Any], float], strict: bool) -> Time
                 raise
             return math.nan
 
-    return values.astype(float) if values.dtype != object else np.fromiter(map(number, values), float)
+    return (
+        values.astype(float) if values.dtype != object else np.fromiter(map(number, values), float)
+    )

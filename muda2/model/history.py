@@ -19,6 +19,7 @@ from muda2.dsp.identity import fingerprint, probe, sample_hash
 from muda2.errors import InputError, ParameterError
 from muda2.files.audio_info import AudioInfo
 from muda2.files.audio_writer import Encoded
+from muda2.files.identity import same_samples
 from muda2.labels.apply import check_on_unknown
 from muda2.model.history_schema import FORMAT, MAX_STEPS, layout_faults
 
@@ -115,7 +116,9 @@ class OutputInfo:
     def from_encoded(cls, encoded: Encoded, format: str) -> "OutputInfo":
         """Identify an output by the samples that its file holds."""
         y = encoded.samples
-        return cls(format, encoded.subtype, encoded.gain, y.shape[-1], sample_hash(y), fingerprint(y))
+        return cls(
+            format, encoded.subtype, encoded.gain, y.shape[-1], sample_hash(y), fingerprint(y)
+        )
 
 
 @dataclass(frozen=True)
@@ -151,6 +154,11 @@ class SourceInfo:
     @property
     def duration(self) -> float:
         return self.n_samples / self.sr
+
+    def matches(self, other: "SourceInfo") -> bool:
+        """Tell whether both identify the same audio."""
+        has_same_length = (self.sr, self.n_samples) == (other.sr, other.n_samples)
+        return has_same_length and same_samples(self, other)
 
 
 @dataclass(frozen=True)
@@ -218,11 +226,11 @@ class History:
         stored = {
             "format": FORMAT,
             "version": self.version or build_versions(),
-            "sources": list(map(_without_defaults, self.sources)),
+            "sources": list(map(changed_fields, self.sources)),
             "history": [entry.to_json() for entry in self.entries],
         }
         optional = {
-            "output": self.output and _without_defaults(self.output),
+            "output": self.output and changed_fields(self.output),
             "inherited": list(self.inherited),
             "_paths": list(self.paths),
         }
@@ -257,7 +265,9 @@ class History:
         return replace(self, sources=(*earlier, source), output=None, version=None)
 
     def with_inherited(self, faults: list[str]) -> "History":
-        return replace(self, inherited=tuple(sorted({*self.inherited, *faults}))) if faults else self
+        return (
+            replace(self, inherited=tuple(sorted({*self.inherited, *faults}))) if faults else self
+        )
 
 
 def refuse_too_many_steps(n_steps: int) -> None:
@@ -290,6 +300,7 @@ def _paths_as_names(value: Any, is_path: bool = False) -> Any:
     return PureWindowsPath(value).name if is_path and isinstance(value, str) else value
 
 
-def _without_defaults(info: Any) -> Json:
+def changed_fields(info: Any) -> Json:
+    """Give the fields of a dataclass that differ from their defaults, as JSON."""
     given = ((f.name, value) for f in fields(info) if (value := vars(info)[f.name]) != f.default)
-    return {key: _without_defaults(value) if is_dataclass(value) else value for key, value in given}
+    return {key: changed_fields(value) if is_dataclass(value) else value for key, value in given}

@@ -98,4 +98,8 @@ def _is_same_file(earlier: SourceInfo, source: SourceInfo, is_whole: bool) -> bo
     if earlier.hash == source.hash:
         return True
     # Hashes of different windows say nothing, so the name must.
-    return (earlier.load.cuts or not is_whole) and earlier.name is not None and earlier.name == source.name
+    return (
+        (earlier.load.cuts or not is_whole)
+        and earlier.name is not None
+        and earlier.name == source.name
+    )

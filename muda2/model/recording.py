@@ -71,7 +71,9 @@ class Recording:
     def from_samples(cls, y: Samples, sr: int, labels: Sequence[LabelTable] = ()) -> "Recording":
         """Build a recording that starts from these samples."""
         history = History(sources=(SourceInfo.from_samples(y, sr),))
-        return cls(Signal.from_samples(y, sr), labels, history, {}, Tuning(y, sr), _identity(history))
+        return cls(
+            Signal.from_samples(y, sr), labels, history, {}, Tuning(y, sr), _identity(history)
+        )
 
     def with_audio(self, y: Samples, sr: int, source: SourceInfo | None = None) -> "Recording":
         """Give the labels `y` as their audio, which `source` identifies if it is new to them."""

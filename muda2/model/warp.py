@@ -45,7 +45,9 @@ class Warp(Signal):
         return abs(self.semitones) <= MAX_SEMITONES and steepest <= MAX_RATE
 
 
-def warp_signal(signal: Signal, shape: AudioShape, effect: Effect, engine: str, fuse: bool) -> Signal:
+def warp_signal(
+    signal: Signal, shape: AudioShape, effect: Effect, engine: str, fuse: bool
+) -> Signal:
     """Apply an effect's constant shift and uncut map; return `signal` itself if nothing moves.
 
     With `fuse`, the result starts again from the base of a `Warp`, rendered or not.

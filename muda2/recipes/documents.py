@@ -14,13 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from muda2.core import by_label  # noqa: F401  (defining a class is what registers it)
 from muda2.core.combinators import Group
 from muda2.core.deformer import Deformer
 from muda2.core.distributions import Distribution
+from muda2.core.json_values import to_json_value
 from muda2.core.parameters import Files
-from muda2.core.recipe import BUILT_IN, CUSTOM, Recipe, is_built_in
-from muda2.core.snapshot import plain
+from muda2.core.recipe import BUILT_IN, CUSTOM, Recipe, find_custom, is_built_in
 from muda2.deformers import BackgroundNoise, ColoredNoise
 from muda2.dsp.noise import COLORS
 from muda2.errors import ParameterError
@@ -36,14 +35,28 @@ MAPPING_ARGUMENTS = ("recipes",)
 
 
 def serialize(recipe: Recipe, **json_options: Any) -> str:
-    """A deformer or a combination as JSON, which is also a recipe file."""
+    """Write a deformer or a combination as JSON, which is also a recipe file.
+
+    Parameters
+    ----------
+    recipe
+        The deformer or combination.
+    **json_options
+        Passed to `json.dumps`.
+
+    Examples
+    --------
+    >>> from muda2.deformers import PitchShift
+    >>> json.loads(serialize(PitchShift([-1, 1])))["PitchShift"]["n_semitones"]
+    [-1, 1]
+    """
     if not isinstance(recipe, Recipe):
         raise ParameterError(f"{recipe!r:.60} is not a deformer or a combination of them")
     return json.dumps(to_document(recipe), **json_options)
 
 
 def to_document(recipe: Recipe, path_text: Callable[[Path], str] = str) -> dict[str, Any]:
-    """The recipe as data. `path_text` writes each of its files, given as an absolute path."""
+    """Convert a recipe to plain data. `path_text` writes each of its files, given as an absolute path."""
     return {"format": FORMAT} | _node(recipe, path_text)
 
 
@@ -57,10 +70,10 @@ def _node(recipe: Recipe, path_text: Callable[[Path], str]) -> dict[str, Any]:
             return {key: item and _node(item, path_text) for key, item in value.items()}
         if isinstance(recipe, Deformer) and isinstance(files := recipe.parameters.get(name), Files):
             return _each_path(value, files, lambda path: path_text(path.absolute()))
-        return plain(value)
+        return to_json_value(value)
 
     key = ("" if is_built_in(type(recipe)) else CUSTOM_PREFIX) + type(recipe).__name__
-    return {key: {name: written(name, value) for name, value in recipe._arguments().items()}}
+    return {key: {name: written(name, value) for name, value in recipe.init_arguments().items()}}
 
 
 def _each_path(value: Any, files: Files, change: Callable[[Path], str]) -> Any:
@@ -71,26 +84,24 @@ def _each_path(value: Any, files: Files, change: Callable[[Path], str]) -> Any:
 
 
 @dataclass
-class Builder:
+class RecipeBuilder:
     """Makes the recipe of a document whose relative paths start at `folder`."""
 
     folder: Path = Path()
     noise: Any = None
     used_noise: bool = False
 
-    def recipe(self, document: Any) -> Recipe:
+    def build(self, document: Any) -> Recipe:
         if isinstance(document, list):
             document = {"Pipeline": {"steps": document}}
-        if isinstance(document, dict) and document.get("format", FORMAT) not in (
-            FORMAT,
-            str(FORMAT),
-        ):
+        format = document.get("format", FORMAT) if isinstance(document, dict) else FORMAT
+        if format not in (FORMAT, str(FORMAT)):
             raise ParameterError(
-                f"it has format {document['format']!r:.20}, and this muda2 reads {FORMAT}; upgrade"
+                f"it has format {format!r:.20}, and this muda2 reads {FORMAT}; upgrade"
             )
-        return self._built(document, ("format", "description", "$schema"))
+        return self._build(document, ("format", "description", "$schema"))
 
-    def _built(self, node: Any, extras: tuple[str, ...] = ()) -> Recipe:
+    def _build(self, node: Any, extras: tuple[str, ...] = ()) -> Recipe:
         node = {node: {}} if isinstance(node, str) else node
         names = [key for key in node if key not in extras] if isinstance(node, dict) else []
         if len(names) != 1:
@@ -117,13 +128,13 @@ class Builder:
         if issubclass(cls, Group) and name == "steps" and isinstance(value, list):
             return [self._step(step) for step in value]
         if is_built_in(cls) and name in NODE_ARGUMENTS and value is not None:
-            return self._built(value)
+            return self._build(value)
         if is_built_in(cls) and name in MAPPING_ARGUMENTS and isinstance(value, dict):
-            return {key: node if node is None else self._built(node) for key, node in value.items()}
+            return {key: node if node is None else self._build(node) for key, node in value.items()}
         return _with_distributions(value)
 
     def _step(self, node: Any) -> Any:
-        recipe = self._built(node, ("name",))
+        recipe = self._build(node, ("name",))
         return (
             (str(node["name"]), recipe)
             if isinstance(node, dict) and node.get("name") is not None
@@ -144,11 +155,10 @@ class Builder:
 
 
 def find_class(name: str) -> type[Recipe]:
-    """The registered class of this name. Nothing is ever imported."""
-    known = CUSTOM | {CUSTOM_PREFIX + key: cls for key, cls in CUSTOM.items()} | BUILT_IN
-    if name in known:
-        return known[name]
-    folded = {key.lower(): key for key in known}
+    """Find the registered class of this name. Nothing is ever imported."""
+    if found := BUILT_IN.get(name) or find_custom(name.removeprefix(CUSTOM_PREFIX)):
+        return found
+    folded = {key.lower(): key for key in [*CUSTOM, *BUILT_IN]}
     close = difflib.get_close_matches(name[:80].lower().replace("_", ""), folded, 1, 0.75)
     fix = (
         f"did you mean {folded[close[0]]}?"
@@ -177,7 +187,7 @@ def _with_distributions(value: Any) -> Any:
     if name not in Distribution.by_name:
         return value
     try:
-        return Distribution.by_name[name].of(list(arguments))
+        return Distribution.by_name[name].from_list(list(arguments))
     except TypeError:
         raise ParameterError(
             f"{name} takes its numbers as a list, as in {{Uniform: [0, 1]}}"

@@ -9,19 +9,19 @@ from muda2.core.combinators import Pipeline
 from muda2.core.recipe import Recipe
 from muda2.errors import ParameterError, naming
 from muda2.files.opening import read_text
-from muda2.from_muda import is_muda_recipe, translated_recipe
-from muda2.recipes.documents import NOISE_PLACEHOLDER, Builder
+from muda2.from_muda import is_muda_recipe, translate_recipe
+from muda2.recipes.documents import NOISE_PLACEHOLDER, RecipeBuilder
 from muda2.recipes.yaml_reader import MAX_BYTES, parse_yaml
 
 
 def built_in_recipes() -> dict[str, Path]:
-    """The file of each recipe that comes with muda2, by name."""
+    """List the file of each recipe that comes with muda2, by name."""
     folder = Path(str(resources.files("muda2.recipes") / "built_in"))
     return {path.stem: path for path in sorted(folder.glob("*.yaml"), key=lambda path: path.stem)}
 
 
 def load_recipe(recipe: Any, *, noise: Any = None) -> Recipe:
-    """The deformer or combination that a recipe describes.
+    """Build the deformer or combination that a recipe describes.
 
     Parameters
     ----------
@@ -31,8 +31,17 @@ def load_recipe(recipe: Any, *, noise: Any = None) -> Recipe:
     noise
         The folder or files for a recipe that says ``files: $noise``. Without it, such a recipe
         takes white, pink and brownian noise in turn.
+
+    Examples
+    --------
+    >>> import muda2
+    >>> recipe = load_recipe("mcfee2015-ptbc", noise="noise/")
+    >>> len(list(recipe.transform(muda2.load_jam_audio("song.jams", "song.wav"), audio=False)))
+    108
     """
-    builder, name = Builder(noise=noise), "the recipe"
+    if isinstance(recipe, Recipe) and noise is None:
+        return recipe
+    builder, name = RecipeBuilder(noise=noise), "the recipe"
     if isinstance(recipe, Recipe):
         built = recipe
     elif isinstance(recipe, list | tuple):
@@ -45,7 +54,7 @@ def load_recipe(recipe: Any, *, noise: Any = None) -> Recipe:
                 f"{name:.200}: no such file, nor one of the recipes {', '.join(known)}"
             )
         builder.folder = path.parent
-        built = _built(read_text(path, MAX_BYTES), name, builder)
+        built = _build(read_text(path, MAX_BYTES), name, builder)
     else:
         raise ParameterError(f"{recipe!r:.60} is not a recipe: give a name, a file or a deformer")
     if noise is not None and not builder.used_noise:
@@ -56,13 +65,24 @@ def load_recipe(recipe: Any, *, noise: Any = None) -> Recipe:
 
 
 def deserialize(encoded: str | bytes) -> Recipe:
-    """The deformer or combination in a string from `serialize`, ours or muda's, or in YAML."""
+    """Build a deformer or a combination from a string.
+
+    Parameters
+    ----------
+    encoded
+        What `serialize` gave, ours or muda's, or a recipe in YAML.
+
+    Examples
+    --------
+    >>> deserialize("PitchShift: {n_semitones: [-1, 1]}").n_semitones
+    [-1, 1]
+    """
     if not isinstance(encoded, str | bytes):
         raise ParameterError(f"deserialize needs a string, not {type(encoded).__name__}")
-    return _built(encoded, "the recipe", Builder())
+    return _build(encoded, "the recipe", RecipeBuilder())
 
 
-def _built(content: str | bytes, name: str, builder: Builder) -> Recipe:
+def _build(content: str | bytes, name: str, builder: RecipeBuilder) -> Recipe:
     with naming(name):
         document = parse_yaml(content)
-        return builder.recipe(translated_recipe(document) if is_muda_recipe(document) else document)
+        return builder.build(translate_recipe(document) if is_muda_recipe(document) else document)

@@ -2,12 +2,12 @@
 
 import inspect
 
-from muda2.core import json_schema as js
+from muda2 import json_schema as js
 from muda2.core.combinators import Group
 from muda2.core.deformer import Deformer
-from muda2.core.json_schema import Schema
 from muda2.core.recipe import BUILT_IN, Recipe
-from muda2.core.schemas import DRAFT, distribution_schema, params_schema
+from muda2.core.schemas import distribution_schema, params_schema
+from muda2.json_schema import Schema
 from muda2.recipes.documents import CUSTOM_PREFIX, FORMAT, MAPPING_ARGUMENTS, NODE_ARGUMENTS
 
 _NODE = js.reference("node")
@@ -38,7 +38,7 @@ def recipe_schema() -> Schema:
     node = js.fields(beside | classes, optional=beside | classes)
     node |= {"patternProperties": {f"^{CUSTOM_PREFIX[:-1]}[.]": {}}, "minProperties": 1}
     return {
-        "$schema": DRAFT,
+        "$schema": js.DRAFT,
         "title": f"A muda2 recipe, format {FORMAT}",
         "anyOf": [_NODE, js.array(_NODE, 1)],
         "definitions": {

@@ -6,8 +6,8 @@ from typing import Any
 import jams
 import numpy as np
 
-from muda2.core.loading import get_audio
 from muda2.errors import InputError, ParameterError
+from muda2.jams_io.loading import get_audio
 from muda2.training.vocabulary import NO_CLASS
 
 
@@ -17,6 +17,11 @@ def collate(items: Sequence[Any]) -> Any:
     JAMS become ``{"audio", "lengths", "sr", "jams"}``. Dicts and tuples are collated field by
     field. Arrays are padded at their ends to the largest: signed integers with -1, which is no
     class, and others with 0. Anything else is listed.
+
+    Parameters
+    ----------
+    items
+        What a data set gave, all of one structure.
 
     Examples
     --------
@@ -29,14 +34,14 @@ def collate(items: Sequence[Any]) -> Any:
     if any(_layout(item) != _layout(first) for item in items):
         raise InputError("the items of a batch differ in their fields; give each the same ones")
     if isinstance(first, jams.JAMS):
-        return _of_jams(items)
+        return _collate_jams(items)
     if isinstance(first, Mapping):
         return {key: collate([item[key] for item in items]) for key in first}
     if isinstance(first, tuple):
         fields = [collate(column) for column in zip(*items, strict=True)]
         return type(first)(*fields) if hasattr(first, "_fields") else tuple(fields)
     if all(hasattr(item, "__array__") or isinstance(item, int | float) for item in items):
-        return _padded([np.asarray(item) for item in items])
+        return _pad_and_stack([np.asarray(item) for item in items])
     return list(items)
 
 
@@ -46,17 +51,22 @@ def _layout(item: Any) -> Any:
     return len(item) if isinstance(item, tuple) else "JAMS" if isinstance(item, jams.JAMS) else None
 
 
-def _of_jams(items: Sequence[jams.JAMS]) -> dict[str, Any]:
+def _collate_jams(items: Sequence[jams.JAMS]) -> dict[str, Any]:
     signals, rates = zip(*map(get_audio, items), strict=True)
     if len(set(rates)) > 1:
         raise InputError(f"a batch mixes the rates {sorted(set(rates))}; give the data set sr=")
     if len({y.shape[:-1] for y in signals}) > 1:
         raise InputError("a batch mixes numbers of channels; give the data set mono=True")
     lengths = np.array([y.shape[-1] for y in signals])
-    return {"audio": _padded(signals), "lengths": lengths, "sr": rates[0], "jams": list(items)}
+    return {
+        "audio": _pad_and_stack(signals),
+        "lengths": lengths,
+        "sr": rates[0],
+        "jams": list(items),
+    }
 
 
-def _padded(arrays: Sequence[np.ndarray]) -> np.ndarray:
+def _pad_and_stack(arrays: Sequence[np.ndarray]) -> np.ndarray:
     shapes = sorted({array.shape for array in arrays}, key=len)
     if len(shapes[0]) != len(shapes[-1]):
         raise InputError(

@@ -7,16 +7,17 @@ from typing import Any
 
 import jams
 
-from muda2.core.loading import LoadOptions
-from muda2.core.seeding import Run
+from muda2.core.seeding import DrawOptions
 from muda2.corpus.inputs.leaks import refuse_mixing_splits
 from muda2.corpus.inputs.source import Source
 from muda2.deformers.editing import MAX_S, MIN_S
 from muda2.errors import MudaError, ParameterError
+from muda2.jams_io import to_jams
+from muda2.model import LoadOptions
 from muda2.recipes import load_recipe
 from muda2.training.epochs import Epochs
-from muda2.training.excerpts import Draw, ItemRun
-from muda2.training.members import members_of, name_of, outline
+from muda2.training.excerpts import ItemDraw
+from muda2.training.recordings import labels_and_shape, list_originals, name_of
 
 
 class AugmentedDataset:
@@ -49,6 +50,13 @@ class AugmentedDataset:
     ----------
     recordings
         For each index, its `Source` (with ``name``, ``audio``, ``tags``, ``group``), if on disk.
+
+    Examples
+    --------
+    >>> import muda2
+    >>> dataset = AugmentedDataset(["song.wav"], "all-keys", seed=0, duration=2, sr=16000)
+    >>> muda2.get_audio(dataset[0])[0].shape
+    (32000,)
     """
 
     def __init__(
@@ -63,16 +71,16 @@ class AugmentedDataset:
         transform: Callable[[jams.JAMS], Any] | None = None,
         on_unknown: str | None = None,
     ) -> None:
-        Run(seed, on_unknown)
+        DrawOptions(seed, on_unknown)
         LoadOptions(sr, duration=duration)
         if duration is not None and not MIN_S <= duration <= MAX_S:
             raise ParameterError(f"duration must lie from {MIN_S:g} to {MAX_S} s, not {duration}")
         if transform is not None and not callable(transform):
             raise ParameterError(f"transform must be a function of a JAMS, not {transform!r:.60}")
         self.recipe = None if recipe is None else load_recipe(recipe)
-        self.recordings = members_of(corpus)
+        self.recordings = list_originals(corpus)
         if self.recipe is not None:
-            sources = [member for member in self.recordings if isinstance(member, Source)]
+            sources = [original for original in self.recordings if isinstance(original, Source)]
             refuse_mixing_splits(self.recipe, sources, sources)
         self.seed, self.duration, self.sr, self.mono = seed, duration, sr, mono
         self.transform, self.on_unknown = transform, on_unknown
@@ -92,7 +100,7 @@ class AugmentedDataset:
         return len(self.recordings)
 
     def __getitem__(self, index: int) -> Any:
-        member = self.recordings[operator.index(index)]
+        original = self.recordings[operator.index(index)]
         index, epoch = operator.index(index) % len(self), self.epoch
         if self.seed is not None and self._epochs.reveals_second_pass(index):
             warnings.warn(
@@ -101,15 +109,15 @@ class AugmentedDataset:
                 stacklevel=2,
             )
         options = LoadOptions(self.sr, self.mono, on_unknown=self.on_unknown or "error")
-        run = ItemRun(self.seed, self.on_unknown, one=True)
-        draw = Draw(member, self.recipe, options, run, f"{epoch}/{index}")
+        draws = DrawOptions(self.seed, self.on_unknown, one=True, uses_own_rng=False)
+        draw = ItemDraw(original, self.recipe, options, draws, f"{epoch}/{index}")
         try:
             output = draw.whole() if self.duration is None else draw.excerpt(self.duration)
-            if isinstance(member, Source) and member.pitched_tag:
-                member.refuse_untrue_tag(outline(member)[0], output)
-            jam = output.to_jams()
+            if isinstance(original, Source) and original.pitched_tag:
+                original.refuse_untrue_tag(labels_and_shape(original)[0], output)
+            jam = to_jams(output)
         except MudaError as error:
-            if name_of(member) in str(error):
+            if name_of(original) in str(error):
                 raise
-            raise type(error)(f"{name_of(member)}: {error}") from None
+            raise type(error)(f"{name_of(original)}: {error}") from None
         return jam if self.transform is None else self.transform(jam)

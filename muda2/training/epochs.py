@@ -81,7 +81,7 @@ class Epochs:
         return True
 
     def __reduce__(self) -> Any:
-        """Shared with a worker that is being spawned; any other copy goes its own way."""
+        """Share the memory with a worker that is being spawned; any other copy gets its own."""
         if get_spawning_popen() is None:
             return Epochs, (self._n_items, self.current)
         self.own_memory()

@@ -1,38 +1,45 @@
 """Labels as arrays with one row for each frame, to train on."""
 
-import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import jams
 import numpy as np
 
-from muda2.core.by_label import tag_key
-from muda2.core.distributions import is_number
-from muda2.core.record import stored_record
-from muda2.core.recording import refuse_drift
+from muda2.arguments import is_number
 from muda2.errors import InputError, ParameterError
-from muda2.labels.change_points import with_held_spans
-from muda2.labels.kinds import KINDS
-from muda2.labels.rules import rule_for
+from muda2.jams_io.convert import packed_audio, table_from_annotation
+from muda2.jams_io.documents import stored_history
+from muda2.labels import KINDS, LabelTable, kind_of
+from muda2.labels.spelling import key_identity
 from muda2.labels.time_map import Times
-from muda2.labels.track import Track
-from muda2.labels.values import number
+from muda2.labels.values import (
+    beat_positions,
+    field_of,
+    hz_to_midi,
+    meant_ends,
+    pitches_in_hz,
+    tag_key,
+)
+from muda2.model import Recording
 from muda2.training.grid import Cells, Grid, Indices, frames_before
-from muda2.training.pitches import frequencies, note_numbers, point_spans
 from muda2.training.vocabulary import (
     NO_CLASS,
+    check_vocabulary,
     chord_classes,
     chroma_of,
     classes_of,
-    key_identity,
-    listed,
 )
 
 N_NOTES = 128
-MAX_BEATS_IN_BAR = 32
 # A day at 100 frames a second, and then some.
 MAX_FRAMES = 10_000_000
+# f0 points further apart than this many hops have silence between them. A warp makes hops uneven.
+MAX_GAP_HOPS = 3
+# The hop of a contour with too few points to show its own, and the longest that is believed.
+LONE_POINT_S = 0.01
+MAX_HOP_S = 0.25
 
 Selection = int | Sequence[int] | Callable[[jams.Annotation], bool] | None
 
@@ -47,13 +54,15 @@ def to_frames(
     select: Selection = None,
     n_frames: int | None = None,
 ) -> np.ndarray:
-    """The labels of one namespace, frame by frame: float32, shaped (frames, classes).
+    """Encode the labels of one namespace frame by frame, as float32 shaped (frames, classes).
 
     Frame i lies at ``i / frame_rate``. A span marks the frames from its start up to, but not at,
     its end; a beat or an onset marks the nearest frame.
 
     Parameters
     ----------
+    jam, namespace
+        A JAMS, and which of its labels.
     frame_rate
         Frames a second: ``sr / hop_length``.
     form
@@ -82,18 +91,33 @@ def to_frames(
     """
     if not isinstance(jam, jams.JAMS):
         raise ParameterError(f"to_frames needs a jams.JAMS, not {type(jam).__name__}")
-    tracks = [Track.of(annotation) for annotation in _selected(jam, namespace, select)]
-    encode = _encoder(namespace, form, vocabulary is not None)
-    grid = _grid(jam, frame_rate, n_frames)
-    tracks = [with_held_spans(track, rule_for(namespace).kind, grid.duration) for track in tracks]
-    return encode(tracks, grid) if vocabulary is None else encode(tracks, grid, vocabulary)
+    name = (stored_history(jam).get("sources") or [{}])[-1].get("name", "the JAMS")
+    chosen = _select(jam.annotations, namespace, select, name)
+    audio = packed_audio(jam)
+    duration = audio[0].shape[-1] / audio[1] if audio else jam.file_metadata.duration
+    encode = _encoder(namespace, form, vocabulary)
+    return encode(list(map(table_from_annotation, chosen)), _grid(duration, frame_rate, n_frames))
 
 
-def _selected(jam: jams.JAMS, namespace: str, select: Selection) -> list[jams.Annotation]:
-    found = [annotation for annotation in jam.annotations if annotation.namespace == namespace]
+def recording_to_frames(
+    recording: Recording,
+    namespace: str,
+    *,
+    frame_rate: float,
+    form: str | None = None,
+    vocabulary: Sequence[Any] | str | None = None,
+    n_frames: int | None = None,
+) -> np.ndarray:
+    """Encode a recording's labels as `to_frames` does those of a JAMS."""
+    tables = _select(recording.labels, namespace, None, recording.name or "the recording")
+    grid = _grid(recording.shape.duration, frame_rate, n_frames)
+    return _encoder(namespace, form, vocabulary)(tables, grid)
+
+
+def _select(labels: Sequence[Any], namespace: str, select: Selection, name: str) -> list[Any]:
+    found = [each for each in labels if each.namespace == namespace]
     if not found:
-        present = ", ".join(dict.fromkeys(a.namespace for a in jam.annotations)) or "none"
-        name = (stored_record(jam).get("sources") or [{}])[-1].get("name", "the JAMS")
+        present = ", ".join(dict.fromkeys(each.namespace for each in labels)) or "none"
         raise InputError(f"{name} has no {namespace!r:.60} annotation; its namespaces: {present}")
     if select is None:
         return found
@@ -112,13 +136,9 @@ def _selected(jam: jams.JAMS, namespace: str, select: Selection) -> list[jams.An
     return [found[place] for place in places]
 
 
-def _grid(jam: jams.JAMS, frame_rate: Any, n_frames: Any) -> Grid:
+def _grid(duration: Any, frame_rate: Any, n_frames: Any) -> Grid:
     if not is_number(frame_rate) or frame_rate <= 0:
         raise ParameterError(f"frame_rate must be more than 0 a second, not {frame_rate!r:.60}")
-    audio = stored_record(jam).get("_audio")
-    duration = np.shape(audio["y"])[-1] / audio["sr"] if audio else jam.file_metadata.duration
-    if audio:
-        refuse_drift(jam, duration)
     if n_frames is None:
         if not is_number(duration):
             raise InputError(
@@ -135,9 +155,9 @@ def _grid(jam: jams.JAMS, frame_rate: Any, n_frames: Any) -> Grid:
     )
 
 
-def _encoder(namespace: str, form: str | None, has_vocabulary: bool) -> Callable[..., np.ndarray]:
-    kind = next((name for name in KINDS if KINDS[name] is rule_for(namespace).kind), "")
-    forms = _FORMS.get(kind, {}) if namespace not in _UNENCODED else {}
+def _encoder(namespace: str, form: str | None, vocabulary: Any) -> Callable[..., np.ndarray]:
+    has_vocabulary = vocabulary is not None
+    forms = _FORMS.get(kind_of(namespace).name, {}) if namespace not in _UNENCODED else {}
     if not forms:
         raise ParameterError(
             f"to_frames has no encoding for {namespace!r}; it has for notes, f0, beats, onsets, "
@@ -149,11 +169,12 @@ def _encoder(namespace: str, form: str | None, has_vocabulary: bool) -> Callable
     if not fitting or form not in (None, *fitting):
         fix = "takes no vocabulary" if has_vocabulary else "needs vocabulary=[...], its classes"
         raise ParameterError(f"{namespace!r}{f' as {form}' if form else ''} {fix}")
-    return forms[form or fitting[0]]
+    encode = forms[form or fitting[0]]
+    return partial(encode, vocabulary=vocabulary) if has_vocabulary else encode
 
 
-def _marked(grid: Grid, n_columns: int, marks: list[tuple[Cells, Indices]]) -> np.ndarray:
-    """Ones where each (cells, column of each row) says; a negative column is left out."""
+def _mark(grid: Grid, n_columns: int, marks: list[tuple[Cells, Indices]]) -> np.ndarray:
+    """Put ones where each (cells, column of each row) says; a negative column is left out."""
     frames = np.zeros((grid.n_frames, n_columns), np.float32)
     for cells, columns in marks:
         columns = columns[cells.rows]
@@ -161,38 +182,63 @@ def _marked(grid: Grid, n_columns: int, marks: list[tuple[Cells, Indices]]) -> n
     return frames
 
 
-def _notes_of(track: Track) -> Indices:
-    return note_numbers(frequencies(track))
+def _notes_of(table: LabelTable) -> Indices:
+    """Round each pitch to a MIDI note, halves going up; -1 where unvoiced or outside 0 to 127."""
+    with np.errstate(divide="ignore"):
+        notes = np.floor(np.round(hz_to_midi(pitches_in_hz(table)), 9) + 0.5)
+    return np.where((notes >= 0) & (notes < N_NOTES), notes, NO_CLASS).astype(np.intp)
 
 
-def _note_roll(tracks: list[Track], grid: Grid) -> np.ndarray:
-    roll = _marked(grid, N_NOTES, [(grid.covered(t.times, t.ends), _notes_of(t)) for t in tracks])
-    return np.maximum(roll, _note_onsets(tracks, grid), out=roll)
+def _point_spans(table: LabelTable, duration: float) -> tuple[Times, Times]:
+    """Let each f0 point last from halfway to the one before to halfway to the next."""
+    starts, ends, contours = table.times.copy(), table.ends.copy(), field_of(table, "index", 0)
+    is_point = table.durations < KINDS["f0"].instant_below_s  # A held pitch keeps its own span.
+    for contour in set(contours.tolist()):
+        if not len(rows := np.flatnonzero(is_point & (contours == contour))):
+            continue
+        times, point = np.unique(table.times[rows], return_inverse=True)
+        gaps = np.diff(times)
+        hop = min(float(np.median(gaps)), MAX_HOP_S) if len(gaps) else LONE_POINT_S
+        joined, middles = gaps <= MAX_GAP_HOPS * hop, times[:-1] + gaps / 2
+        before, after = times - hop / 2, times + hop / 2
+        before[1:][joined] = after[:-1][joined] = middles[joined]
+        # At either end of the recording, the nearer neighbour may have been cut away.
+        if times[0] < hop:
+            before[0] = 0
+        if times[-1] + hop >= duration:
+            after[-1] = max(after[-1], duration)
+        starts[rows], ends[rows] = before[point], after[point]
+    return starts, ends
 
 
-def _note_onsets(tracks: list[Track], grid: Grid) -> np.ndarray:
-    marks = [(grid.nearest(t.times), np.where(t.no_attack, NO_CLASS, _notes_of(t))) for t in tracks]
-    return _marked(grid, N_NOTES, marks)
+def _note_roll(tables: list[LabelTable], grid: Grid) -> np.ndarray:
+    roll = _mark(grid, N_NOTES, [(grid.covered(t.times, t.ends), _notes_of(t)) for t in tables])
+    return np.maximum(roll, _note_onsets(tables, grid), out=roll)
 
 
-def _f0_roll(tracks: list[Track], grid: Grid) -> np.ndarray:
-    marks = [(grid.covered(*point_spans(t, grid.duration)), _notes_of(t)) for t in tracks]
-    return _marked(grid, N_NOTES, marks)
+def _note_onsets(tables: list[LabelTable], grid: Grid) -> np.ndarray:
+    marks = [(grid.nearest(t.times), np.where(t.no_attack, NO_CLASS, _notes_of(t))) for t in tables]
+    return _mark(grid, N_NOTES, marks)
 
 
-def _f0(tracks: list[Track], grid: Grid) -> np.ndarray:
+def _f0_roll(tables: list[LabelTable], grid: Grid) -> np.ndarray:
+    marks = [(grid.covered(*_point_spans(t, grid.duration)), _notes_of(t)) for t in tables]
+    return _mark(grid, N_NOTES, marks)
+
+
+def _f0(tables: list[LabelTable], grid: Grid) -> np.ndarray:
     hz = np.zeros(grid.n_frames)
-    for track in tracks:
-        cells = grid.covered(*point_spans(track, grid.duration))
-        np.maximum.at(hz, cells.frames, frequencies(track)[cells.rows])
+    for table in tables:
+        cells = grid.covered(*_point_spans(table, grid.duration))
+        np.maximum.at(hz, cells.frames, pitches_in_hz(table)[cells.rows])
     return np.stack([hz, hz > 0], axis=1).astype(np.float32)
 
 
-def _beats(tracks: list[Track], grid: Grid) -> np.ndarray:
+def _beats(tables: list[LabelTable], grid: Grid) -> np.ndarray:
     """Mark beats and downbeats; a downbeat is -1 where the beats are not numbered."""
-    beats = [(grid.nearest(track.times), _beat_positions(track)) for track in tracks]
+    beats = [(grid.nearest(table.times), beat_positions(table)) for table in tables]
     frames = np.zeros((grid.n_frames, 2), np.float32)
-    if any(map(len, tracks)) and all(np.isnan(positions).all() for _, positions in beats):
+    if any(map(len, tables)) and all(np.isnan(positions).all() for _, positions in beats):
         frames[:, 1] = NO_CLASS
     for cells, positions in beats:
         frames[cells.frames, 0] = 1
@@ -204,61 +250,41 @@ def _beats(tracks: list[Track], grid: Grid) -> np.ndarray:
     return frames
 
 
-def _beat_positions(track: Track) -> Times:
-    """Each beat's place in its bar, from 1; NaN where it has none."""
-    cells = [value.get("position") if isinstance(value, dict) else value for value in track.values]
-    positions = np.array([np.nan if cell is None else number(cell) for cell in cells], float)
-    if (odd := positions[(positions % 1 > 0) | (positions > MAX_BEATS_IN_BAR)]).size:
-        raise InputError(
-            f"the beat value {odd[0]:g} is no place in a bar, so the downbeats cannot be read; "
-            "number the beats of each bar from 1, or leave their values null"
-        )
-    return np.where(positions > 0, positions, np.nan)
+def _onsets(tables: list[LabelTable], grid: Grid) -> np.ndarray:
+    return _mark(grid, 1, [(grid.nearest(t.times), np.zeros(len(t), np.intp)) for t in tables])
 
 
-def _onsets(tracks: list[Track], grid: Grid) -> np.ndarray:
-    return _marked(grid, 1, [(grid.nearest(t.times), np.zeros(len(t), np.intp)) for t in tracks])
+def _chroma(tables: list[LabelTable], grid: Grid) -> np.ndarray:
+    return _first_wins(tables, grid, chroma_of, np.zeros((grid.n_frames, 12), np.float32))
 
 
-def _chroma(tracks: list[Track], grid: Grid) -> np.ndarray:
-    return _first_wins(tracks, grid, chroma_of, np.zeros((grid.n_frames, 12), np.float32))
-
-
-def _chord_index(tracks: list[Track], grid: Grid, vocabulary: Any) -> np.ndarray:
+def _chord_index(tables: list[LabelTable], grid: Grid, vocabulary: Any) -> np.ndarray:
     frames = np.full(grid.n_frames, NO_CLASS, np.int64)
-    return _first_wins(tracks, grid, lambda labels: chord_classes(labels, vocabulary), frames)
+    return _first_wins(tables, grid, lambda labels: chord_classes(labels, vocabulary), frames)
 
 
 def _first_wins(
-    tracks: list[Track], grid: Grid, encode: Callable[[Any], np.ndarray], frames: np.ndarray
+    tables: list[LabelTable], grid: Grid, encode: Callable[[Any], np.ndarray], frames: np.ndarray
 ) -> np.ndarray:
-    """One value a frame: the first annotation's, and where its rows overlap, the later row's."""
-    for track in reversed(tracks):
-        cells = grid.covered(track.times, track.ends)
+    """Give each frame one value: the first table's, and where rows overlap, the later row's."""
+    for table in reversed(tables):
+        cells = grid.covered(table.times, meant_ends(table, grid.duration))
         rows = np.full(grid.n_frames, -1)
         np.maximum.at(rows, cells.frames, cells.rows)
-        frames[rows >= 0] = encode(track.values)[rows[rows >= 0]]
+        frames[rows >= 0] = encode(table.values)[rows[rows >= 0]]
     return frames
 
 
-def _classes(tracks: list[Track], grid: Grid, vocabulary: Any) -> np.ndarray:
-    names, marks = listed(vocabulary), []
-    for track in tracks:
-        key = key_identity if track.namespace == "key_mode" else tag_key
-        columns, ends = classes_of(track.values, names, key), _meant_ends(track, grid.duration)
+def _classes(tables: list[LabelTable], grid: Grid, vocabulary: Any) -> np.ndarray:
+    names, marks = check_vocabulary(vocabulary), []
+    for table in tables:
+        key = key_identity if table.namespace == "key_mode" else tag_key
+        columns, ends = classes_of(table.values, names, key), meant_ends(table, grid.duration)
         marks += [
-            (grid.covered(track.times, ends), columns),
-            (grid.nearest(track.times), np.where(ends == track.times, columns, NO_CLASS)),
+            (grid.covered(table.times, ends), columns),
+            (grid.nearest(table.times), np.where(ends == table.times, columns, NO_CLASS)),
         ]
-    return _marked(grid, len(names), marks)
-
-
-def _meant_ends(track: Track, duration: float) -> Times:
-    """Where each row ends, given what a duration of 0 means for its kind of label."""
-    kind, times, ends = rule_for(track.namespace).kind, track.times, track.ends
-    if kind.instant_below_s == math.inf:
-        return times
-    return np.where((times == 0) & (ends == 0), duration, ends) if kind.whole_track else ends
+    return _mark(grid, len(names), marks)
 
 
 _FORMS: dict[str, dict[str, Callable[..., np.ndarray]]] = {

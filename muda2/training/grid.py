@@ -27,14 +27,14 @@ class Grid(NamedTuple):
     duration: float  # of the recording, which may end between two frames
 
     def covered(self, starts: Times, ends: Times) -> Cells:
-        """The frames inside each span."""
+        """Find the frames inside each span."""
         first = self._at_or_after(starts)
         counts = np.maximum(self._at_or_after(ends) - first, 0)
         rows = np.repeat(np.arange(len(starts)), counts)
         return Cells(rows, np.arange(len(rows)) + (first - np.cumsum(counts) + counts)[rows])
 
     def nearest(self, times: Times) -> Cells:
-        """The frame nearest to each instant of the recording; of two as near, the later."""
+        """Find the frame nearest to each instant of the recording; of two as near, the later."""
         end = min(self.duration, self.n_frames / self.rate)
         rows = np.flatnonzero((times > -SAME_TIME_S) & (times < end - SAME_TIME_S))
         frames = np.floor((times[rows] + SAME_TIME_S) * self.rate + 0.5).astype(np.intp)
@@ -46,5 +46,5 @@ class Grid(NamedTuple):
 
 
 def frames_before(times: Times, rate: float) -> Times:
-    """How many frames lie before each time."""
+    """Count the frames that lie before each time."""
     return np.maximum(np.ceil((times - SAME_TIME_S) * rate), 0)

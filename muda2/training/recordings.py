@@ -14,27 +14,27 @@ import cachetools
 import jams
 
 from muda2.core.combinators import Pipeline
-from muda2.core.loading import LoadOptions
 from muda2.core.recipe import Recipe
-from muda2.core.recording import Recording
-from muda2.core.seeding import Run
-from muda2.core.signal import Extent
+from muda2.core.seeding import DrawOptions
 from muda2.corpus.discovery import Source, find_sources
 from muda2.corpus.inputs.listing import absolute
 from muda2.deformers import Crop, Downmix, Resample
 from muda2.errors import InputError, ParameterError
 from muda2.files.audio_reader import audio_info, is_audio_file
+from muda2.files.identity import FileVersion
+from muda2.jams_io import from_jams
+from muda2.model import AudioShape, LoadOptions, Recording
 
 # Per process. A row takes 100 to 400 bytes, and a recording without any as much as 50 rows.
 CACHE_ROWS = 500_000
 _ROWS_PER_RECORDING = 50
 
-Member = Source | Recording
+Original = Source | Recording
 Window = tuple[int, int]
 
 
-def members_of(corpus: Any) -> list[Member]:
-    """The recordings of a path or a list, in the list's order and as often as it has them."""
+def list_originals(corpus: Any) -> list[Original]:
+    """List the recordings of a path or a list, in the list's order and as often as it has them."""
     is_one = isinstance(corpus, str | PathLike | jams.JAMS | Source)
     if not is_one and (not isinstance(corpus, Iterable) or isinstance(corpus, set | Mapping)):
         raise ParameterError(f"corpus must be a folder, a manifest or a list, not {corpus!r:.60}")
@@ -44,15 +44,15 @@ def members_of(corpus: Any) -> list[Member]:
     # All at once, so that a folder is searched for JAMS only once.
     files = [absolute(entry) for entry in entries if _is_audio_path(entry)]
     found = {source.audio: source for source in find_sources(files)} if files else {}
-    return [member for entry in entries for member in _members(entry, found)]
+    return [original for entry in entries for original in _expand(entry, found)]
 
 
-def _members(entry: Any, found: dict[Path, Source]) -> Iterable[Member]:
+def _expand(entry: Any, found: dict[Path, Source]) -> Iterable[Original]:
     if isinstance(entry, Source):
         return [entry]
     if isinstance(entry, jams.JAMS):
-        recording = Recording.of(entry)
-        if not recording.signal.has_samples:
+        recording = from_jams(entry)
+        if not recording.mixture.has_samples:
             raise InputError("a JAMS in the corpus was loaded without audio; load it with its file")
         return [recording]
     if _is_audio_path(entry):
@@ -76,47 +76,47 @@ def _is_audio_path(entry: Any) -> bool:
     return _is_path(entry) and is_audio_file(entry) and not Path(entry).is_dir()
 
 
-def name_of(member: Member) -> str:
-    if isinstance(member, Source):
-        return str(member.audio)
-    return member.record["sources"][-1].get("name", "a loaded JAMS")
+def name_of(original: Original) -> str:
+    if isinstance(original, Source):
+        return str(original.audio)
+    return original.name or "a loaded JAMS"
 
 
-def outline(member: Member) -> tuple[Recording, Extent]:
-    """All of a member's labels and the extent of all its audio."""
-    return _read(member) if isinstance(member, Source) else (member, member.extent)
+def labels_and_shape(original: Original) -> tuple[Recording, AudioShape]:
+    """Get all of an original's labels and the shape of all its audio."""
+    return _read(original) if isinstance(original, Source) else (original, original.shape)
 
 
-def loaded(member: Member, window: Window | None, options: LoadOptions) -> Recording:
-    """A window of a member, converted as `options` say, with a history that replays."""
-    labels, extent = outline(member)
-    if window and window[1] < extent.n_samples:
-        options = replace(options, offset=window[0] / extent.sr, duration=window[1] / extent.sr)
-    if isinstance(member, Source):
-        return member.load(options, labels)
+def load_window(original: Original, window: Window | None, options: LoadOptions) -> Recording:
+    """Load a window of an original, converted as `options` say, with a history that replays."""
+    labels, shape = labels_and_shape(original)
+    if window and window[1] < shape.n_samples:
+        options = replace(options, offset=window[0] / shape.sr, duration=window[1] / shape.sr)
+    if isinstance(original, Source):
+        return original.load(options, labels)
     # It may have a history, or a window, already; steps can follow either.
     steps: list[Recipe] = [Crop(options.offset, options.duration)] if options.duration else []
-    if options.mono and len(extent.shape) > 1:
+    if options.mono and len(shape.axes) > 1:
         steps.append(Downmix())
-    if options.sr not in (None, extent.sr):
+    if options.sr not in (None, shape.sr):
         steps.append(Resample(options.sr))
-    return next(Pipeline(steps).walk(member, Run(0, options.on_unknown))) if steps else member
+    draws = DrawOptions(0, options.on_unknown)
+    return Pipeline(steps).first_output(original, draws) if steps else original
 
 
 def _version(source: Source) -> tuple[Any, ...]:
-    """Changes when one of the files does. Reading says what is wrong with a missing one."""
-    found = [path.stat() for path in source.paths if path.exists()]
-    stamps = [(status.st_size, status.st_mtime_ns) for status in found]
+    """Make a key that changes when a file does. Reading says what is wrong with a missing one."""
+    stamps = [FileVersion.of(path) for path in source.paths if path.exists()]
     return source.audio, source.jams, source.label_files, source.tags, source.problem, *stamps
 
 
-def _n_rows(entry: tuple[Recording, Extent]) -> int:
-    """One recording past the limit takes the whole cache, as its rows are in memory anyway."""
-    return min(CACHE_ROWS, _ROWS_PER_RECORDING + sum(map(len, entry[0].tracks)))
+def _n_rows(entry: tuple[Recording, AudioShape]) -> int:
+    """Count rows. A recording past the limit takes the whole cache, as it is in memory anyway."""
+    return min(CACHE_ROWS, _ROWS_PER_RECORDING + sum(map(len, entry[0].labels)))
 
 
 @cachetools.cached(cachetools.LRUCache(CACHE_ROWS, _n_rows), _version, threading.Lock())
-def _read(source: Source) -> tuple[Recording, Extent]:
+def _read(source: Source) -> tuple[Recording, AudioShape]:
     labels, info = source.labels(), audio_info(source.audio)
-    shape = (info.channels, info.n_samples) if info.channels > 1 else (info.n_samples,)
-    return labels, Extent(info.sr, shape)
+    axes = (info.channels, info.n_samples) if info.channels > 1 else (info.n_samples,)
+    return labels, AudioShape(info.sr, axes)

@@ -1,0 +1,192 @@
+"""Find a history's sources and assets wherever they now lie: by hash, or else by name."""
+
+import filecmp
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from muda2.arguments import Paths, as_list
+from muda2.core.json_values import ASSET_KEY
+from muda2.errors import InputError, ParameterError, ReplayError
+from muda2.files.assets import Asset, bundled_responses, recent_assets
+from muda2.files.audio_reader import audio_info, is_audio_file, read_audio
+from muda2.files.folders import files_under
+from muda2.files.json_reader import JAMS_SUFFIXES
+from muda2.files.old_reading import is_old_reading, readings
+from muda2.model import SourceInfo
+from muda2.replaying.published import Published
+
+ON_PURPOSE = "verify=False (--no-verify) applies the history to other audio on purpose"
+
+
+class _Finder:
+    """Files under some places. Those that bear the wanted name are tried first."""
+
+    def __init__(self, places: Paths) -> None:
+        is_several = isinstance(places, Iterable) and not isinstance(places, bytes | dict)
+        given = as_list(places) if is_several else [places]
+        if strays := [place for place in given if not isinstance(place, str | PathLike)]:
+            raise ParameterError(
+                "assets must be the path of a folder or a file, or a list of paths, "
+                f"not {type(strays[0]).__name__}"
+            )
+        self.places = list(map(Path, given))
+        for place in self.places:
+            if not place.exists():
+                raise InputError(f"{place}: no such file or folder")
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Path]]:
+        found = defaultdict(list)
+        for place in map(Path.absolute, self.places):
+            files = files_under(place) if place.is_dir() else []
+            # A custom deformer's parameter may name a folder.
+            depth = len(place.parts)
+            folders = {Path(*f.parts[:n]) for f in files for n in range(depth + 1, len(f.parts))}
+            for path in [place, *sorted(folders), *files]:
+                found[path.name].append(path)
+        return dict(found)
+
+    def _named(self, name: str | None) -> list[Path]:
+        return self._by_name.get(name or "", [])
+
+    def _others(self, name: str | None, suits: Callable[[Path], bool]) -> Iterator[Path]:
+        """Yield the files of other names that suit, or that were given one by one."""
+        given = {place.absolute() for place in self.places}
+        for other, paths in self._by_name.items():
+            yield from (path for path in paths if other != name and (suits(path) or path in given))
+
+    @property
+    def _where(self) -> str:
+        return ", ".join(map(str, self.places))
+
+
+class AssetFinder(_Finder):
+    """Looks under `places` or, without any, among the `known` paths and the recent assets."""
+
+    def __init__(self, places: Paths | None = None, known: Iterable[str] = ()) -> None:
+        super().__init__([] if places is None else places)
+        self._found: dict[str, Path] = {}
+        used = dict.fromkeys([*map(Path, known), *recent_assets()] if places is None else [])
+        for path in [*bundled_responses().values(), *filter(Path.exists, used)]:
+            self._by_name.setdefault(path.name, []).append(path)
+
+    def find(self, stored: dict[str, Any]) -> Asset:
+        wanted = Asset(Path(), stored)
+        name, named = wanted.name, self._named(wanted.name)
+        if not wanted.hash and named:
+            if rival := next((path for path in named[1:] if not _are_alike(named[0], path)), None):
+                raise ReplayError(f"both {named[0]} and {rival} could be its {name}; move one away")
+            return Asset(named[0], stored)
+        if wanted.hash:
+            last = [self._found[wanted.hash]] if wanted.hash in self._found else []
+            others = self._others(name, is_audio_file if wanted.sr else _may_be_jams)
+            for path in chain(last, named, others):
+                for reading in filter(wanted.is_held_by, readings(path, wanted)):
+                    self._found[wanted.hash] = path
+                    return Asset(reading, stored)
+        if named:
+            raise ReplayError(
+                f"{named[0]} is not the {name} that the history used: it has changed; "
+                "give the folder that holds the original as assets (--assets)"
+            )
+        where = (
+            f"is not under {self._where}"
+            if self.places
+            else "must be found; give its folder as assets (--assets)"
+        )
+        raise ReplayError(f"the history uses {name!r:.200}, which {where}")
+
+    def resolve(self, value: Any, as_text: bool = False) -> Any:
+        """Copy a state so that each asset knows its path or, `as_text`, is its path."""
+        if isinstance(value, list):
+            return [self.resolve(item, as_text) for item in value]
+        if not isinstance(value, dict):
+            return value
+        if isinstance(value.get("asset"), str) and not (as_text and len(value) > 1):
+            return str(self.find(value).path) if as_text else self.find(value)
+        return {
+            self._key(key) if as_text else key: self.resolve(item, as_text)
+            for key, item in value.items()
+        }
+
+    def _key(self, key: str) -> str:
+        name = key.removeprefix(ASSET_KEY)
+        return key if name == key else str(self.find({"asset": name}).path)
+
+
+class SourceFinder(_Finder):
+    """Finds a recording that a history started from. Each file is hashed at most once a window."""
+
+    def __init__(self, places: Paths) -> None:
+        super().__init__(places)
+        self._identities: dict[tuple[Path, bool, float, float | None], SourceInfo] = {}
+
+    def find(self, published: Published) -> tuple[Path, SourceInfo | None]:
+        """Find the latest source that is here, and what the history says of it, if anything."""
+        if not (sources := published.history.sources):
+            return self.find_by_name(published), None
+        searches: list[tuple[SourceInfo, Iterable[Path]]] = [
+            *((source, self._named(source.name)) for source in reversed(sources)),
+            *((source, self._others(source.name, is_audio_file)) for source in reversed(sources)),
+        ]
+        for source, paths in searches:
+            for reading in chain.from_iterable(readings(path, source) for path in paths):
+                if self._holds(reading, source):
+                    return reading, source
+        wanted = sources[0].name or "audio"
+        if wrong := self._named(wanted) or [place for place in self.places if place.is_file()]:
+            raise wrong_source_error(published, wrong[0])
+        raise ReplayError(
+            f"{published.name}: its source {wanted!r:.200} is not under {self._where}"
+        )
+
+    def find_by_name(self, published: Published) -> Path:
+        """Find the one recording here, or the one that bears the name of the history's source."""
+        if len(self.places) == 1 and self.places[0].is_file():
+            return self.places[0]
+        for source in published.history.sources:
+            if len(named := self._named(source.name)) == 1:
+                return named[0]
+        raise ReplayError(
+            f"{published.name}: nothing in its history says which file under {self._where} to use; "
+            "give the source's own file"
+        )
+
+    def _holds(self, path: Path, source: SourceInfo) -> bool:
+        key = path, is_old_reading(path), source.load.offset, source.load.duration
+        if key not in self._identities:
+            try:
+                info = audio_info(path)
+                if (info.sr, info.n_samples) != (source.sr, source.n_samples):
+                    return False
+                start, stop = source.load.window(info.sr, info.n_samples, path)
+                y, info = read_audio(path, start, stop - start)
+            except InputError:
+                return False
+            self._identities[key] = SourceInfo.from_samples(y, info.sr, info)
+        return source.matches(self._identities[key])
+
+
+def wrong_source_error(published: Published, given: object) -> ReplayError:
+    names = " or ".join(s.name or "audio that was packed" for s in published.history.sources)
+    return ReplayError(
+        f"{published.name}: {given} is not its source; it was made from other samples "
+        f"({names:.300}). {ON_PURPOSE}"
+    )
+
+
+def _may_be_jams(path: Path) -> bool:
+    return path.suffix.lower() in (*JAMS_SUFFIXES, ".gz")
+
+
+def _are_alike(first: Path, second: Path) -> bool:
+    """Tell whether it makes no difference which of two files or folders a history is given."""
+    if first.samefile(second) or filecmp.cmp(first, second, shallow=False):
+        return True
+    are_audio = is_audio_file(first) and first.is_file() and second.is_file()
+    return are_audio and Asset.of(first).hash == Asset.of(second).hash
