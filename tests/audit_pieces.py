@@ -4,7 +4,9 @@ import jams
 import mir_eval
 import numpy as np
 
-from muda2.labels.bulk import observations, replaced
+from muda2.jams_io.convert import table_from_annotation
+from muda2.jams_io.documents import observations
+from muda2.validation.audit import audit as audit_tables
 
 SR = 22050
 NAMES = ["C", "Db", "D", "Eb", "E", "F", "Gb", "G", "Ab", "A", "Bb", "B"]
@@ -76,4 +78,10 @@ def moved(original, seconds=0.0, semitones=0, end_s=np.inf):
         for time, duration, value, confidence in original.data
         if 0 <= time + seconds < end_s
     )
-    return replaced(original, data=observations(rows))
+    made = jams.Annotation(original.namespace)
+    made.data = observations(rows)
+    return made
+
+
+def audit(annotations, spectra):
+    return audit_tables(list(map(table_from_annotation, annotations)), spectra)

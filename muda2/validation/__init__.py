@@ -1,6 +1,6 @@
 """Check a JAMS against its schemas, against sense, and against its audio."""
 
+from .checks import validate
 from .findings import Finding, Findings
-from .levels import validate
 
 __all__ = ["Finding", "Findings", "validate"]

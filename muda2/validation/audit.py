@@ -5,17 +5,26 @@ several taken together, is then looked for in the others, where less evidence wi
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-import jams
 import numpy as np
 
-from .pitched import CONTOUR_NAMESPACES, NOTE_NAMESPACES, Notes, notes_of, spans_of
+from muda2.labels import LabelTable
+from muda2.model import History
+
+from .evidence import CANNOT_TELL, Evidence, Measurement, sample_labels
+from .findings import Check, Finding, Severity
+from .notes import PITCHED_NAMESPACES, Notes, to_notes
+from .offset_evidence import (
+    NEAR_S,
+    beat_evidence,
+    note_onset_evidence,
+    onset_evidence,
+    without_far_offsets,
+)
+from .pitch_evidence import chord_evidence, note_pitch_evidence, piano_roll
 from .spectra import Spectra
-from .timing import SLIP_S, beat_evidence, note_onset_evidence, onset_evidence, slips_only
-from .transposition import chord_evidence, note_pitch_evidence, places
-from .verdict import CANNOT_TELL, Evidence, Measurement, witnesses
 
 _EVENTS = {"beat": beat_evidence, "beat_position": beat_evidence, "onset": onset_evidence}
 _CHORD_NAMESPACES = frozenset({"chord", "chord_harte"})
@@ -33,81 +42,85 @@ class Audit:
     semitones: Measurement | None
 
 
-def audit(
-    annotations: Sequence[jams.Annotation], spectra: Spectra, *, timed: bool = True
-) -> list[Audit]:
-    """Measure each annotation against a recording.
+def audit_findings(
+    tables: Mapping[int, LabelTable], spectra: Spectra, history: History
+) -> Iterator[Finding]:
+    """Audit annotations, given by position. Displaced labels are errors, and the rest notes."""
+    steps = [entry.name for entry in history.entries]
+    # In a mix of two recordings, the labels of one may fit the other better.
+    if_displaced: Severity = "warning" if "Mix" in steps else "error"
+    audits = audit(list(tables.values()), spectra, timed=steps.count("Reverse") % 2 == 0)
+    checks: tuple[Check, ...] = "offset", "transposition"
+    for (index, table), both in zip(tables.items(), audits, strict=True):
+        for check, found in zip(checks, (both.offset_s, both.semitones), strict=True):
+            if found:
+                severity: Severity = if_displaced if found.verdict == "displaced" else "note"
+                message = f"{table.namespace}: {_describe(check, found)}"
+                measured = found.value, found.confidence
+                yield Finding(None, index, None, severity, message, 1, check, *measured)
 
-    Parameters
-    ----------
-    annotations : sequence of jams.Annotation
-        All the annotations of the recording. Malformed rows are passed over.
-    spectra : Spectra
-        ``Spectra(y, sr)`` of the recording.
-    timed : bool
-        False for reversed audio, whose notes have no attacks to be timed by.
 
-    Returns
-    -------
-    list of Audit
-        One per annotation. Values are positive where the labels are late or high.
+def audit(tables: Sequence[LabelTable], spectra: Spectra, *, timed: bool = True) -> list[Audit]:
+    """Measure all the annotations of a recording against it, skipping malformed values.
+
+    Results are positive where the labels are late or high. `timed` is False for reversed audio,
+    whose notes have no attacks to be timed by.
     """
-    names = [str(annotation.namespace) for annotation in annotations]
+    names = [table.namespace for table in tables]
     timing: dict[int, Evidence] = {}
     pitch: dict[int, Evidence] = {}
     notes: dict[int, Notes] = {}
-    company: dict[str, set[tuple[int, int]]] = defaultdict(set)
-    for i, (name, annotation) in enumerate(zip(names, annotations, strict=True)):
+    rolls: dict[str, set[tuple[int, int]]] = defaultdict(set)
+    for i, (name, table) in enumerate(zip(names, tables, strict=True)):
         if name in _EVENTS:
-            times_s = np.array([start_s for start_s, _, _ in spans_of(annotation)])
-            timing[i] = _EVENTS[name](spectra, times_s)
+            timing[i] = _EVENTS[name](spectra, table.times)
         elif name in _CHORD_NAMESPACES:
-            chords = [span for span in spans_of(annotation) if isinstance(span[2], str)]
-            pitch[i] = chord_evidence(spectra, chords)
-        elif name in NOTE_NAMESPACES | CONTOUR_NAMESPACES:
-            own = notes_of(annotation)
-            company[name] |= places(own)
-            own = own.only(own.pitches > spectra.lowest_pitch - _HEARD_FROM_SEMITONES)
-            notes[i] = own.only(witnesses(len(own.pitches)))
+            pitch[i] = chord_evidence(spectra, table)
+        elif name in PITCHED_NAMESPACES:
+            own = to_notes(table)
+            rolls[name] |= piano_roll(own)
+            own = own.select(own.pitches > spectra.lowest_pitch - _HEARD_FROM_SEMITONES)
+            notes[i] = own.select(sample_labels(len(own.pitches)))
     for i, own in notes.items():
         timing[i] = _note_timing(spectra, own)
-        pitch[i] = note_pitch_evidence(spectra, own, company[names[i]])
-    shifts = _measured_together(pitch, names)
+        pitch[i] = note_pitch_evidence(spectra, own, rolls[names[i]])
+    shifts = _measure_together(pitch, names)
     if not timed:
         return [
             Audit(CANNOT_TELL if i in timing else None, shifts.get(i)) for i in range(len(names))
         ]
-    offsets = _measured_together(timing, names)
+    offsets = _measure_together(timing, names)
     for i, own in notes.items():
-        offsets[i], shifts[i] = _disentangled(spectra, own, offsets[i], shifts[i])
-    return [Audit(offsets.get(i), shifts.get(i)) for i in range(len(annotations))]
+        offsets[i], shifts[i] = _separate_time_and_pitch(spectra, own, offsets[i], shifts[i])
+    return [Audit(offsets.get(i), shifts.get(i)) for i in range(len(names))]
 
 
 def _note_timing(spectra: Spectra, notes: Notes) -> Evidence:
-    """Soft attacks are outdone by others nearby, so a far offset must suit the pitches too."""
+    """Score notes' offsets. A far one must suit the pitches too, as loud attacks mask soft ones."""
     evidence = note_onset_evidence(spectra, notes)
     seconds = _displacement(evidence.measure())
-    if not seconds or abs(seconds) < SLIP_S:
+    if not seconds or abs(seconds) < NEAR_S:
         return evidence
-    if evidence.best_support(SLIP_S) > _SOME_ATTACK * evidence.best_support():
+    if evidence.best_support(NEAR_S) > _SOME_ATTACK * evidence.best_support():
         here, there = (
             note_pitch_evidence(spectra, placed, set()).best_support(0.5)
-            for placed in (notes, notes.moved(seconds=-seconds))
+            for placed in (notes, notes.shift(seconds=-seconds))
         )
         if here > _AS_WELL * there:
-            return slips_only(evidence)
+            return without_far_offsets(evidence)
     return evidence
 
 
-def _measured_together(evidence: dict[int, Evidence], names: list[str]) -> dict[int, Measurement]:
+def _measure_together(evidence: dict[int, Evidence], names: list[str]) -> dict[int, Measurement]:
+    """Measure each annotation, with any displacement that the others prove as a suspicion."""
     alone = {i: each.measure() for i, each in evidence.items()}
     # Repeated beat or chord tracks hear the same sounds, and would only count them twice.
     voices = defaultdict(list)
     for i, each in evidence.items():
-        if names[i] in NOTE_NAMESPACES | CONTOUR_NAMESPACES:
+        if names[i] in PITCHED_NAMESPACES:
             voices[names[i]].append(each)
     pooled = [
-        Evidence(np.concatenate([each.table for each in group]), group[0].scale).measure()
+        Evidence(np.concatenate([each.scores for each in group]), group[0].grid).measure()
         for group in voices.values()
         if len(group) > 1
     ]
@@ -115,19 +128,34 @@ def _measured_together(evidence: dict[int, Evidence], names: list[str]) -> dict[
     return {i: each.measure(suspected) for i, each in evidence.items()} if suspected else alone
 
 
-def _disentangled(
+def _separate_time_and_pitch(
     spectra: Spectra, notes: Notes, offset: Measurement, shift: Measurement
 ) -> tuple[Measurement, Measurement]:
     """Measure the pitch of late notes where they really are, and the time of high ones likewise."""
     if seconds := _displacement(offset):
-        in_time = notes.moved(seconds=-seconds)
-        shift_in_time = note_pitch_evidence(spectra, in_time, places(in_time)).measure()
+        in_time = notes.shift(seconds=-seconds)
+        shift_in_time = note_pitch_evidence(spectra, in_time, piano_roll(in_time)).measure()
         if shift_in_time.verdict == "agrees" or not _displacement(shift):
             return offset, shift_in_time
     if semitones := _displacement(shift):
-        return _note_timing(spectra, notes.moved(semitones=-semitones)).measure(), shift
+        return _note_timing(spectra, notes.shift(semitones=-semitones)).measure(), shift
     return offset, shift
 
 
 def _displacement(found: Measurement) -> float | None:
     return found.value if found.verdict == "displaced" else None
+
+
+def _describe(check: Check, found: Measurement) -> str:
+    if found.value is None:
+        return f"cannot tell the {check}: the evidence is too weak"
+    if check == "offset":
+        quality, size = "time", f"{abs(found.value) * 1000:.0f} ms"
+        direction = "late" if found.value > 0 else "early"
+    else:
+        quality, size = "tune", f"{abs(found.value):.1f} semitones"
+        direction = "high" if found.value > 0 else "low"
+    confidence = f"confidence {found.confidence:.3f}"
+    if found.verdict == "agrees":
+        return f"in {quality} with the audio ({size} {direction}, {confidence})"
+    return f"the labels are {size} too {direction} for the audio ({confidence})"

@@ -1,22 +1,22 @@
-"""What validation reports.
+"""The findings that validation reports.
 
 An error means that the file should not be used as it is, a warning that somebody should look, and
 a note is a measurement or an ordinary blemish.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Literal
 
 import pandas as pd
 
-from muda2.files.jams_sense import Severity
+from muda2.jams_io.oddities import Severity
 
 Check = Literal["schema", "sense", "offset", "transposition"]
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One thing found, ``count`` times; ``observation`` and ``message`` are of the first.
+    """A fault or measurement that occurs ``count`` times; the other fields describe the first.
 
     ``annotation`` and ``observation`` are positions from 0, the latter in order of time. An offset
     has its ``measured`` value in seconds and a transposition in semitones, labels minus audio.
@@ -32,12 +32,22 @@ class Finding:
     measured: float | None = None
     confidence: float | None = None
 
+    def as_inherited(self) -> "Finding":
+        """Turn an error into a warning that the source had the same fault."""
+        message = f"{self.message} (inherited from the source)"
+        return replace(self, severity="warning", message=message)
+
     def __str__(self) -> str:
         numbered = {"annotation": self.annotation, "observation": self.observation}
         place = [f"{name} {number}" for name, number in numbered.items() if number is not None]
         parts = (self.file, ", ".join(place), self.severity, self.message)
         repeats = f" (and {self.count - 1} more)" if self.count > 1 else ""
         return ": ".join(filter(None, parts)) + repeats
+
+
+def file_finding(severity: Severity, message: str, check: Check = "sense") -> Finding:
+    """Make a finding about a whole JAMS, and not one of its annotations."""
+    return Finding(None, None, None, severity, message, check=check)
 
 
 class Findings(list[Finding]):
@@ -54,7 +64,7 @@ class Findings(list[Finding]):
         return not self.errors
 
     def to_dataframe(self) -> pd.DataFrame:
-        """A row per finding, and a column per field."""
+        """Make a table with a row per finding and a column per field."""
         frame = pd.DataFrame(map(vars, self), columns=[field.name for field in fields(Finding)])
         positions = dict.fromkeys(["annotation", "observation"], "Int64")
         return frame.astype(positions | {"count": int, "measured": float, "confidence": float})

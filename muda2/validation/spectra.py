@@ -1,4 +1,4 @@
-"""What the audit hears in a recording: where sounds start, and which partials are present.
+"""The audio features that the audit uses: where sounds start, and which partials are present.
 
 Everything is computed on the mono mix at 16 kHz, scaled to a fixed level, and only when asked for.
 Frame ``i`` is centred on ``i`` hops. Arrays are (frames, bins), and pitches are MIDI numbers.
@@ -11,6 +11,8 @@ import numpy as np
 import scipy.fft
 import soxr
 from scipy.ndimage import convolve1d, maximum_filter1d, uniform_filter1d
+
+from muda2.labels.values import hz_to_midi, midi_to_hz
 
 RATE_HZ = 16_000
 ATTACK_HOP_S = 0.005
@@ -28,10 +30,6 @@ _EMPTY_SHARE = 0.03
 _MEMORY_FRAMES = 9  # a rise must top the last 45 ms, which early reflections seldom do
 
 
-def hz_to_midi(hz: np.ndarray) -> np.ndarray:
-    return 69 + 12 * np.log2(hz / 440)
-
-
 class Spectra:
     """The features of one recording, ``y`` being ``(n,)`` or ``(channels, n)``."""
 
@@ -44,27 +42,27 @@ class Spectra:
 
     @cached_property
     def onset_strength(self) -> np.ndarray:
-        """Per attack frame, the rise of the compressed spectrum, summed over third octaves."""
+        """The rise of the compressed spectrum in each attack frame, summed over third octaves."""
         bands = _bands(_ONSET_WINDOW, np.arange(31, LOWEST_PITCH + SEMITONES, 4), 4)
         levels = self._frames(_ONSET_WINDOW, ATTACK_HOP_S, lambda m: (m**2 @ bands) ** 0.125)
         return _rise(levels, 2).sum(axis=1)
 
     @cached_property
     def attacks(self) -> np.ndarray:
-        """Per attack frame and semitone, the rise of the compressed spectrum."""
+        """The rise of the compressed spectrum, by attack frame and semitone."""
         bands = _bands(_ATTACK_WINDOW, LOWEST_PITCH + np.arange(SEMITONES), 1)
         levels = self._frames(_ATTACK_WINDOW, ATTACK_HOP_S, lambda m: (m**2 @ bands) ** 0.25)
         return _rise(levels, 3)
 
     @cached_property
     def partials(self) -> np.ndarray:
-        """Per partial frame and quarter semitone, how far a spectral peak stands out."""
+        """The prominence of spectral peaks, by partial frame and quarter semitone."""
         peaks = self._frames(_PARTIAL_WINDOW, PARTIAL_HOP_S, _peaks_by_pitch)
         return convolve1d(peaks, np.array([0.2, 0.7, 1, 0.7, 0.2]), axis=1, mode="constant")
 
     @cached_property
     def lowest_pitch(self) -> float:
-        """Where the partials start: below it the recording is empty, or has been filtered."""
+        """The pitch below which the recording is empty, or has been filtered."""
         rising = np.cumsum(np.einsum("fb,fb->b", self.partials, self.partials))
         return (
             LOWEST_PITCH
@@ -83,16 +81,16 @@ class Spectra:
 
 
 def _bands(window: int, centres: np.ndarray, half_width_semitones: float) -> np.ndarray:
-    """Triangular filters (bins, bands), each at least one bin wide."""
+    """Build triangular filters (bins, bands), each at least one bin wide."""
     bin_hz = RATE_HZ / window
-    centres_hz = 440 * 2 ** ((centres - 69) / 12)
+    centres_hz = midi_to_hz(centres)
     reach_hz = np.maximum(centres_hz * (2 ** (half_width_semitones / 12) - 1), bin_hz)
     distance_hz = np.abs(np.arange(window // 2 + 1)[:, None] * bin_hz - centres_hz)
     return np.maximum(1 - distance_hz / reach_hz, 0).astype(np.float32)
 
 
 def _rise(levels: np.ndarray, reach: int) -> np.ndarray:
-    """How far the level ``reach`` frames on tops the recent levels of ``reach`` frames ago."""
+    """Compute how far the level `reach` frames ahead exceeds the recent maximum as far back."""
     recent = maximum_filter1d(levels, _MEMORY_FRAMES, axis=0, origin=_MEMORY_FRAMES // 2)
     rise = np.zeros_like(levels)
     rise[reach:-reach] = levels[2 * reach :] - recent[: -2 * reach]

@@ -17,7 +17,7 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from audit_pieces import annotation, moved
+from audit_pieces import annotation, audit, moved
 from rendered_pieces import SEEDS, pieces
 
 import muda2
@@ -29,7 +29,6 @@ from muda2.deformers import (
     SyntheticReverb,
     TimeStretch,
 )
-from muda2.validation.audit import audit
 from muda2.validation.spectra import Spectra
 
 MOVES = {

@@ -4,11 +4,10 @@ import tracemalloc
 import numpy as np
 import pytest
 import scipy.signal
-from audit_pieces import SR, annotation, moved, piece, render
+from audit_pieces import SR, annotation, audit, moved, piece, render
 
 from muda2.dsp.acoustics import diffuse_room
 from muda2.dsp.convolution import reverberate
-from muda2.validation.audit import audit
 from muda2.validation.spectra import Spectra
 
 Y, LABELS = piece()

@@ -1,17 +1,18 @@
-"""Evidence of how far notes, f0 and chords lie from the pitches in the audio.
+"""Gather evidence of how far notes, f0 and chords lie from the pitches in the audio.
 
 A transposition is in semitones, and positive when the labels are too high.
 """
 
-from collections.abc import Iterable
 from functools import lru_cache
 
 import mir_eval
 import numpy as np
 
-from .pitched import Notes
+from muda2.labels import LabelTable
+
+from .evidence import CandidateGrid, Evidence, standardize
+from .notes import Notes
 from .spectra import BINS_PER_SEMITONE, LOWEST_PITCH, PARTIAL_HOP_S, SEMITONES, Spectra
-from .verdict import Evidence, Scale, levelled
 
 # Symbols and MIDI numbers are whole steps, so right ones can be half a semitone from the audio.
 _TOLERANCE_SEMITONES = 0.7
@@ -22,7 +23,7 @@ _NOTE_SHIFTS = _NOTE_STEPS / BINS_PER_SEMITONE
 # The pitches of which a label is the 2nd, 3rd or 4th harmonic lend it much of their own support.
 _UNDERTONES = {below: np.abs(_NOTE_SHIFTS - below) <= 1 for below in (12, 19, 24)}
 _OCTAVES = np.abs(np.abs(_NOTE_SHIFTS) - 12) <= 1
-_NOTES = Scale(
+_NOTES = CandidateGrid(
     _NOTE_SHIFTS,
     _TOLERANCE_SEMITONES,
     np.where(_OCTAVES, 0.75, 0.5),
@@ -38,7 +39,7 @@ _BEFORE_S = 0.08
 _HELD_OVER = 0.7  # this much of what sounded before a note is taken to belong to other notes
 
 _CHORD_STEPS = np.arange(-_OCTAVE // 2, _OCTAVE // 2)
-_CHORDS = Scale(
+_CHORDS = CandidateGrid(
     _CHORD_STEPS / BINS_PER_SEMITONE,
     _TOLERANCE_SEMITONES,
     np.full(_OCTAVE, 0.7),
@@ -52,10 +53,10 @@ _BIN_CLASSES = np.rint(_BIN_PITCHES * BINS_PER_SEMITONE).astype(int) % _OCTAVE
 _CHORD_REGISTER = np.exp(-0.5 * ((_BIN_PITCHES - 60) / 14) ** 2)
 
 
-def note_pitch_evidence(spectra: Spectra, notes: Notes, company: set[tuple[int, int]]) -> Evidence:
-    """How well a harmonic comb fits the partials that start with each note, at every shift.
+def note_pitch_evidence(spectra: Spectra, notes: Notes, labelled: set[tuple[int, int]]) -> Evidence:
+    """Score how well a harmonic comb fits the partials that start with each note, at every shift.
 
-    ``company`` holds the `places` of all labelled notes: a lower note that is labelled too is no
+    `labelled` is the `piano_roll` of all labelled notes: a lower note that is labelled too is no
     sign that this one is too high.
     """
     frames = np.rint(notes.point_times_s / PARTIAL_HOP_S).astype(int)
@@ -73,22 +74,22 @@ def note_pitch_evidence(spectra: Spectra, notes: Notes, company: set[tuple[int, 
     for fit, span in zip(fits, spans, strict=True):
         middle = (span.start + span.stop) // 2
         for below, columns in _UNDERTONES.items():
-            if (frames[middle], round(pitches[middle]) - below) in company:
+            if (frames[middle], round(pitches[middle]) - below) in labelled:
                 fit[columns] = np.minimum(fit[columns], fit[len(fit) // 2])
-    return Evidence(levelled(fits), _NOTES)
+    return Evidence(standardize(fits), _NOTES)
 
 
-def places(notes: Notes) -> set[tuple[int, int]]:
-    """The (frame, semitone) pairs at which notes sound."""
+def piano_roll(notes: Notes) -> set[tuple[int, int]]:
+    """List the (frame, semitone) pairs at which notes sound."""
     frames = np.rint(notes.point_times_s / PARTIAL_HOP_S).astype(int)
     return set(zip(frames.tolist(), np.rint(notes.point_pitches).astype(int).tolist(), strict=True))
 
 
-def chord_evidence(spectra: Spectra, chords: Iterable[tuple[float, float, str]]) -> Evidence:
-    """How much of the chroma falls on the tones of each (start, end, label), at every shift."""
+def chord_evidence(spectra: Spectra, chords: LabelTable) -> Evidence:
+    """Score how much of the chroma falls on the tones of each chord, at every shift."""
     fits = []
-    for start_s, end_s, label in chords:
-        tones = _tones(label)
+    for start_s, end_s, label in zip(chords.times, chords.ends, chords.values, strict=True):
+        tones = _chord_tones(label) if isinstance(label, str) else ()
         first, last = (max(round(time_s / PARTIAL_HOP_S), 0) for time_s in (start_s, end_s))
         partials = spectra.partials[first:last]
         if not tones or not len(partials):
@@ -98,13 +99,13 @@ def chord_evidence(spectra: Spectra, chords: Iterable[tuple[float, float, str]])
         for part in np.array_split(partials, min(max(n_witnesses, 1), _WITNESSES_PER_CHORD)):
             chroma = np.bincount(_BIN_CLASSES, part.mean(axis=0) * _CHORD_REGISTER)
             fits.append(chroma[classes].sum(axis=0))
-    return Evidence(levelled(np.reshape(fits, (-1, _OCTAVE))), _CHORDS)
+    return Evidence(standardize(np.reshape(fits, (-1, _OCTAVE))), _CHORDS)
 
 
 def _new_partials(
     partials: np.ndarray, onset_s: float, frames: np.ndarray, pitches: np.ndarray
 ) -> np.ndarray:
-    """The mean spectrum around a note's pitch, less what was sounding before it."""
+    """Compute the mean spectrum around a note's pitch, less what was sounding before it."""
     bins = np.rint((pitches - LOWEST_PITCH) * BINS_PER_SEMITONE).astype(int)
     columns = bins[:, None] + _AROUND
     inside = (columns >= 0) & (columns < partials.shape[1])
@@ -118,8 +119,8 @@ def _new_partials(
 
 
 @lru_cache(maxsize=4096)
-def _tones(label: str) -> tuple[int, ...]:
-    """The pitch classes of a chord. N, X and malformed labels have none."""
+def _chord_tones(label: str) -> tuple[int, ...]:
+    """List the pitch classes of a chord. N, X and malformed labels have none."""
     try:
         root, degrees, _ = mir_eval.chord.encode(label)
     except mir_eval.chord.InvalidChordException:
