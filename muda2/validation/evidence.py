@@ -1,8 +1,8 @@
 """Weigh evidence to reach a verdict: the labels agree, are displaced, or we cannot tell.
 
 Evidence is a matrix with a row per witness (a note, a beat, a second of a chord) and a column per
-candidate displacement. Rows are standardized to mean 0 and variance about 1, so a loud witness counts
-no more than a soft one, and a column's mean can be read against chance.
+candidate displacement. Rows are standardized to mean 0 and variance about 1, so a loud witness
+counts no more than a soft one, and a column's mean can be read against chance.
 
 Music repeats itself and doubles its notes, so a right label often has a rival that fits as well or
 a little better. Labels are therefore called displaced only if the rival stands clear of chance,

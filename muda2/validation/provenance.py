@@ -61,6 +61,7 @@ def check_saved_hash(history: History, y: Samples) -> Iterator[Finding]:
 def check_loaded_hash(history: History) -> Iterator[Finding]:
     """Check that the audio loaded last, if whole and lossless, is that saved with the labels."""
     source = history.source
-    if source and (saved := source.saved_as) and not source.load.cuts:
-        if saved.format not in _LOSSY_FORMATS and saved.hash not in (None, source.hash):
-            yield file_finding("error", _NOT_THE_SAVED_AUDIO)
+    if not (source and (saved := source.saved_as)) or source.load.cuts:
+        return
+    if saved.format not in _LOSSY_FORMATS and saved.hash not in (None, source.hash):
+        yield file_finding("error", _NOT_THE_SAVED_AUDIO)

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 import soundfile
 from audit_pieces import SR, annotation, moved, piece
+from typer.testing import CliRunner
 
 import muda2
-from muda2.deformers import PitchShift, TimeStretch
+from muda2.cli import app
+from muda2.deformers import Gain, PitchShift, TimeStretch
 
 Y, LABELS = piece()
 POINT = {"index": 0, "frequency": 220.0, "voiced": True}
@@ -131,6 +133,34 @@ def test_inherited_faults_are_warnings_and_new_ones_errors(tmp_path):
     assert finding.severity == "warning" and "inherited" in finding.message
     out.annotations[0].append(time=3, duration=1, value="ska")
     assert summary(muda2.validate(out)) == [(0, 0, "warning", 1), (0, 1, "error", 1)]
+
+
+def test_a_source_that_states_another_length_warns_on_every_output(tmp_path):
+    (corpus := tmp_path / "corpus").mkdir()
+    soundfile.write(corpus / "song.wav", np.resize(Y, 220 * 8000), 8000)
+    jam_of(LABELS["chord"], duration=200.0).save(str(corpus / "song.jams"))
+    out = Gain(-3).sample(muda2.load_jam_audio(corpus / "song.jams", corpus / "song.wav"))
+    muda2.save(tmp_path / "out.wav", tmp_path / "out.jams", out)
+    (recipe := tmp_path / "gain.yaml").write_text("Gain: {gain_db: -3}")
+    run = tmp_path / "run"
+    words = ["augment", corpus, "--recipe", recipe, "--out", run, "--workers", "0"]
+    assert CliRunner().invoke(app, list(map(str, words))).exit_code == 0
+    (augmented,) = run.rglob("*.jams")
+    for output in out, tmp_path / "out.jams", augmented:
+        (finding,) = muda2.validate(output)
+        assert finding.severity == "warning" and "inherited from the source" in finding.message
+        assert "200.0 s" in finding.message and "220.0 s" in finding.message
+    result = CliRunner().invoke(app, ["validate", str(run)])
+    assert result.exit_code == 0 and "inherited from the source" in result.output
+
+
+def test_the_audit_skips_malformed_rows():
+    jam = packed(moved(LABELS["pitch_hz"]), annotation("pitch_contour", [(0, 0, {"index": []})]))
+    rows = [(1, "long", 440), (1e30, 0, 440), (2, -1, 440), (3, 0, [440]), (4, 0, 10**400)]
+    jam.annotations[0].data.update(annotation("pitch_hz", rows).data)
+    found = muda2.validate(jam, against_audio=True)
+    assert [f.annotation for f in found if f.measured is not None] == [0, 0]
+    assert {f.check for f in found.errors} == {"schema", "sense"}
 
 
 def test_our_output_agrees_with_its_audio(output):
