@@ -18,7 +18,7 @@ from muda2.arguments import is_number
 from muda2.core.distributions import Distribution
 from muda2.core.json_values import to_json_value
 from muda2.core.muda_hooks import BaseTransformer
-from muda2.core.parameters import Files, Name, Parameter, Rng, Seed, sample_count
+from muda2.core.parameters import Derived, Files, Name, Parameter, Rng, Seed, sample_count
 from muda2.core.seeding import DrawOptions
 from muda2.core.step import BaseDeformer, Change, State
 from muda2.dsp import Samples
@@ -32,11 +32,7 @@ INPUT_FIELDS = {"input_sr": RATE, "input_samples": COUNT}
 
 @dataclass_transform(eq_default=False, field_specifiers=(Files,))
 class DeclaredParameters(BaseDeformer, abstract=True):
-    """The protocol, carried out from declarations: each combination of options is drawn in turn.
-
-    A subclass may replace an inherited parameter by a ``cached_property``: it then leaves the
-    signature, and its value is checked and drawn like any other.
-    """
+    """The protocol, from declared parameters: each combination of options is drawn in turn."""
 
     n_samples: int
     rng: Rng
@@ -73,11 +69,11 @@ class DeclaredParameters(BaseDeformer, abstract=True):
     def __init_subclass__(cls, abstract: bool = False) -> None:
         super().__init_subclass__(abstract)
         owners: dict[str, type] = {}
+        declared: dict[str, Parameter] = {}
         for base in cls.__mro__:
             for name, value in vars(base).items():
-                if isinstance(value, Parameter):
-                    owners.setdefault(name, base)
-        declared = {name: vars(owner)[name] for name, owner in owners.items()}
+                if isinstance(value, Parameter | Derived) and name not in declared:
+                    owners[name], declared[name] = base, getattr(value, "parameter", value)
         cls.variables = {name: value for name, value in declared.items() if value.in_state}
         cls.parameters = {n: value for n, value in declared.items() if getattr(cls, n) is value}
         cls._signature = _signature({name: owners[name] for name in cls.parameters})

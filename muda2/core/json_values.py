@@ -16,7 +16,7 @@ ASSET_KEY = "asset:"
 
 
 def to_json_value(value: Any, paths: list[str] | None = None) -> Any:
-    """Copy a value in JSON's own types, or refuse it. The path of each asset is added to `paths`."""
+    """Copy a value in JSON's own types, or refuse it. Each asset's path is added to `paths`."""
     if value is None or type(value) in (str, int, bool):
         return value
     if isinstance(value, float) and math.isfinite(value):

@@ -4,8 +4,9 @@ A parameter's `options` give one output each; `draw` turns an option into the va
 """
 
 import inspect
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property, partial
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -158,6 +159,19 @@ class Stepped(Number):
 
     def value_schema(self) -> Schema:
         return {"enum": list(self.steps)}
+
+
+class Derived(cached_property[Any]):
+    """A variable that is no argument, but is worked out from others; see `derived`."""
+
+    def __init__(self, parameter: Parameter, compute: Callable[[Any], Any]) -> None:
+        super().__init__(compute)
+        self.parameter = parameter
+
+
+def derived(parameter: Parameter) -> Callable[[Callable[[Any], Any]], Derived]:
+    """Decorate a method whose result is checked and drawn as if given as `parameter`."""
+    return partial(Derived, parameter)
 
 
 def setting(default: Any, low: float, high: float, **options: Any) -> Number:

@@ -126,7 +126,8 @@ class Recipe:
 
     def init_arguments(self) -> dict[str, Any]:
         """Give each argument of ``__init__``, from the attribute of the same name."""
-        names = _argument_names(type(self))
+        cls: type = type(self)
+        names = _argument_names(cls)
         if missing := [name for name in names if not hasattr(self, name)]:
             raise ParameterError(
                 f"{type(self).__name__} must keep its argument as self.{missing[0]}, to be replayed"

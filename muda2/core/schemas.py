@@ -56,10 +56,7 @@ def state_schema(cls: type[Deformer]) -> Schema:
 def history_schema() -> Schema:
     """Build the schema of a whole history, with each built-in deformer's parameters and state."""
     deformers = built_in_deformers()
-    cases = [
-        {"if": _made_by({"const": name}), "then": _entry_schema(cls)}
-        for name, cls in deformers.items()
-    ]
+    cases = [{"if": _made_by({"const": name}), "then": _entry_schema(name)} for name in deformers]
     known = {
         "properties": {"transformer": {"properties": {"__class__": {"enum": list(deformers)}}}}
     }
@@ -76,10 +73,10 @@ def history_faults(stored: dict[str, Any]) -> list[str]:
         name = entry["transformer"]["__class__"]
         if "by" in entry or "custom" in entry["transformer"]:
             continue
-        if name not in BUILT_IN or not issubclass(cls := BUILT_IN[name], Deformer):
+        if name not in BUILT_IN or not issubclass(BUILT_IN[name], Deformer):
             faults.append(f"history.{index}.transformer: no deformer is named {name!r:.60}")
         else:
-            found = js.faults(entry, _entry_schema(cls) | _definitions())
+            found = js.faults(entry, _entry_schema(name) | _definitions())
             faults += [f"history.{index}.{fault}" for fault in found]
     return faults
 
@@ -94,6 +91,7 @@ def _made_by(name: Schema) -> Schema:
 
 
 @cache
-def _entry_schema(cls: type[Deformer]) -> Schema:
+def _entry_schema(name: str) -> Schema:
+    cls = built_in_deformers()[name]
     transformer = {"properties": {"params": params_schema(cls)}}
     return {"properties": {"transformer": transformer, "state": state_schema(cls)}}

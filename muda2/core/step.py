@@ -112,7 +112,7 @@ def apply_step(
     if effect.shifts_pitch:
         semitones = effect.mean_semitones(before.shape.duration)
         steps = _symbol_steps(before, semitones, recorded_state)
-    if before.labels and effect.moves_labels or effect.added:
+    if effect.added or (before.labels and effect.moves_labels):
         durations = before.shape.duration, change.shape.duration
         with naming(name):
             after.labels = apply_effect(

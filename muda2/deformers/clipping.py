@@ -1,25 +1,23 @@
 """Cut off the peaks of the waveform."""
 
 from dataclasses import KW_ONLY
-from functools import cached_property
 
 import numpy as np
 
 from muda2.core.deformer import Deformer
 from muda2.core.distributions import Beta
-from muda2.core.parameters import Number, Numbers, Seed, sample_count, setting
+from muda2.core.parameters import Number, Numbers, Seed, derived, sample_count, setting
 from muda2.core.step import State
 from muda2.dsp import Samples
 from muda2.dsp.distortion import clip_loudest, clip_to_share_of_peaks
 
 LIMIT_RANGE = 1e-4, 1  # a limit of 0 would leave silence under the labels
 SHAPE_RANGE = 1e-3, 1e6
+LIMIT = Number(0.8, *LIMIT_RANGE)
 
 
 class PeakClipping(Deformer, abstract=True):
     """Clipped at `clip_limit` times the lowest and the highest sample."""
-
-    clip_limit = Number(0.8, *LIMIT_RANGE)
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return clip_to_share_of_peaks(y, state["clip_limit"])
@@ -37,7 +35,7 @@ class Clipping(PeakClipping):
         Digital silence is not counted.
     """
 
-    clip_limit: Numbers = PeakClipping.clip_limit
+    clip_limit: Numbers = LIMIT
     _: KW_ONLY
     fraction: Numbers | None = Number(None, 0, 1)
 
@@ -64,7 +62,7 @@ class LinearClipping(PeakClipping):
     def check(self) -> None:
         self.require_order("lower", "upper")
 
-    @cached_property
+    @derived(LIMIT)
     def clip_limit(self) -> np.ndarray:
         return np.linspace(self.lower, self.upper, self.n_samples)
 
@@ -83,6 +81,6 @@ class RandomClipping(PeakClipping):
     b: float = setting(1, *SHAPE_RANGE)
     rng = Seed()
 
-    @cached_property
+    @derived(LIMIT)
     def clip_limit(self) -> Beta:
         return Beta(self.a, self.b)

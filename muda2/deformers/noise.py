@@ -16,34 +16,23 @@ from muda2.dsp.noise import COLORS, colored_noise, mix_by_snr, mix_by_weight
 from muda2.labels import Effect
 from muda2.model import AudioShape, Recording
 
-
-class Noise(Deformer, abstract=True):
-    """Mixed in by a weight between `weight_min` and `weight_max`, or else by `snr_db`."""
-
-    # Left without types here, so that each subclass gives them their place in its signature.
-    weight_min = setting(0.1, 0, 1)
-    weight_max = setting(0.5, 0, 1)
-    _: KW_ONLY
-    snr_db: Numbers | None = Number(None, -60, 120)
-
-    drawn = {"weight": {"anyOf": [js.number(0, 1), {"type": "null"}]}}
-
-    def check(self) -> None:
-        self.require_order("weight_min", "weight_max")
-
-    def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
-        by_weight = state["snr_db"] is None
-        return state | {
-            "weight": rng.uniform(self.weight_min, self.weight_max) if by_weight else None
-        }
-
-    def mix(self, y: Samples, noise: Samples, state: State) -> Samples:
-        if state["snr_db"] is None:
-            return mix_by_weight(y, noise, state["weight"] or 0.0)
-        return mix_by_snr(y, noise, state["snr_db"])
+WEIGHT_MIN = setting(0.1, 0, 1)
+WEIGHT_MAX = setting(0.5, 0, 1)
+SNR_DB = Number(None, -60, 120)
+WEIGHT = {"weight": {"anyOf": [js.number(0, 1), {"type": "null"}]}}
 
 
-class BackgroundNoise(Noise):
+def _draw_weight(low: float, high: float, state: State, rng: np.random.Generator) -> State:
+    return state | {"weight": rng.uniform(low, high) if state["snr_db"] is None else None}
+
+
+def _mix(y: Samples, noise: Samples, state: State) -> Samples:
+    if state["snr_db"] is None:
+        return mix_by_weight(y, noise, state["weight"] or 0.0)
+    return mix_by_snr(y, noise, state["snr_db"])
+
+
+class BackgroundNoise(Deformer):
     """Mix in an excerpt of a noise recording. Short noise loops, and silence is never picked.
 
     Parameters
@@ -63,31 +52,35 @@ class BackgroundNoise(Noise):
 
     n_samples: int = sample_count(1)
     files: Paths | None = Files(default=None)
-    weight_min: float = Noise.weight_min
-    weight_max: float = Noise.weight_max
+    weight_min: float = WEIGHT_MIN
+    weight_max: float = WEIGHT_MAX
     rng = Seed()
     _: KW_ONLY
     tag: str | bool | None = TAG
+    snr_db: Numbers | None = SNR_DB
 
-    drawn: float = Noise.drawn | {"start": js.SECONDS}
+    drawn = WEIGHT | {"start": js.SECONDS}
     needs_input_length = True
+
+    def check(self) -> None:
+        self.require_order("weight_min", "weight_max")
 
     def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
         state["file"], state["start"] = pick_excerpt(state["file"], recording.shape, rng)
-        return super().draw(recording, state, rng)
+        return _draw_weight(self.weight_min, self.weight_max, state, rng)
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         noise = read_excerpt(state["file"].path, AudioShape(sr, y.shape), state["start"])
         if state["tag"] and not y.any():  # Tagged noise must be heard, also over silence.
             return y + noise
-        return self.mix(y, noise, state)
+        return _mix(y, noise, state)
 
     def effect(self, state: State) -> Effect:
         duration = state["input_samples"] / state["input_sr"]
         return Effect(added=tag_sounds(state["tag"], [(0.0, duration, state["file"])]))
 
 
-class ColoredNoise(Noise):
+class ColoredNoise(Deformer):
     """Mix in synthetic noise, the same in every channel.
 
     Parameters
@@ -102,16 +95,19 @@ class ColoredNoise(Noise):
 
     n_samples: int = sample_count(1)
     color: Names = Name("white", tuple(COLORS))
-    weight_min: float = Noise.weight_min
-    weight_max: float = Noise.weight_max
+    weight_min: float = WEIGHT_MIN
+    weight_max: float = WEIGHT_MAX
     rng = Seed()
+    _: KW_ONLY
+    snr_db: Numbers | None = SNR_DB
 
-    drawn: float = Noise.drawn | {"seed": js.SEED}
+    drawn = WEIGHT | {"seed": js.SEED}
+
+    def check(self) -> None:
+        self.require_order("weight_min", "weight_max")
 
     def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
-        return super().draw(recording, state, rng) | {"seed": new_seed(rng)}
+        return _draw_weight(self.weight_min, self.weight_max, state, rng) | {"seed": new_seed(rng)}
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
-        return self.mix(
-            y, colored_noise(y.shape[-1], sr, state["color"], int(state["seed"])), state
-        )
+        return _mix(y, colored_noise(y.shape[-1], sr, state["color"], int(state["seed"])), state)

@@ -1,21 +1,19 @@
 """Change pitch and keep time."""
 
-from functools import cached_property
-
 import numpy as np
 
 from muda2.core.distributions import Normal
-from muda2.core.parameters import Number, Numbers, Seed, sample_count, setting
+from muda2.core.parameters import Number, Numbers, Seed, derived, sample_count, setting
 from muda2.core.step import State
 from muda2.deformers.engine import EngineDeformer
 from muda2.labels import Effect
 from muda2.model.warp import MAX_SEMITONES
 
+INTERVAL = Number(1, -MAX_SEMITONES, MAX_SEMITONES)
+
 
 class ByInterval(EngineDeformer, abstract=True):
     """What the three below share. Each gives `n_semitones` in its own way."""
-
-    n_semitones = Number(1, -MAX_SEMITONES, MAX_SEMITONES)
 
     def effect(self, state: State) -> Effect:
         return Effect(semitones=state["n_semitones"])
@@ -32,7 +30,7 @@ class PitchShift(ByInterval):
         "vocoder" is our own. "rubberband" (R3) and "rubberband-r2" need the Rubber Band program.
     """
 
-    n_semitones: Numbers = ByInterval.n_semitones
+    n_semitones: Numbers = INTERVAL
 
 
 class RandomPitchShift(ByInterval):
@@ -49,7 +47,7 @@ class RandomPitchShift(ByInterval):
     sigma: float = setting(1, 0, MAX_SEMITONES)
     rng = Seed()
 
-    @cached_property
+    @derived(INTERVAL)
     def n_semitones(self) -> Normal:
         return Normal(self.mean, self.sigma)
 
@@ -68,7 +66,7 @@ class LinearPitchShift(ByInterval):
     upper: float = setting(1, -MAX_SEMITONES, MAX_SEMITONES)
     repeats = 1
 
-    @cached_property
+    @derived(INTERVAL)
     def n_semitones(self) -> np.ndarray:
         return np.linspace(self.lower, self.upper, self.n_samples)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
+from typing import Any
 
 import numpy as np
 
@@ -65,7 +66,7 @@ class TimeWarp(EngineDeformer):
         )
 
 
-def _through(anchors: list[list[float]]) -> TimeMap:
+def _through(anchors: Any) -> TimeMap:
     points = np.array([[0, 0], *(anchors[1:] if anchors[0] == [0, 0] else anchors)], float)
     points = np.vstack([points, points[-1] + 1])
     source, output = np.diff(points, axis=0).T

@@ -1,22 +1,21 @@
 """Change tempo and keep pitch."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 
 from muda2.core.distributions import LogNormal
-from muda2.core.parameters import Number, Numbers, Seed, sample_count, setting
+from muda2.core.parameters import Number, Numbers, Seed, derived, sample_count, setting
 from muda2.core.step import State
 from muda2.deformers.engine import EngineDeformer
 from muda2.labels import Effect, TimeMap
 from muda2.model.warp import MAX_RATE
 
+RATE = Number(1.2, 1 / MAX_RATE, MAX_RATE)
+
 
 class ByRate(EngineDeformer, abstract=True):
     """What the three below share. Each gives `rate` in its own way."""
-
-    rate = Number(1.2, 1 / MAX_RATE, MAX_RATE)
 
     def effect(self, state: State) -> Effect:
         return Effect(None if state["rate"] == 1 else TimeMap.stretch(state["rate"]))
@@ -33,7 +32,7 @@ class TimeStretch(ByRate):
         As for `PitchShift`.
     """
 
-    rate: Numbers = ByRate.rate
+    rate: Numbers = RATE
 
 
 class RandomTimeStretch(ByRate):
@@ -50,7 +49,7 @@ class RandomTimeStretch(ByRate):
     scale: float = setting(0.1, 0, math.log(MAX_RATE))
     rng = Seed()
 
-    @cached_property
+    @derived(RATE)
     def rate(self) -> LogNormal:
         return LogNormal(self.location, self.scale)
 
@@ -69,7 +68,7 @@ class LogspaceTimeStretch(ByRate):
     upper: float = setting(0.3, -math.log2(MAX_RATE), math.log2(MAX_RATE))
     repeats = 1
 
-    @cached_property
+    @derived(RATE)
     def rate(self) -> np.ndarray:
         return np.logspace(self.lower, self.upper, self.n_samples, base=2)
 

@@ -42,7 +42,7 @@ _UNRECORDED = {"seed": "the noise's seed", "start": "the noise's offset"}
 def translate_entry(
     entry: Entry, shape: AudioShape, find: Callable[[State], Asset], approximate: bool
 ) -> tuple[Deformer, State, Entry]:
-    """Give the deformer and state that repeat an entry, and the entry with what was drawn afresh."""
+    """Give the deformer and state that repeat an entry, and the entry with any new draw."""
     cls, needed = _step(entry)
     state = {key: value for key, value in entry.state.items() if key in needed}
     if "filename" in state:

@@ -73,10 +73,9 @@ def annotation_document(annotation: jams.Annotation) -> Any:
 def stored_history(source: jams.JAMS | Document) -> Document:
     """Get the fields of ``sandbox.muda``, which jams reloads as a plain dict."""
     sandbox = source["sandbox"] if isinstance(source, dict) else vars(source.sandbox)
-    stored = sandbox.get("muda") if isinstance(sandbox, dict) else None
-    return (
-        vars(stored) if isinstance(stored, jams.JObject) else stored if type(stored) is dict else {}
-    )
+    stored: Any = sandbox.get("muda") if isinstance(sandbox, dict) else None
+    fields = stored.__dict__ if isinstance(stored, jams.JObject) else stored
+    return fields if isinstance(fields, dict) else {}
 
 
 def observations(rows: Iterable[tuple[float, float, Any, Any]]) -> SortedKeyList:

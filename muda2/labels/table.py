@@ -78,9 +78,8 @@ class LabelTable:
 
     def take(self, rows: NDArray[Any]) -> "LabelTable":
         """Select rows, by their positions or by a mask."""
-        columns = self.times, self.durations, self.values, self.confidences, self.no_attack
-        taken = (column[rows] for column in columns)
-        return LabelTable(self.namespace, *taken, self.covers, self.marks, self.metadata)  # type: ignore[call-arg, arg-type]
+        names = "times", "durations", "values", "confidences", "no_attack"
+        return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
     def with_marks(self, **changes: Any) -> "LabelTable":
         """Set some marks, and remove those given as None."""

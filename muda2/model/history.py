@@ -97,7 +97,7 @@ class LoadOptions:
         )
 
 
-AS_IT_IS = LoadOptions()
+AS_IT_IS: LoadOptions = LoadOptions()
 
 
 @dataclass(frozen=True)
@@ -147,9 +147,10 @@ class SourceInfo:
 
     @classmethod
     def from_json(cls, stored: Json) -> "SourceInfo":
-        typed = {key: int(stored[key]) for key in ("step", "sr", "n_samples")}
-        saved_as = OutputInfo(**stored["saved_as"]) if "saved_as" in stored else None
-        return cls(**stored | typed | {"load": LoadOptions(**stored["load"]), "saved_as": saved_as})
+        typed: Json = {key: int(stored[key]) for key in ("step", "sr", "n_samples")}
+        typed["load"] = LoadOptions(**stored["load"])
+        typed["saved_as"] = OutputInfo(**stored["saved_as"]) if "saved_as" in stored else None
+        return cls(**stored | typed)
 
     @property
     def duration(self) -> float:
@@ -205,7 +206,7 @@ class History:
 
     @classmethod
     def from_json(cls, stored: Json, name: object) -> "History":
-        """Read the fields of ``sandbox.muda``, which muda may have written. `name` is for errors."""
+        """Read the fields of ``sandbox.muda``, ours or muda's. `name` is for errors."""
         stored = in_current_format(stored, name)
         if (stored["history"], stored["sources"], "output" in stored) != ([], [], False) and (
             faults := layout_faults(stored)

@@ -28,7 +28,7 @@ class _Finder:
 
     def __init__(self, places: Paths) -> None:
         is_several = isinstance(places, Iterable) and not isinstance(places, bytes | dict)
-        given = as_list(places) if is_several else [places]
+        given: list[Any] = as_list(places) if is_several else [places]
         if strays := [place for place in given if not isinstance(place, str | PathLike)]:
             raise ParameterError(
                 "assets must be the path of a folder or a file, or a list of paths, "

@@ -44,7 +44,7 @@ def check_vocabulary(vocabulary: Any) -> tuple[Any, ...]:
     return classes
 
 
-def classes_of(values: Sequence[Any], vocabulary: Any, key: Callable[[Any], Hashable]) -> Indices:
+def classes_of(values: Iterable[Any], vocabulary: Any, key: Callable[[Any], Hashable]) -> Indices:
     """Find the class of each value: the one with the same `key`."""
     places: dict[Hashable, int] = {}
     for place, name in enumerate(check_vocabulary(vocabulary)):
