@@ -9,7 +9,7 @@ scaled or transposed keeps its kind, and can be told from a new one.
 """
 
 import copy
-import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -18,9 +18,9 @@ import jams
 
 from muda2.jams_io.column_check import Breach, ColumnCheck
 from muda2.jams_io.documents import CLASSES, FREE_FORM, Document
+from muda2.labels.spelling import replace_root
 
 _ROOTED_NAMESPACES = frozenset({"chord", "chord_harte", "key_mode"})
-_ROOT = re.compile(r"^[A-G][b#]*")
 _SECONDS = ColumnCheck(
     jams.schema.JAMS_SCHEMA["definitions"]["SparseObservation"]["properties"]["time"]
 )
@@ -36,18 +36,26 @@ class Fault:
     message: str
 
 
+def known_namespaces() -> Collection[str]:
+    """Get the namespaces that jams has a schema for now; a user may add some."""
+    return jams.schema.__NAMESPACE__.keys()
+
+
 def annotation_faults(annotation: Document) -> list[Fault]:
-    """List an annotation's faults, against the schema that its namespace has in jams now."""
-    namespace = annotation["namespace"]
+    """List an annotation's faults, in its own fields and in its rows."""
     faults = _header_faults(_header(annotation) | {"data": []}, "Annotation")
-    entry = jams.schema.__NAMESPACE__.get(namespace) if isinstance(namespace, str) else None
-    if entry is None:
+    return faults + row_faults(annotation["namespace"], annotation["data"])
+
+
+def row_faults(namespace: Any, columns: Sequence[Sequence[Any]]) -> list[Fault]:
+    """Check times, durations, values and confidences against the namespace's present schema."""
+    faults = []
+    schema = jams.schema.__NAMESPACE__.get(namespace) if isinstance(namespace, str) else None
+    if schema is None:
         message = f"unknown namespace {namespace!r}: add it with jams.schema.add_namespace"
         faults.append(Fault(None, f"namespace: unknown {namespace!r}", message))
-    checks = _checks(namespace, entry) if entry else _checks("", {})
-    for field, check, column in zip(
-        jams.Observation._fields, checks, annotation["data"], strict=True
-    ):
+    checks = _checks(namespace, schema) if schema else _checks("", {})
+    for field, check, column in zip(jams.Observation._fields, checks, columns, strict=True):
         for breach in check.breaches(column):
             faults.append(_fault(breach, breach.row, (field,), namespace))
     return faults
@@ -90,21 +98,21 @@ def _header_check(definition: str) -> ColumnCheck:
     """Build the check of one definition of the JAMS schema, or of the whole, without the rows."""
     whole = jams.schema.JAMS_SCHEMA
 
-    def expanded(schema: dict[str, Any]) -> dict[str, Any]:
+    def expand(schema: dict[str, Any]) -> dict[str, Any]:
         if "$ref" in schema:
             schema = whole["definitions"][schema["$ref"].rpartition("/")[2]]
         parts = schema.get("properties", {})
-        kept = {name: expanded(parts[name]) for name in parts.keys() - {"data", "annotations"}}
+        kept = {name: expand(parts[name]) for name in parts.keys() - {"data", "annotations"}}
         own = {key: schema[key] for key in schema.keys() - {"id", "definitions"}}
         return own | {"properties": dict(sorted(kept.items()))} if kept else own
 
-    return ColumnCheck(expanded(whole["definitions"].get(definition, whole)))
+    return ColumnCheck(expand(whole["definitions"].get(definition, whole)))
 
 
 def _fault(breach: Breach, row: int | None, prefix: tuple[str, ...], namespace: Any) -> Fault:
     field = ".".join([*prefix, *(step for step in breach.location if isinstance(step, str))])
     kind = f"{field}: {breach.keyword}"
     if isinstance(breach.offender, str):
-        text = breach.offender
-        kind += f" {_ROOT.sub('<root>', text) if str(namespace) in _ROOTED_NAMESPACES else text!r}"
+        has_root = str(namespace) in _ROOTED_NAMESPACES
+        kind += f" {replace_root(breach.offender, '<root>') if has_root else breach.offender!r}"
     return Fault(row, kind, f"{field}: {breach}")

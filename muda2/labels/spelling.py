@@ -6,7 +6,8 @@ fifths: D up to E and Gb up to Ab are both 2. Twelve fifths apart lie the spelli
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -17,8 +18,9 @@ from muda2.errors import LabelError
 _LETTERS = "FCGDAEB"
 _ACCIDENTALS = {"#": 7, "♯": 7, "b": -7, "♭": -7}
 # Where a mode's key signature lies, in fifths from that of the major key on its tonic.
-_MODES = {"lydian": 1, "mixolydian": -1, "dorian": -2, "minor": -3, "aeolian": -3}
-_MODES |= {"phrygian": -4, "locrian": -5}
+_MODES = {"major": 0, "ionian": 0, "lydian": 1, "mixolydian": -1, "dorian": -2, "minor": -3}
+_MODES |= {"aeolian": -3, "phrygian": -4, "locrian": -5}
+_MODE_NAMES = {name: mode for mode in _MODES for name in (mode, mode[:3])} | {"m": "minor"}
 _NOTE = r"[A-G][#b♯♭]*"
 # Harte's syntax, and the lead-sheet forms that break it but leave no doubt: Cmaj7, F#m, C/E.
 _SYMBOL = re.compile(
@@ -31,6 +33,23 @@ _NO_PITCH = re.compile(
     r"(?i:\W*(?:[nxz]|n[./]?[ac]|no[ _-]?(?:chord|key)|none|null|nan|other|pause|rest|sil|"
     r"silence|start|end|unknown)?\W*)|[b#]?(?:[IV]+|[iv]+)(?:[\d:/°ø+].*)?"
 )
+# Harte's syntax alone, with the qualities of jams' namespace ``chord``.
+_DEGREE = r"(?:b*|#*)(?:1[0-3]|[1-9])"
+_DEGREES = rf"\(\*?{_DEGREE}(?:,\*?{_DEGREE})*\)"
+_QUALITY = r"(?:maj|min)(?:6|7|9|11|13)?|(?:dim|aug)7?|hdim7|minmaj7|sus[24]|1[13]?|[579]"
+_CHORD = re.compile(
+    rf"[NX]|[A-G](?:b*|#*)(?::(?:(?:{_QUALITY})(?:{_DEGREES})?|{_DEGREES}))?(?:/{_DEGREE})?"
+)
+# Keys as people type them: D minor, F#:major, B♭m, E flat major, Key Bb.
+_SIGN = r"[#♯b♭]|[ _-]?(?:sharp|flat)"
+_GAP = r"[\s:,;|_-]*"
+_KEY = re.compile(
+    rf"(?i)(?P<before>(?:key{_GAP})?)(?P<letter>[a-g])(?P<sign>{_SIGN})?"
+    rf"(?P<after>{_GAP}(?P<mode>[a-z]*))"
+)
+UNKNOWN_KEYS = ("x", "?", "-", "unknown", "n/a")
+_NO_KEY = ("n", "silence", "none", "no key", "atonal", *UNKNOWN_KEYS)
+_SHORT_NAME = re.compile(rf"[A-G](?:{_SIGN})?(?::\S+|[ _-]?[mM]?\d?)")
 # Roots are spelled within this many fifths of the key's own major tonic: bV to #II.
 _IN_KEY = range(-6, 10)
 
@@ -55,7 +74,7 @@ def _name(place: int) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _parsed(symbol: str) -> tuple[int, int] | None:
+def _root_and_signature(symbol: str) -> tuple[int, int] | None:
     """Read a chord's or key's root, and the signature of the key that it suggests."""
     match = _SYMBOL.fullmatch(symbol)
     if not match:
@@ -72,7 +91,7 @@ def _spellings(steps: int) -> range:
 
 def interval_for_key(key: Any, steps: int) -> Interval | None:
     """Choose the interval to the key with the fewest accidentals, and flats in a tie."""
-    parsed = _parsed(key) if isinstance(key, str) else None
+    parsed = _root_and_signature(key) if isinstance(key, str) else None
     if parsed is None:
         return None
     root, signature = parsed
@@ -86,7 +105,7 @@ def interval_for_key(key: Any, steps: int) -> Interval | None:
 def interval_for_chords(chords: Iterable[Any], steps: int) -> Interval:
     """Choose the interval that leaves these chords with the fewest accidentals."""
     counts = Counter(chord for chord in chords if isinstance(chord, str))
-    weighted = [(*parsed, count) for chord, count in counts.items() if (parsed := _parsed(chord))]
+    weighted = [(*root, n) for chord, n in counts.items() if (root := _root_and_signature(chord))]
 
     def accidentals(fifths: int) -> tuple[int, ...]:
         written = sum(count * len(_name(root + fifths)) for root, _, count in weighted)
@@ -111,7 +130,9 @@ def transpose_all(symbols: Sequence[Any], intervals: Sequence[Interval]) -> list
 
 @lru_cache(maxsize=4096)
 def transpose(symbol: str | None, interval: Interval) -> str | None:
-    def moved(note: str) -> str:
+    """Move one note, key or chord by an interval."""
+
+    def move(note: str) -> str:
         place = _place(note) + interval.fifths
         # A source may spell against its own key: GuitarSet has D#:maj in Eb:major.
         while interval.signature is not None and place - interval.signature not in _IN_KEY:
@@ -122,7 +143,7 @@ def transpose(symbol: str | None, interval: Interval) -> str | None:
         return symbol
     if not (match := _SYMBOL.fullmatch(symbol.strip())):
         raise LabelError(f"the label {symbol!r:.60} cannot be read as a chord, a key or a note")
-    return moved(match["root"]) + match["rest"] + (moved(match["bass"]) if match["bass"] else "")
+    return move(match["root"]) + match["rest"] + (move(match["bass"]) if match["bass"] else "")
 
 
 def is_note_name(value: Any) -> bool:
@@ -138,3 +159,67 @@ def parse_note(name: str) -> float:
     sharps = sum(_ACCIDENTALS[sign] for sign in signs) // 7
     number = 12 * (int(octave) + 1) + 7 * _place(letter.upper()) % 12 + sharps
     return number + int(cents) / 100 if cents else number
+
+
+def format_note(number: float) -> str:
+    """Convert a MIDI number to a note's name, with sharps, and with cents if it has any."""
+    nearest = round(number)
+    cents = round(100 * (number - nearest))
+    name = _name((7 * nearest + 1) % 12 - 1)
+    return f"{name}{nearest // 12 - 1}" + (f"{cents:+d}" if cents else "")
+
+
+def is_chord(text: str) -> bool:
+    """Tell whether text is a chord in Harte's syntax, such as ``Bb:min7/b3``, ``N`` or ``X``."""
+    return bool(_CHORD.fullmatch(text))
+
+
+def may_name_pitch(text: str) -> bool:
+    """Tell whether text is a short name, such as ``A``, ``Cb`` or ``C4``, that may be a pitch."""
+    return bool(_SHORT_NAME.fullmatch(text))
+
+
+def replace_root(text: str, placeholder: str) -> str:
+    """Replace the root that a chord or key in JAMS form starts with, if it has one."""
+    return re.sub(r"^[A-G][b#]*", placeholder, text)
+
+
+def parse_key(text: str, style: dict[str, str] | None = None) -> str:
+    """Convert a key as people type it to JAMS form: ``D minor`` is ``D:minor``.
+
+    How it was typed is noted in `style`, for `format_key`. A ValueError says what is wrong with it.
+    """
+    style = {} if style is None else style
+    if text.lower() in _NO_KEY:
+        style["N"] = text
+        return "N"
+    match = _KEY.fullmatch(text)
+    if not match or (match["mode"] and match["mode"].lower() not in _MODE_NAMES):
+        raise ValueError("is not a key; write it as in 'D minor', 'F#:major' or 'Bbm'")
+    mode = "major" if match["mode"] == "M" else _MODE_NAMES.get(match["mode"].lower(), "")
+    if not mode and match["letter"].islower():
+        raise ValueError("may be a major or a minor key; add the mode")
+    sign = (match["sign"] or "").lower().strip(" _-")
+    tonic = match["letter"].upper() + ("#" if sign in ("#", "♯", "sharp") else "b" if sign else "")
+    style.update({"before": match["before"], f":{mode}": match["after"]})
+    return f"{tonic}:{mode}" if mode else tonic
+
+
+def format_key(key: str, style: dict[str, str]) -> str:
+    """Write a key in JAMS form in the `style` that `parse_key` has noted."""
+    if key == "N":
+        return style.get("N", "N")
+    tonic, colon, mode = key.partition(":")
+    return style.get("before", "") + tonic + style.get(f":{mode}", colon + mode)
+
+
+def key_identity(key: Any) -> Hashable:
+    """Reduce a key to its tonic's pitch class and its mode, which ``A#:major`` and ``Bb`` share.
+
+    Anything that is no key stands for itself, as text.
+    """
+    text = str(key)
+    with suppress(ValueError):
+        text = parse_key(text)
+    match = re.fullmatch(rf"({_NOTE})(?::(\w+))?", text)
+    return (7 * _place(match[1]) % 12, (match[2] or "major").lower()) if match else text

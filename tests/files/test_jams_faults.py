@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from muda2.files.jams_faults import annotation_faults, file_faults
-from muda2.labels.bulk import observations
+from muda2.jams_io import faults
+from muda2.jams_io.documents import annotation_document, observations, to_document
 
 CONTOUR = {"index": 0, "frequency": 220.0, "voiced": True}
 SOUND_VALUES = {
@@ -46,6 +46,14 @@ def annotation(namespace, *rows):
     made = jams.Annotation(namespace)
     made.data = observations(rows)
     return made
+
+
+def annotation_faults(made):
+    return faults.annotation_faults(annotation_document(made))
+
+
+def file_faults(jam):
+    return faults.file_faults(to_document(jam))
 
 
 def kinds(namespace, *rows):

@@ -10,12 +10,18 @@ import pytest
 import signals
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from jams_objects import jams_bytes
 
 import muda2
 from muda2.errors import InputError
-from muda2.files.jams_reader import jams_from_json, parse_json, read_jams, read_json
-from muda2.files.jams_writer import jams_bytes
-from muda2.files.json_reader import MAX_JSON_BYTES, MAX_JSON_DEPTH, MAX_JSON_ITEMS
+from muda2.files.json_reader import (
+    MAX_JSON_BYTES,
+    MAX_JSON_DEPTH,
+    MAX_JSON_ITEMS,
+    parse_json,
+    read_json,
+)
+from muda2.jams_io.reader import read_jams
 
 ROW = {"time": 1, "duration": 2, "value": "C", "confidence": None}
 OLD = {"start": {"value": 1}, "end": {"value": 3}, "label": {"value": "C"}}
@@ -23,6 +29,11 @@ OLD = {"start": {"value": 1}, "end": {"value": 3}, "label": {"value": "C"}}
 
 def with_data(data, namespace="chord"):
     return {"annotations": [{"namespace": namespace, "data": data}]}
+
+
+def read_back(document, folder):
+    (folder / "a.jams").write_text(json.dumps(document), "utf-8")
+    return read_jams(folder / "a.jams")
 
 
 def without_nan(text):
@@ -73,14 +84,14 @@ def test_unusable_published_files_are_refused(data, name, cause):
         ({"file_metadata": {}, "note": [{"data": [OLD]}]}, "note annotation"),
     ],
 )
-def test_malformed_documents_are_refused_by_name(document, cause):
+def test_malformed_documents_are_refused_by_name(tmp_path, document, cause):
     with pytest.raises(InputError, match=f"a.jams.*{cause}"):
-        jams_from_json(document, "a.jams")
+        read_back(document, tmp_path)
 
 
 @settings(max_examples=400)
 @given(st.data())
-def test_any_damage_gives_a_jams_or_an_input_error(source):
+def test_any_damage_gives_a_jams_or_an_input_error(tmp_path_factory, source):
     new = with_data([ROW]) | {"file_metadata": {"duration": 3, "identifiers": {}}, "sandbox": {}}
     new["annotations"][0]["annotation_metadata"] = {"curator": {"name": ""}, "annotator": {}}
     dense = with_data({key: [value] for key, value in ROW.items()})
@@ -93,13 +104,14 @@ def test_any_damage_gives_a_jams_or_an_input_error(source):
             key = source.draw(st.sampled_from(list(node) if isinstance(node, dict) else [0]))
     node[key] = source.draw(st.sampled_from([None, True, -1, "x", [], [[1]], {}, {"self": 1}]))
     with contextlib.suppress(InputError):
-        assert json.loads(jams_bytes(jams_from_json(root[0], "a"))).keys() >= {"annotations"}
+        jam = read_back(root[0], tmp_path_factory.getbasetemp())
+        assert json.loads(jams_bytes(jam)).keys() >= {"annotations"}
 
 
-def test_unknown_namespaces_null_durations_and_extra_keys_are_kept():
+def test_unknown_namespaces_null_durations_and_extra_keys_are_kept(tmp_path):
     document = with_data([ROW | {"duration": None}], "mine") | {"file_metadata": {"genre": "pop"}}
     document["annotations"][0]["take"] = 2
-    jam = jams.load(io.BytesIO(jams_bytes(jams_from_json(document, "a"))), validate=False)
+    jam = jams.load(io.BytesIO(jams_bytes(read_back(document, tmp_path))), validate=False)
     assert list(jam.annotations[0]) == [(1, 0, "C", None)]
     assert (jam.sandbox.genre, jam.annotations[0].sandbox.take) == ("pop", 2)
 

@@ -6,20 +6,18 @@ import jams
 import mir_eval
 import numpy as np
 import pytest
+from jams_objects import jams_bytes, read_annotations, write_annotations
 
 from muda2.errors import InputError, LabelError, ParameterError
-from muda2.files.jams_reader import read_jams
-from muda2.files.jams_writer import jams_bytes
 from muda2.files.label_files import (
     NAMED_LAYOUTS,
     export_labels,
     guess_layouts,
     import_labels,
     parse_layout,
-    read_labels,
-    write_labels,
 )
 from muda2.files.label_files.table import MAX_COLUMNS, MAX_LINES
+from muda2.jams_io.reader import read_jams
 
 BAR_1_BEAT_2 = {"measure": 1, "position": 2, "num_beats": 4, "beat_units": 4}
 # File, layout, number of rows, and one row as (index, start, end, value).
@@ -63,7 +61,7 @@ def spans(annotation, digits=6):
 def read(tmp_path):
     def read(text, layout, **options):
         (tmp_path / "a.txt").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_labels(tmp_path / "a.txt", layout, **options)
+        return read_annotations(tmp_path / "a.txt", layout, **options)
 
     return read
 
@@ -94,7 +92,7 @@ def test_every_medleydb_table_equals_numpys_reading(data):
     paths = sorted((data / "annotated" / "mdb").glob("*/*.txt"))
     assert len(paths) == 33
     for path in paths:
-        (events,) = read_labels(path, "beats" if path.stem == "beats" else "onsets")
+        (events,) = read_annotations(path, "beats" if path.stem == "beats" else "onsets")
         assert [row.time for row in events] == sorted(np.loadtxt(path, usecols=0))
 
 
@@ -121,7 +119,7 @@ def test_untimed_lyrics_come_back_line_for_line(data):
 def test_a_table_as_people_save_it_reads_as_the_clean_one(read, text):
     (segments,) = read(text, "segments")
     assert spans(segments) == [(0.5, 1.5, "intro"), (1.5, 62.25, "café one")]
-    assert spans(read(write_labels([segments], "segments"), "segments")[0]) == spans(segments)
+    assert spans(read(write_annotations([segments], "segments"), "segments")[0]) == spans(segments)
 
 
 @pytest.mark.parametrize(
@@ -175,7 +173,7 @@ def test_layouts(read, text, layout, expected):
     (annotation,) = read(text, layout)
     assert annotation.validate()
     assert spans(annotation) == expected
-    assert spans(read(write_labels([annotation], layout), layout)[0]) == expected
+    assert spans(read(write_annotations([annotation], layout), layout)[0]) == expected
 
 
 @pytest.mark.parametrize(
@@ -304,21 +302,21 @@ def test_a_name_means_its_text(name, text):
     ],
 )
 def test_changed_labels_are_written_in_their_files_manner(read, text, layout, rows, expected):
-    assert write_labels([changed(read(text, layout)[0], rows)], layout).decode() == expected
+    assert write_annotations([changed(read(text, layout)[0], rows)], layout).decode() == expected
 
 
 def test_a_stretched_track_returns_to_the_hop(read):
     (f0,) = read("0\n60\n62\n0\n", "ikala-pitch")
     slower = changed(f0, [(2 * row.time, 2 * row.time, row.value) for row in f0])
-    written = np.loadtxt(io.BytesIO(write_labels([slower], "ikala-pitch")))
+    written = np.loadtxt(io.BytesIO(write_annotations([slower], "ikala-pitch")))
     assert written.tolist() == [0, 0, 60, 60, 62, 62, 0, 0]
 
 
 def test_the_last_boundary_lasts_until_the_audio_ends(read):
     (segments,) = read("0 A\n5 B", "boundaries", duration=9)
     assert spans(segments) == [(0, 5, "A"), (5, 9, "B")]
-    assert write_labels([segments], "boundaries", duration=9) == b"0.0 A\n5.0 B\n"
-    assert write_labels([segments], "boundaries", duration=12).endswith(b"9.0 Silence\n")
+    assert write_annotations([segments], "boundaries", duration=9) == b"0.0 A\n5.0 B\n"
+    assert write_annotations([segments], "boundaries", duration=12).endswith(b"9.0 Silence\n")
 
 
 def test_mir_eval_reads_exported_lab_files(data):
@@ -362,7 +360,7 @@ def test_a_damaged_origin_is_refused(read, damage):
 
 def test_labels_are_not_written_in_another_namespace(read):
     with pytest.raises(LabelError, match="note_midi"):
-        write_labels(read("0 1 60", "notes"), "vocadito-notes")
+        write_annotations(read("0 1 60", "notes"), "vocadito-notes")
 
 
 def test_prose_gets_no_suggestion(tmp_path):
@@ -412,7 +410,7 @@ def test_a_blemish_is_mended_and_noted(read, text, layout, expected, note):
     assert annotation.validate()
     assert spans(annotation) == expected
     assert len(annotation.sandbox.label_file["blemishes"]) == 1
-    assert spans(read(write_labels([annotation], layout), layout, warn=False)[0]) == expected
+    assert spans(read(write_annotations([annotation], layout), layout, warn=False)[0]) == expected
 
 
 @pytest.mark.parametrize(
@@ -426,9 +424,9 @@ def test_positions_that_give_downbeats_are_kept(read, positions):
 def test_dagstuhls_fractions_are_not_taken_for_beats(data):
     (path,) = (data / "mirdata" / "dagstuhl_choirset" / "annotations_csv_beat").iterdir()
     with pytest.raises(InputError, match=r"fraction of it.*beat:time"):
-        read_labels(path, "beats")
+        read_annotations(path, "beats")
     assert guess_layouts(path) == ["beat:time"]
-    assert [row.time for row in read_labels(path, "beat:time")[0]] == list(
+    assert [row.time for row in read_annotations(path, "beat:time")[0]] == list(
         np.loadtxt(path, delimiter=",", usecols=0)
     )
 
@@ -436,12 +434,12 @@ def test_dagstuhls_fractions_are_not_taken_for_beats(data):
 def test_two_tempi_keep_their_weights(read):
     (tempi,) = read("60\t120\t0.25\n", "tempo")
     assert [row.confidence for row in tempi] == [0.25, 0.75]
-    assert write_labels([tempi], "tempo") == b"60.0\t120.0\t0.25\n"
+    assert write_annotations([tempi], "tempo") == b"60.0\t120.0\t0.25\n"
 
 
 def test_audacitys_labels_are_written_without_quoting(read):
     text = '0.0\t1.0\t"Hello" she said\n1.0\t2.0\t"Hi"\n'
-    assert write_labels(read(text, "audacity"), "audacity").decode() == text
+    assert write_annotations(read(text, "audacity"), "audacity").decode() == text
 
 
 def test_importing_closes_its_files(tmp_path):

@@ -6,10 +6,11 @@ import mido
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from jams_objects import read_annotations, write_annotations
 from mido import Message, MetaMessage
 
 from muda2.errors import InputError, LabelError
-from muda2.files.label_files import export_labels, read_labels, write_labels
+from muda2.files.label_files import export_labels
 
 BEAT = 480
 
@@ -57,7 +58,7 @@ LATER = MetaMessage("marker", time=20 * BEAT)
 def read(tmp_path):
     def read(*tracks, layout="midi"):
         mido.MidiFile(tracks=list(map(mido.MidiTrack, tracks))).save(tmp_path / "a.mid")
-        return read_labels(tmp_path / "a.mid", layout)
+        return read_annotations(tmp_path / "a.mid", layout)
 
     return read
 
@@ -90,7 +91,7 @@ def test_drums_are_named_onsets_and_instruments_survive_writing(read):
         ("note_midi", (0, 0.5, 69)),
         ("onset", (0, 0.5, "acoustic snare")),
     ]
-    played = list(mido.MidiFile(file=io.BytesIO(write_labels(annotations, "midi"))))
+    played = list(mido.MidiFile(file=io.BytesIO(write_annotations(annotations, "midi"))))
     hits = [(m.channel, m.note, m.velocity) for m in played if m.type == "note_on"]
     assert hits == [(0, 69, 33), (9, 38, 64)]
     assert next(m.program for m in played if m.type == "program_change") == 40
@@ -102,7 +103,7 @@ def test_groove_hits_are_where_mido_plays_them(data):
         now += message.time
         if message.type == "note_on" and message.velocity:
             expected.append(now)
-    assert [row.time for row in read_labels(path, "midi")[0]] == pytest.approx(expected)
+    assert [row.time for row in read_annotations(path, "midi")[0]] == pytest.approx(expected)
 
 
 def test_a_fractional_shift_is_written_as_a_bend(tmp_path):
@@ -110,14 +111,14 @@ def test_a_fractional_shift_is_written_as_a_bend(tmp_path):
     for time, semitones in enumerate([0.25, 2.25]):
         sung.append(time=time, duration=1, value=440 * 2 ** (semitones / 12))
     (tmp_path / "a.mid").write_bytes(export_labels(jams.JAMS([sung]), "midi")[".mid"])
-    assert notes(read_labels(tmp_path / "a.mid", "midi")[0]) == [(0, 1, 69.25), (1, 2, 71.25)]
+    assert notes(read_annotations(tmp_path / "a.mid", "midi")[0]) == [(0, 1, 69.25), (1, 2, 71.25)]
 
 
 def test_what_midi_cannot_hold_is_refused_or_left_out():
     high = jams.Annotation("note_midi")
     high.append(time=0, duration=1, value=130)
     with pytest.raises(LabelError, match="130"):
-        write_labels([high], "midi")
+        write_annotations([high], "midi")
     assert export_labels(jams.JAMS([jams.Annotation("chord")]), "midi") == {}
 
 
@@ -127,14 +128,14 @@ def test_a_truncated_file_is_refused(read, tmp_path):
     for length in range(len(content)):
         (tmp_path / "b.mid").write_bytes(content[:length])
         with pytest.raises(InputError, match=r"b\.mid"):
-            read_labels(tmp_path / "b.mid", "midi")
+            read_annotations(tmp_path / "b.mid", "midi")
 
 
 def by_hand(path, *chunks):
     """A file of one track, which mido could not write."""
     chunks = [(b"MThd", struct.pack(">3H", 1, 1, BEAT)), *chunks]
     path.write_bytes(b"".join(kind + struct.pack(">I", len(body)) + body for kind, body in chunks))
-    return read_labels(path, "midi")
+    return read_annotations(path, "midi")
 
 
 @pytest.mark.parametrize(
@@ -312,8 +313,8 @@ def test_ports_share_nothing(read, port):
 
 
 def written_and_read(annotations, folder):
-    (folder / "b.mid").write_bytes(write_labels(annotations, "midi"))
-    return read_labels(folder / "b.mid", "midi")
+    (folder / "b.mid").write_bytes(write_annotations(annotations, "midi"))
+    return read_annotations(folder / "b.mid", "midi")
 
 
 def test_more_instruments_than_channels_and_their_tunings_survive_writing(read, tmp_path):
@@ -348,4 +349,4 @@ def test_lost_note_offs_change_no_other_note(tmp_path_factory, played):
         now += length + rest
     path = tmp_path_factory.getbasetemp() / "lost.mid"
     mido.MidiFile(tracks=[mido.MidiTrack(key_events(" ".join(words)))]).save(path)
-    assert beats(read_labels(path, "midi")[0]) == expected
+    assert beats(read_annotations(path, "midi")[0]) == expected

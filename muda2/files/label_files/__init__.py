@@ -5,12 +5,23 @@ tempo of the whole track has time 0 and duration 0. Unvoiced f0 is 0, or negativ
 MIDI numbers.
 """
 
-from muda2.files.label_files.exporting import EXPORT_KINDS, export_labels, write_labels
+from muda2.files.label_files.exporting import (
+    EXPORT_KINDS,
+    export_labels,
+    export_tables,
+    write_labels,
+)
 from muda2.files.label_files.guessing import LABEL_SUFFIXES, guess_layouts
 from muda2.files.label_files.importing import import_labels, read_labels
 from muda2.files.label_files.layout import NAMED_LAYOUTS, Layout, parse_layout
 from muda2.files.label_files.tag_table import TaggedFile, read_tag_table
-from muda2.files.label_files.tags import folder_tags, irmas_tags, pitched_tags, tag_annotation
+from muda2.files.label_files.tags import (
+    folder_tags,
+    irmas_tags,
+    pitched_tags,
+    tag_annotation,
+    tag_table_of,
+)
 
 __all__ = [
     "EXPORT_KINDS",
@@ -19,6 +30,7 @@ __all__ = [
     "Layout",
     "TaggedFile",
     "export_labels",
+    "export_tables",
     "folder_tags",
     "guess_layouts",
     "import_labels",
@@ -28,5 +40,6 @@ __all__ = [
     "read_labels",
     "read_tag_table",
     "tag_annotation",
+    "tag_table_of",
     "write_labels",
 ]

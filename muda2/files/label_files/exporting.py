@@ -1,65 +1,68 @@
-"""Write annotations back as label files."""
+"""Write label tables, or a JAMS, as label files."""
 
 import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-import jams
+import numpy as np
 
+from muda2 import jams_io
 from muda2.errors import LabelError, ParameterError
 from muda2.files.label_files.cells import number_text
-from muda2.files.label_files.layout import F0_NAMESPACES, Layout, parse_layout
+from muda2.files.label_files.layout import INSTANT_NAMESPACES, Layout, parse_layout
 from muda2.files.label_files.origin import Origin, origin_of
 from muda2.files.label_files.table_writer import write_table
 from muda2.files.label_files.values import value_text
 from muda2.files.spreadsheet import as_text
-from muda2.labels.bulk import observations, replaced
+from muda2.labels import LabelTable
+from muda2.labels.values import meant_ends
+
+if TYPE_CHECKING:
+    import jams
 
 EXPORT_KINDS = ("same", "lab", "csv", "midi")
-_INSTANT_NAMESPACES = ("beat", "beat_position", "onset", *F0_NAMESPACES)
-_HELD_NAMESPACES = ("key_mode", "tempo", "mood_thayer")
 
 
-def write_labels(
-    annotations: Sequence[jams.Annotation], layout: str | Layout, *, duration: float | None = None
-) -> bytes:
-    """The content of one label file: the inverse of `read_labels`.
-
-    Annotations that were read in this layout are written with their file's separator, header and
-    spelling. `duration`, the audio's length in seconds, lets boundaries mark a silent end.
-    """
-    layout = parse_layout(layout)
-    if layout.is_midi:
-        from muda2.files.label_files.midi_writer import write_midi
-
-        return write_midi(annotations)
-    if others := {annotation.namespace for annotation in annotations} - {layout.namespace}:
-        raise LabelError(
-            f"{layout.text!r} holds {layout.namespace}, not {', '.join(sorted(others))}"
-        )
-    origin = origin_of(annotations[0]) if annotations else Origin()
-    if not origin.layout or replace(parse_layout(origin.layout), text=layout.text) != layout:
-        origin = Origin(separator="," if layout.names else "\t", decimal_comma=layout.decimal_comma)
-    return write_table(annotations, layout, origin, duration)
-
-
-def export_labels(jam: jams.JAMS, kind: str) -> dict[str, bytes]:
-    """A JAMS as label files: each file's content, by the suffix to put after the audio's stem.
+def export_labels(jam: "jams.JAMS", kind: str) -> dict[str, bytes]:
+    """Convert the annotations of a JAMS to the contents of label files.
 
     Parameters
     ----------
+    jam
+        A source or an output. It needs no audio.
     kind
         "same" writes each imported annotation as the kind of file that it came from. "lab" and
         "csv" write one file for each annotation, and "midi" one for all notes and drum hits.
         Annotations that the kind does not cover are left out.
+
+    Returns
+    -------
+    dict
+        Each file's content, by the suffix to put after the audio's stem.
+
+    Examples
+    --------
+    >>> import jams
+    >>> files = export_labels(jams.load("song.jams"), "lab")
+    >>> files[".chord.lab"].decode().splitlines()[1].split()
+    ['2.4', '4.8', 'A:min']
     """
+    tables = list(map(jams_io.table_from_annotation, jam.annotations))
+    return export_tables(tables, jam.file_metadata.duration, kind)
+
+
+def export_tables(
+    tables: Sequence[LabelTable], duration: float | None, kind: str
+) -> dict[str, bytes]:
+    """Do `export_labels` on the tables of a recording that lasts `duration` seconds."""
     if kind not in EXPORT_KINDS:
         raise ParameterError(f"cannot export as {kind!r}; use {', '.join(EXPORT_KINDS)}")
     files: dict[str, bytes] = {}
     counts: dict[str, int] = {}
-    for suffix, content in _files(jam, kind):
+    for suffix, content in _files(tables, duration, kind):
         stem, dot, extension = suffix.rpartition(".")
         count, unique = counts.get(suffix, 1), suffix
         while unique in files:
@@ -69,71 +72,79 @@ def export_labels(jam: jams.JAMS, kind: str) -> dict[str, bytes]:
     return files
 
 
-def _files(jam: jams.JAMS, kind: str) -> Iterator[tuple[str, bytes]]:
-    duration = jam.file_metadata.duration
+def write_labels(
+    tables: Sequence[LabelTable], layout: str | Layout, *, duration: float | None = None
+) -> bytes:
+    """Write the content of one label file: the inverse of `read_labels`.
+
+    Tables that were read in this layout are written with their file's separator, header and
+    spelling. `duration`, the audio's length in seconds, lets boundaries mark a silent end.
+    """
+    layout = parse_layout(layout)
+    if layout.is_midi:
+        from muda2.files.label_files.midi_writer import write_midi
+
+        return write_midi(tables)
+    if others := {table.namespace for table in tables} - {layout.namespace}:
+        raise LabelError(
+            f"{layout.text!r} holds {layout.namespace}, not {', '.join(sorted(others))}"
+        )
+    origin = origin_of(tables[0]) if tables else Origin()
+    if not origin.layout or replace(parse_layout(origin.layout), text=layout.text) != layout:
+        origin = Origin(separator="," if layout.names else "\t", decimal_comma=layout.decimal_comma)
+    return write_table(tables, layout, origin, duration)
+
+
+def _files(
+    tables: Sequence[LabelTable], duration: float | None, kind: str
+) -> Iterator[tuple[str, bytes]]:
     if kind == "midi":
         from muda2.files.label_files.midi_writer import fits_midi
 
-        if playable := list(filter(fits_midi, jam.annotations)):
+        if playable := list(filter(fits_midi, tables)):
             yield ".mid", write_labels(playable, "midi")
     elif kind == "same":
-        for origin, annotations in _by_file(jam.annotations):
-            yield (
-                origin.suffix or ".txt",
-                write_labels(annotations, origin.layout, duration=duration),
-            )
+        for origin, own in _group_by_file(tables):
+            yield origin.suffix or ".txt", write_labels(own, origin.layout, duration=duration)
     else:
-        for annotation in jam.annotations:
-            name = re.sub(r"\W", "_", annotation.namespace)
-            write = _lab if kind == "lab" else _csv
-            yield f".{name}.{kind}", write(_with_explicit_ends(annotation, duration or 0.0))
+        write = _write_lab if kind == "lab" else _write_csv
+        for table in tables:
+            name = re.sub(r"\W", "_", table.namespace)
+            # Whole-track labels and change points get the length that they mean.
+            durations = np.maximum(table.durations, meant_ends(table, duration or 0) - table.times)
+            yield f".{name}.{kind}", write(replace(table, durations=durations))
 
 
-def _by_file(annotations: Sequence[jams.Annotation]) -> list[tuple[Origin, list[jams.Annotation]]]:
-    files: list[tuple[Origin, list[jams.Annotation]]] = []
+def _group_by_file(tables: Sequence[LabelTable]) -> list[tuple[Origin, list[LabelTable]]]:
+    files: list[tuple[Origin, list[LabelTable]]] = []
     last = Origin()
-    for annotation in annotations:
-        origin = origin_of(annotation)
+    for table in tables:
+        origin = origin_of(table)
         if not origin.layout:
             continue
         if (origin.layout, origin.suffix) != (last.layout, last.suffix) or origin.part <= last.part:
             files.append((origin, []))
-        files[-1][1].append(annotation)
+        files[-1][1].append(table)
         last = origin
     return files
 
 
-def _with_explicit_ends(annotation: jams.Annotation, duration: float) -> jams.Annotation:
-    """Give an end to whole-track labels, and to keys and tempi that hold until the next."""
-    rows = list(annotation.data)
-    if annotation.namespace in _HELD_NAMESPACES and not any(row.duration for row in rows):
-        times = sorted({row.time for row in rows})
-        ends = dict(zip(times, [*times[1:], duration], strict=False))
-        rows = [row._replace(duration=max(0.0, ends[row.time] - row.time)) for row in rows]
-    elif annotation.namespace.startswith(("tag_", *_HELD_NAMESPACES)):
-        rows = [row._replace(duration=duration) if row[:2] == (0, 0) else row for row in rows]
-    else:
-        return annotation
-    return replaced(annotation, data=observations(rows))
+def _write_lab(table: LabelTable) -> bytes:
+    roles = ("time", "value") if table.namespace in INSTANT_NAMESPACES else ("time", "end", "value")
+    return write_table([table], Layout("lab", table.namespace, roles), Origin(), None)
 
 
-def _lab(annotation: jams.Annotation) -> bytes:
-    is_instant = annotation.namespace in _INSTANT_NAMESPACES
-    roles = ("time", "value") if is_instant else ("time", "end", "value")
-    return write_table([annotation], Layout("lab", annotation.namespace, roles), Origin(), None)
-
-
-def _csv(annotation: jams.Annotation) -> bytes:
-    """A table with a header, in which each key of an object value has its own column."""
-    fields = [
-        row.value if isinstance(row.value, dict) else {"value": row.value} for row in annotation
-    ]
-    names = list(dict.fromkeys(name for row in fields for name in row)) or ["value"]
+def _write_csv(table: LabelTable) -> bytes:
+    """Write a CSV with a header, in which each key of an object value has its own column."""
+    times, durations, values, confidences = table.lists
+    objects = [value if isinstance(value, dict) else {"value": value} for value in values]
+    names = list(dict.fromkeys(name for fields in objects for name in fields)) or ["value"]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["start", "end", *(as_text(str(name)) for name in names), "confidence"])
-    for row, values in zip(annotation, fields, strict=True):
-        cells = [value_text("", value, {}) for value in (*map(values.get, names), row.confidence)]
-        times = number_text(float(row.time)), number_text(float(row.time + row.duration))
-        writer.writerow([*times, *map(as_text, cells)])
+    for time, length, fields, confidence in zip(
+        times, durations, objects, confidences, strict=True
+    ):
+        cells = [value_text("", value, {}) for value in (*map(fields.get, names), confidence)]
+        writer.writerow([number_text(time), number_text(time + length), *map(as_text, cells)])
     return text.getvalue().encode()

@@ -11,6 +11,7 @@ from muda2.files.label_files.cells import is_number
 from muda2.files.label_files.importing import read_labels
 from muda2.files.label_files.layout import parse_layout
 from muda2.files.label_files.table import read_lines
+from muda2.labels.table import as_list
 
 _MIDI_SUFFIXES = (".mid", ".midi")
 LABEL_SUFFIXES = frozenset(
@@ -79,22 +80,22 @@ def _candidates(path: Path) -> tuple[str, ...]:
 def _is_plausible(path: Path, name: str) -> bool:
     layout = parse_layout(name)
     try:
-        rows = list(read_labels(path, layout, warn=False)[0])
+        table = read_labels(path, layout, warn=False)[0]
     except InputError:
         return False
-    times = np.array([row.time for row in rows])
+    times, values = table.times, as_list(table.values)
     if layout.hop_s or layout.is_midi:
         return True
     if layout.namespace == "tag_open":
-        is_short = all(len(row.value.split()) <= _LONGEST_TAG_WORDS for row in rows)
-        return is_short and not any(is_audio_file(row.value) for row in rows)
+        is_short = all(len(value.split()) <= _LONGEST_TAG_WORDS for value in values)
+        return is_short and not any(is_audio_file(value) for value in values)
     if layout.namespace.startswith("note_"):
-        return all(row.value >= _LOWEST_LIKELY_NOTE for row in rows)
+        return all(value >= _LOWEST_LIKELY_NOTE for value in values)
     ticks = np.round(times * layout.units_per_second, 6)
     counts_ticks = not (ticks % 1).any() and ticks.max(initial=0) > _LATEST_WHOLE_SECOND
     if counts_ticks == (layout.units_per_second == 1):
         return False
-    is_dense = len(rows) > 1 and np.diff(times).mean() < _LONGEST_F0_HOP_S
+    is_dense = len(times) > 1 and np.diff(times).mean() < _LONGEST_F0_HOP_S
     if layout.namespace == "pitch_hz":
         return bool(is_dense)
-    return not is_dense or not any(isinstance(row.value, int | float | dict) for row in rows)
+    return not is_dense or not any(isinstance(value, int | float | dict) for value in values)

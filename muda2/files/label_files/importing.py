@@ -1,36 +1,74 @@
-"""Read label files into annotations and JAMS."""
+"""Read label files as label tables, or as a JAMS."""
 
 import math
 import warnings
-from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import jams
-
+from muda2 import jams_io
+from muda2.arguments import AnyPath, Paths, as_list
 from muda2.errors import ParameterError
 from muda2.files.label_files.layout import Layout, parse_layout
 from muda2.files.label_files.origin import origin_of
 from muda2.files.label_files.table_reader import read_table
-from muda2.labels.bulk import collector_paused
+from muda2.labels.table import LabelTable, last_end
+
+if TYPE_CHECKING:
+    import jams
 
 
-@collector_paused()
+def import_labels(
+    paths: Paths, layout: str | Layout, *, duration: float | None = None
+) -> "jams.JAMS":
+    """Read the label files of one recording, all in one layout, as a valid JAMS.
+
+    Parameters
+    ----------
+    paths
+        A text or MIDI file, or several.
+    layout
+        A name, such as "beats" or "midi", or columns, such as "chord:start,end,value".
+    duration
+        The audio's length in seconds. Without it, the JAMS lasts until its last label ends.
+
+    Returns
+    -------
+    jams.JAMS
+        With an annotation for each column of values, or each instrument of a MIDI file.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("take.lab").write_text("0.0 1.5 N\\n1.5 4.0 E:min\\n")
+    >>> jam = import_labels("take.lab", "chords")
+    >>> [row.value for row in jam.annotations[0]], jam.file_metadata.duration
+    (['N', 'E:min'], 4.0)
+    """
+    tables = [
+        table for path in as_list(paths) for table in read_labels(path, layout, duration=duration)
+    ]
+    sandbox = {}
+    if duration is None:
+        duration = last_end(tables)
+        sandbox["duration_from_labels"] = True  # So it is no evidence of the audio's length.
+    metadata = {"file_metadata": {"duration": float(duration)}, "sandbox": sandbox}
+    return jams_io.build_jams(metadata, tables)
+
+
 def read_labels(
-    path: str | Path,
+    path: AnyPath,
     layout: str | Layout,
     *,
     suffix: str | None = None,
     duration: float | None = None,
     warn: bool = True,
-) -> list[jams.Annotation]:
-    """Read one label file. Every annotation is valid in its namespace.
+) -> list[LabelTable]:
+    """Read one label file. Every table is valid in its namespace.
 
     Parameters
     ----------
-    layout
-        A name, such as "beats", or columns, such as "chord:start,end,value".
     suffix
-        What `export_labels` ends this file's name with, such as "_f0.csv". By default, its own.
+        What an export ends this file's name with, such as "_f0.csv". By default, its own.
     duration
         The audio's length in seconds, where the last of a list of boundaries ends.
     warn
@@ -44,28 +82,7 @@ def read_labels(
         from muda2.files.label_files.midi_reader import read_midi
 
         return read_midi(path, layout, suffix)
-    annotations = read_table(path, layout, suffix, duration)
-    for blemish in origin_of(annotations[-1]).blemishes if warn else ():
-        warnings.warn(f"{path}: {blemish}", stacklevel=3)
-    return annotations
-
-
-def import_labels(
-    paths: str | Path | Iterable[str | Path], layout: str | Layout, *, duration: float | None = None
-) -> jams.JAMS:
-    """Read the label files of one recording, all in one layout, as a valid JAMS.
-
-    Parameters
-    ----------
-    duration
-        The audio's length in seconds. Without it, the JAMS lasts until its last label ends.
-    """
-    jam = jams.JAMS()
-    for path in [paths] if isinstance(paths, str | Path) else paths:
-        jam.annotations.extend(read_labels(path, layout, duration=duration))
-    if duration is None:
-        ends = (row.time + row.duration for annotation in jam.annotations for row in annotation)
-        duration = max(ends, default=0.0)
-        jam.sandbox.duration_from_labels = True  # So it is no evidence of the audio's length.
-    jam.file_metadata.duration = float(duration)
-    return jam
+    tables = read_table(path, layout, suffix, duration)
+    for blemish in origin_of(tables[-1]).blemishes if warn else ():
+        warnings.warn(f"{path}: {blemish}", stacklevel=2)
+    return tables

@@ -9,8 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-import jams
-
+from muda2 import jams_io
 from muda2.errors import ParameterError
 
 NAMED_LAYOUTS = {
@@ -41,6 +40,7 @@ NAMED_LAYOUTS = {
     "vocadito-notes": "note_hz:start,value,duration",
 }
 F0_NAMESPACES = ("pitch_hz", "pitch_midi", "pitch_contour")
+INSTANT_NAMESPACES = ("beat", "beat_position", "onset", *F0_NAMESPACES)
 TIME_ROLES = ("time", "end", "duration")
 
 _ROLES = (*TIME_ROLES, "value", "confidence", "bar", "_")
@@ -122,7 +122,7 @@ def _parsed(text: str) -> Layout:
         )
     elif not _is_namespace(head):
         raise ValueError(
-            f"{head!r} is no namespace; use {_one_of(head, jams.schema.__NAMESPACE__)}"
+            f"{head!r} is no namespace; use {_one_of(head, jams_io.known_namespaces())}"
         )
     elif _name(parts[0]) in NAMED_LAYOUTS:
         parts = NAMED_LAYOUTS[_name(parts[0])].split(":")[1:] + parts[1:]
@@ -142,7 +142,7 @@ def _name(text: str) -> str:
 
 
 def _is_namespace(name: str) -> bool:
-    return name in jams.schema.__NAMESPACE__
+    return name in jams_io.known_namespaces()
 
 
 def _one_of(word: str, known: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""Read a MIDI file as one annotation for each track, channel and program.
+"""Read a MIDI file as one table for each track, channel and program.
 
 Notes are ``note_midi`` and drum hits are ``onset``; the confidence is the velocity.
 """
@@ -6,17 +6,16 @@ Notes are ``note_midi`` and drum hits are ``onset``; the confidence is the veloc
 from collections import defaultdict
 from pathlib import Path
 
-import jams
-
 from muda2.files.label_files.drums import DRUM_NAMES
 from muda2.files.label_files.layout import Layout
 from muda2.files.label_files.midi_channel import Channel
 from muda2.files.label_files.midi_events import MidiEvents, read_events
 from muda2.files.label_files.midi_sysex import DrumMode, Reset, Tuning, decode_sysex
-from muda2.files.label_files.origin import Origin, annotation_from
+from muda2.files.label_files.origin import Origin, build_table
+from muda2.labels import LabelTable
 
 
-def read_midi(path: Path, layout: Layout, suffix: str) -> list[jams.Annotation]:
+def read_midi(path: Path, layout: Layout, suffix: str) -> list[LabelTable]:
     midi = read_events(path)
     parts = defaultdict(list)
     for channel in _play(midi, layout.pedal):
@@ -25,17 +24,13 @@ def read_midi(path: Path, layout: Layout, suffix: str) -> list[jams.Annotation]:
             parts[note.track, channel.number, note.program, note.is_drum].append(
                 (note.start, min(end, midi.end_s) - note.start, value, note.velocity)
             )
-    names = midi.track_names
-    return [
-        annotation_from(
-            "onset" if is_drum else "note_midi",
-            parts[track, channel, program, is_drum],
-            Origin(
-                layout.text, suffix, part, channel=channel, program=program, instrument=names[track]
-            ),
-        )
-        for part, (track, channel, program, is_drum) in enumerate(sorted(parts))
-    ] or [annotation_from("note_midi", [], Origin(layout.text, suffix))]
+    tables = []
+    for part, ((track, number, program, is_drum), rows) in enumerate(sorted(parts.items())):
+        name = midi.track_names[track]
+        origin = Origin(layout.text, suffix, part, channel=number, program=program, instrument=name)
+        namespace = "onset" if is_drum else "note_midi"
+        tables.append(build_table(namespace, origin, *zip(*rows, strict=True)))
+    return tables or [build_table("note_midi", Origin(layout.text, suffix), [], [], [])]
 
 
 def _play(midi: MidiEvents, obeys_pedal: bool) -> list[Channel]:

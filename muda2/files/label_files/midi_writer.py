@@ -1,6 +1,6 @@
-"""Write notes and drum hits as a MIDI file at 120 beats a minute, one track for each annotation.
+"""Write notes and drum hits as a MIDI file at 120 beats a minute, one track for each table.
 
-A pitch is rounded to the nearest note. Where all the notes of an annotation are off by the same
+A pitch is rounded to the nearest note. Where all the notes of a table are off by the same
 amount, as after a fractional shift, a pitch bend makes that up. Notes read from MIDI whose tuning
 changes keep it, as changes of the channel's fine tuning.
 """
@@ -8,7 +8,6 @@ changes keep it, as changes of the channel's fine tuning.
 import io
 from collections.abc import Sequence
 
-import jams
 import mido
 
 from muda2.errors import LabelError
@@ -21,8 +20,9 @@ from muda2.files.label_files.midi_channel import (
     PARAMETER_VALUE,
 )
 from muda2.files.label_files.midi_events import MAX_PORTS
-from muda2.files.label_files.notes import hz_to_midi
 from muda2.files.label_files.origin import Origin, origin_of
+from muda2.labels.table import LabelTable, as_list
+from muda2.labels.values import hz_to_midi
 
 _TICKS_PER_BEAT = 960
 _TICKS_PER_SECOND = 2 * _TICKS_PER_BEAT
@@ -30,23 +30,23 @@ _USUAL_VELOCITY = 80
 _MELODIC_CHANNELS = [number for number in range(16) if number != DRUM_CHANNEL]
 
 
-def fits_midi(annotation: jams.Annotation) -> bool:
-    """Whether an annotation holds notes, or drum hits with General MIDI names."""
-    if annotation.namespace == "onset":
-        names = [isinstance(row.value, str) and row.value in DRUM_NOTES for row in annotation]
-        return all(names) and (bool(names) or _is_from_midi(origin_of(annotation)))
-    return annotation.namespace in ("note_midi", "note_hz")
+def fits_midi(table: LabelTable) -> bool:
+    """Whether a table holds notes, or drum hits with General MIDI names."""
+    if table.namespace == "onset":
+        names = [isinstance(value, str) and value in DRUM_NOTES for value in table.values]
+        return all(names) and (bool(names) or _is_from_midi(origin_of(table)))
+    return table.namespace in ("note_midi", "note_hz")
 
 
-def write_midi(annotations: Sequence[jams.Annotation]) -> bytes:
-    pitches = list(map(_pitches, annotations))
+def write_midi(tables: Sequence[LabelTable]) -> bytes:
+    pitches = list(map(_pitches, tables))
     bends = [{_bend(pitch) for pitch in own} for own in pitches]
-    channels = _channels(annotations, bends)
+    channels = _channels(tables, bends)
     uses_ports = any(port for port, _ in channels)
     midi = mido.MidiFile(ticks_per_beat=_TICKS_PER_BEAT)
     midi.tracks.append(mido.MidiTrack([mido.MetaMessage("set_tempo", tempo=mido.bpm2tempo(120))]))
     for index, (port, channel) in enumerate(channels):
-        origin = origin_of(annotations[index])
+        origin = origin_of(tables[index])
         name = origin.instrument.encode("latin-1", "replace").decode("latin-1")
         track = midi.add_track(name or None)
         if uses_ports:
@@ -55,7 +55,7 @@ def write_midi(annotations: Sequence[jams.Annotation]) -> bytes:
         if len(bends[index]) == 1 and (bend := min(bends[index])):
             track.append(mido.Message("pitchwheel", channel=channel, pitch=bend))
         retunes = len(bends[index]) > 1 and _is_from_midi(origin)
-        track.extend(_messages(annotations[index], pitches[index], channel, retunes))
+        track.extend(_messages(tables[index], pitches[index], channel, retunes))
     file = io.BytesIO()
     midi.save(file=file)
     return file.getvalue()
@@ -65,21 +65,19 @@ def _is_from_midi(origin: Origin) -> bool:
     return bool(origin.layout) and parse_layout(origin.layout).is_midi
 
 
-def _channels(
-    annotations: Sequence[jams.Annotation], bends: list[set[int]]
-) -> list[tuple[int, int]]:
-    """Choose a port and a channel for each annotation.
+def _channels(tables: Sequence[LabelTable], bends: list[set[int]]) -> list[tuple[int, int]]:
+    """Choose a port and a channel for each table.
 
-    Many players ignore ports, so annotations of one program and tuning share a channel before a
+    Many players ignore ports, so tables of one program and tuning share a channel before a
     second port is used.
     """
-    must_share = sum(item.namespace != "onset" for item in annotations) > len(_MELODIC_CHANNELS)
+    must_share = sum(item.namespace != "onset" for item in tables) > len(_MELODIC_CHANNELS)
     kits: dict[int, int] = {}
     voices: dict[object, int] = {}
     channels = []
-    for index, (annotation, own) in enumerate(zip(annotations, bends, strict=True)):
-        program = origin_of(annotation).program
-        if annotation.namespace == "onset":
+    for index, (table, own) in enumerate(zip(tables, bends, strict=True)):
+        program = origin_of(table).program
+        if table.namespace == "onset":
             channels.append((kits.setdefault(program, len(kits)), DRUM_CHANNEL))
             continue
         voice = (program, *own) if must_share and len(own) <= 1 else index
@@ -98,34 +96,34 @@ def _nearest(pitch: float) -> int:
     return int(pitch + 0.5)  # Not round(), which would send 60.5 down and 61.5 up.
 
 
-def _pitches(annotation: jams.Annotation) -> list[float]:
-    if not fits_midi(annotation):
-        raise LabelError(f"MIDI holds notes and drum hits, not this {annotation.namespace}")
-    if annotation.namespace == "onset":
-        return [DRUM_NOTES[row.value] for row in annotation]
+def _pitches(table: LabelTable) -> list[float]:
+    if not fits_midi(table):
+        raise LabelError(f"MIDI holds notes and drum hits, not this {table.namespace}")
+    if table.namespace == "onset":
+        return [DRUM_NOTES[name] for name in table.values]
     pitches = []
-    for row in annotation:
-        pitch = row.value if isinstance(row.value, int | float) else -1
-        if annotation.namespace == "note_hz":
+    for time, value in zip(table.times, as_list(table.values), strict=True):
+        pitch = value if isinstance(value, int | float) else -1
+        if table.namespace == "note_hz":
             pitch = hz_to_midi(pitch) if pitch > 0 else -1
         if not -0.5 <= pitch < 127.5:
             raise LabelError(
-                f"the note {row.value!r:.40} at {row.time:.3f} s is not in MIDI's range; use csv"
+                f"the note {value!r:.40} at {time:.3f} s is not in MIDI's range; use csv"
             )
         pitches.append(pitch)
     return pitches
 
 
 def _messages(
-    annotation: jams.Annotation, pitches: list[float], channel: int, retunes: bool
+    table: LabelTable, pitches: list[float], channel: int, retunes: bool
 ) -> list[mido.Message]:
-    from_midi = _is_from_midi(origin_of(annotation))
+    from_midi = _is_from_midi(origin_of(table))
     events = []
-    for row, pitch in zip(annotation, pitches, strict=True):
-        start = max(0, round(row.time * _TICKS_PER_SECOND))
-        end = max(start + 1, round((row.time + row.duration) * _TICKS_PER_SECOND))
-        has_velocity = from_midi and row.confidence in range(1, 128)
-        velocity = int(row.confidence) if has_velocity else _USUAL_VELOCITY
+    for time, duration, _, confidence, pitch in zip(*table.lists, pitches, strict=True):
+        start = max(0, round(time * _TICKS_PER_SECOND))
+        end = max(start + 1, round((time + duration) * _TICKS_PER_SECOND))
+        has_velocity = from_midi and confidence in range(1, 128)
+        velocity = int(confidence) if has_velocity else _USUAL_VELOCITY
         events += [(start, velocity, pitch), (end, 0, pitch)]
     events.sort(key=lambda event: (event[0], event[1] > 0))  # At one tick, ends come first.
     messages, now, bend = [], 0, 0

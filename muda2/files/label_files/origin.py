@@ -1,17 +1,18 @@
-"""How an annotation's file was written, kept at ``annotation.sandbox.label_file``. No path is."""
+"""What is kept of the file that labels were read from, so that they can be written back alike."""
 
-from dataclasses import dataclass, field
-
-import jams
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from muda2.errors import InputError
 from muda2.files.delimited import SEPARATORS
 from muda2.files.label_files.table import MAX_COLUMNS
-from muda2.labels.bulk import copied, observations
+from muda2.labels import LabelTable
 
 
 @dataclass
 class Origin:
+    """A JAMS has this at ``annotation.sandbox.label_file``. It holds no path."""
+
     layout: str = ""
     suffix: str = ""
     part: int = 0  # Which of its file's annotations this is.
@@ -29,9 +30,9 @@ class Origin:
     instrument: str = ""
 
 
-def origin_of(annotation: jams.Annotation) -> Origin:
-    """The annotation's origin; its layout is empty if it came from no label file."""
-    fields, usual = vars(annotation.sandbox).get("label_file", {}), vars(Origin())
+def origin_of(table: LabelTable) -> Origin:
+    """Get what a table has kept of its file. The layout is empty if it came from no label file."""
+    fields, usual = table.metadata.get("sandbox", {}).get("label_file", {}), vars(Origin())
     if isinstance(fields, dict) and all(
         key in usual and type(value) is type(usual[key]) for key, value in fields.items()
     ):
@@ -44,13 +45,12 @@ def origin_of(annotation: jams.Annotation) -> Origin:
             and not set(origin.suffix) & set("/\\:\0")
         ):
             return origin
-    raise InputError(f"sandbox.label_file of a {annotation.namespace} annotation is damaged")
+    raise InputError(f"sandbox.label_file of a {table.namespace} annotation is damaged")
 
 
-def annotation_from(namespace: str, rows: list[tuple], origin: Origin) -> jams.Annotation:
-    """An annotation of (time, duration, value, confidence) rows that remembers its origin."""
+def build_table(namespace: str, origin: Origin, *columns: Any) -> LabelTable:
+    """Build a table of times, durations, values and confidences that remembers its file."""
     usual = vars(Origin())
-    fields = {key: value for key, value in vars(origin).items() if value != usual[key]}
-    annotation = jams.Annotation(namespace, sandbox={"label_file": copied(fields)})
-    annotation.data = observations(rows)
-    return annotation
+    fields = {key: value for key, value in asdict(origin).items() if value != usual[key]}
+    metadata = {"sandbox": {"label_file": fields}}
+    return LabelTable.from_columns(namespace, *columns, metadata=metadata)

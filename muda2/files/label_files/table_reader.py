@@ -1,26 +1,26 @@
 """Read a table of timed labels, or a text file of labels for the whole track."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
-import jams
 import numpy as np
 
+from muda2 import jams_io
 from muda2.errors import InputError
 from muda2.files.column_names import column_kind
 from muda2.files.delimited import find_header, split_rows
-from muda2.files.jams_faults import annotation_faults
 from muda2.files.label_files.cells import Column, is_number, number_of
 from muda2.files.label_files.columns import find_columns
-from muda2.files.label_files.keys import UNKNOWN_KEYS
-from muda2.files.label_files.layout import F0_NAMESPACES, TIME_ROLES, Layout
-from muda2.files.label_files.origin import Origin, annotation_from
+from muda2.files.label_files.layout import F0_NAMESPACES, INSTANT_NAMESPACES, TIME_ROLES, Layout
+from muda2.files.label_files.origin import Origin, build_table
 from muda2.files.label_files.table import read_lines
 from muda2.files.label_files.tag_lists import split_tags
 from muda2.files.label_files.values import read_values
+from muda2.labels import LabelTable
 from muda2.labels.placement import exact_durations
+from muda2.labels.spelling import UNKNOWN_KEYS
 from muda2.labels.time_map import Times
+from muda2.labels.values import names_pitch
 
 _ROUNDING_S = 1e-6
 _BLEMISH_S = 0.5  # A time that is further out of place is an error.
@@ -32,15 +32,10 @@ _LATEST_S = 7 * 24 * 3600
 _MAY_BE_EMPTY = ("note_", "onset", "lyrics", "tag_", "beat", "segment_")
 _SILENT_LABELS = ("n", "silence", "")
 _TEXT_LAYOUTS = ("audacity", "sonic", "boundaries", "segments", "onsets")
-_PITCHED_LABEL = re.compile(
-    r"[A-G][#b♯♭]?(:[\w(]|m\d*$|[ -]?(maj|min)(or)?\d*$|dim|sus)|([A-G][#♯♭]|[ABDEG]b)\d?$"
-)
 
 
-def read_table(
-    path: Path, layout: Layout, suffix: str, duration: float | None
-) -> list[jams.Annotation]:
-    """One annotation for each value column."""
+def read_table(path: Path, layout: Layout, suffix: str, duration: float | None) -> list[LabelTable]:
+    """Read a text file as one table for each column of values."""
     lines = read_lines(path)
     is_empty = not any(map(str.strip, lines))
     if is_empty and not layout.namespace.startswith(_MAY_BE_EMPTY):
@@ -60,15 +55,15 @@ def read_table(
     order = _order_within_recording(starts, columns, layout, origin)
     times, durations = exact_durations(np.maximum(starts[order], 0), np.maximum(ends[order], 0))
     confidences = _confidences(columns.get("confidence"), layout, len(starts))
-    annotations = []
+    tables = []
     for origin.part, column in enumerate(labels):
         column = replace(column, cells=column.cells[: len(starts)])
         _refuse_pitched_text(column, layout)
         values = _values(layout, column, columns.get("bar"), origin)
         in_order = ([items[row] for row in order.tolist()] for items in (values, confidences))
-        rows = list(zip(times.tolist(), durations.tolist(), *in_order, strict=True))
-        annotations.append(_checked(annotation_from(layout.namespace, rows, origin), column, order))
-    return annotations
+        tables.append(build_table(layout.namespace, origin, times, durations, *in_order))
+        _check_schema(tables[-1], column, order)
+    return tables
 
 
 def _spans(columns: dict[str, Column], layout: Layout, origin: Origin) -> tuple[Times, Times]:
@@ -119,7 +114,7 @@ def _order_within_recording(
 ) -> np.ndarray:
     """Sort the rows by time, without the instants that would be untrue if moved to 0."""
     is_lost = np.zeros(len(starts), bool)
-    if layout.namespace in ("beat", "beat_position", "onset", *F0_NAMESPACES):
+    if layout.namespace in INSTANT_NAMESPACES:
         is_lost = starts < -(_ROUNDING_S if layout.namespace in F0_NAMESPACES else _SAME_EVENT_S)
     if times := columns.get("time"):
         is_moved = (starts < -_ROUNDING_S) & ~is_lost
@@ -165,18 +160,18 @@ def _refuse_pitched_text(column: Column, layout: Layout) -> None:
     name = layout.text.partition(":")[0]
     if name.lower().startswith(_TEXT_LAYOUTS) and layout.namespace != "note_hz":
         column.refuse(
-            np.array([bool(_PITCHED_LABEL.match(cell)) for cell in column.cells]),
+            np.array(column.parsed(names_pitch), bool),
             "looks like a chord, key or note, which must follow a pitch shift; use the layout "
             f"chord:{name}, key_mode:{name} or note_midi:{name}, or {layout.namespace}:{name} for "
             "plain text",
         )
 
 
-def _whole_track(lines: list[str], layout: Layout, path: Path, origin: Origin) -> jams.Annotation:
+def _whole_track(lines: list[str], layout: Layout, path: Path, origin: Origin) -> LabelTable:
     if layout.namespace == "lyrics_bow":
         text = "\n".join(line.rstrip() for line in lines).strip("\n")
         verses = [[line, 1] for line in text.split("\n")] if text else []
-        return annotation_from(layout.namespace, [(0.0, 0.0, verses, None)], origin)
+        return build_table(layout.namespace, origin, [0], [0], [verses])
     if layout.namespace == "tempo":
         column, confidences = _tempi(lines, layout, path, origin)
     else:
@@ -188,8 +183,10 @@ def _whole_track(lines: list[str], layout: Layout, path: Path, origin: Origin) -
             f"{len(column.lines)}; check the layout"
         )
     values = _values(layout, column, None, origin)
-    rows = [(0.0, 0.0, *pair) for pair in zip(values, confidences, strict=True)]
-    return _checked(annotation_from(layout.namespace, rows, origin), column, np.arange(len(rows)))
+    zeros = np.zeros(len(values))
+    table = build_table(layout.namespace, origin, zeros, zeros, values, confidences)
+    _check_schema(table, column, np.arange(len(table)))
+    return table
 
 
 def _tempi(lines: list[str], layout: Layout, path: Path, origin: Origin) -> tuple[Column, list]:
@@ -249,12 +246,12 @@ def _refuse_title(tags: Column) -> None:
         raise tags.error(0, "may be a title or a tag; put a line 'tags' above the first tag")
 
 
-def _checked(annotation: jams.Annotation, column: Column, order: np.ndarray) -> jams.Annotation:
-    for fault in annotation_faults(annotation):
-        is_chord = annotation.namespace.startswith("chord")
+def _check_schema(table: LabelTable, column: Column, order: np.ndarray) -> None:
+    """Refuse the first row that breaks its namespace. `order` gives each row's cell."""
+    for fault in jams_io.row_faults(table.namespace, table.lists):
+        is_chord = table.namespace.startswith("chord")
         fix = "write chords as in A:min7 or N" if is_chord else f"{fault.message:.100}"
         raise column.error(
             order[fault.observation or 0],
-            f"is not valid as {annotation.namespace} ({fix}); correct it, or check the layout",
+            f"is not valid as {table.namespace} ({fix}); correct it, or check the layout",
         )
-    return annotation

@@ -1,4 +1,4 @@
-"""Write annotations as a table, in the manner of the file that they were read from.
+"""Write labels as a text file, in the manner of the file that they were read from.
 
 A column that was not read cannot be kept true, so it is left empty.
 """
@@ -6,10 +6,9 @@ A column that was not read cannot be kept true, so it is left empty.
 import csv
 import io
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from dataclasses import replace
 from typing import Any
 
-import jams
 import numpy as np
 
 from muda2.errors import InputError, LabelError
@@ -20,29 +19,30 @@ from muda2.files.label_files.origin import Origin
 from muda2.files.label_files.table import MAX_LINES
 from muda2.files.label_files.values import value_text
 from muda2.files.spreadsheet import as_text
+from muda2.labels.table import LabelTable, as_list
 
 # Boundaries cannot show a gap except by a row of its own; published ones have smaller gaps.
 _SHORTEST_GAP_S = 0.002
 
 
 def write_table(
-    annotations: Sequence[jams.Annotation], layout: Layout, origin: Origin, duration: float | None
+    tables: Sequence[LabelTable], layout: Layout, origin: Origin, duration: float | None
 ) -> bytes:
+    """Write the content of a text file in this layout."""
     if layout.is_whole_track:
-        return _whole_track(annotations, layout, origin)
+        return _whole_track(_merge(tables, layout.namespace), layout, origin)
     roles = list(layout.roles)
     if layout.more_values:
-        roles += ["value"] * (len(annotations) - roles.count("value"))
-    rows = sorted(chain.from_iterable(annotations), key=lambda row: row.time)
+        roles += ["value"] * (len(tables) - roles.count("value"))
     if layout.hop_s or roles.count("value") > 1:
-        rows, voices = _on_one_grid(annotations, layout, roles.count("value"))
+        voices = _on_one_grid(tables, layout, roles.count("value"))
     else:
+        voices = [_merge(tables, layout.namespace)]
         if layout.has_boundaries:
-            rows = _boundaries(rows, layout, origin, duration)
-        voices = [[row.value for row in rows]]
+            voices = [_boundaries(voices[0], layout, origin, duration)]
+    rows = voices[0]
     columns = [
-        _cells(role, rows, voices.pop(0) if role == "value" else [], layout, origin)
-        for role in roles
+        _cells(role, voices.pop(0) if role == "value" else rows, layout, origin) for role in roles
     ]
     positions = origin.positions if len(origin.positions) == len(roles) else range(len(roles))
     placed = {at: cells for at, cells in zip(positions, columns, strict=True) if any(cells)}
@@ -52,27 +52,34 @@ def write_table(
     needed = [at for at, role in zip(positions, roles, strict=True) if layout.needs(role)]
     last = max([0, *needed, *placed])
     empty = ["-" if origin.separator == " " else ""] * len(rows)
-    table = zip(*(placed.get(at, empty) for at in range(max(last + 1, len(header)))), strict=True)
+    body = zip(*(placed.get(at, empty) for at in range(max(last + 1, len(header)))), strict=True)
     lines = [_line(header, origin)] if header else []
-    return "".join([*lines, *(origin.separator.join(row) + "\n" for row in table)]).encode()
+    return "".join([*lines, *(origin.separator.join(row) + "\n" for row in body)]).encode()
 
 
-def _cells(
-    role: str, rows: list[jams.Observation], values: list, layout: Layout, origin: Origin
-) -> list[str]:
-    """One column, ready to be joined."""
+def _merge(tables: Sequence[LabelTable], namespace: str) -> LabelTable:
+    if len(tables) == 1:
+        return tables[0]
+    columns = ([cell for table in tables for cell in table.lists[at]] for at in range(4))
+    return LabelTable.from_columns(namespace, *columns)
+
+
+def _cells(role: str, table: LabelTable, layout: Layout, origin: Origin) -> list[str]:
+    """Write the cells of one column, ready to be joined."""
     if role == "_":
-        return [""] * len(rows)
-    if role == "bar":
-        return [str(row.value["measure"]) for row in rows]
+        return [""] * len(table)
     if role in TIME_ROLES:
-        starts, lengths = (np.array([row[at] for row in rows], float) for at in (0, 1))
+        starts, lengths = table.times, table.durations
         seconds = {"time": starts, "end": starts + lengths, "duration": lengths}[role]
         times = seconds * layout.units_per_second
-        values = (np.rint(times).astype(int) if origin.whole_times else times).tolist()
-        return [_number(number_text(time), origin) for time in values]
+        times = np.rint(times).astype(int) if origin.whole_times else times
+        return [_number(number_text(time), origin) for time in times.tolist()]
     if role == "confidence":
-        return [_cell("", row.confidence, Origin(separator=origin.separator)) for row in rows]
+        plain = Origin(separator=origin.separator)
+        return [_cell("", confidence, plain) for confidence in as_list(table.confidences)]
+    values = as_list(table.values)
+    if role == "bar":
+        return [str(value["measure"]) for value in values]
     if "bar" in layout.roles:
         values = [value["position"] for value in values]
     is_last = layout.roles[-1] == "value"
@@ -115,56 +122,54 @@ def _line(cells: Iterable[str], origin: Origin) -> str:
     return text.getvalue()
 
 
-def _whole_track(annotations: Sequence[jams.Annotation], layout: Layout, origin: Origin) -> bytes:
-    rows = list(chain.from_iterable(annotations))
+def _whole_track(table: LabelTable, layout: Layout, origin: Origin) -> bytes:
+    _, _, values, confidences = table.lists
     if layout.namespace == "lyrics_bow":
-        return "".join(f"{words}\n" for row in rows for words, _ in row.value).encode()
-    if layout.namespace == "tempo" and len(rows) == 2 and _is_weighted_pair(*rows):
-        numbers = (rows[0].value, rows[1].value, rows[0].confidence)
+        return "".join(f"{words}\n" for value in values for words, _ in value).encode()
+    if layout.namespace == "tempo" and _is_weighted_pair(table):
+        numbers = (*values, confidences[0])
         return ("\t".join(_cell("tempo", number, origin) for number in numbers) + "\n").encode()
-    cells = dict.fromkeys(_listed(layout.namespace, row.value, origin) for row in rows)
+    cells = dict.fromkeys(_whole_track_cell(layout.namespace, value, origin) for value in values)
     if len(cells) > 1 and not layout.namespace.startswith("tag_"):
         raise LabelError(f"{layout.text!r} holds one value, not {len(cells)}; use a timed layout")
     return "".join(f"{cell}\n" for cell in [*map(as_text, origin.header), *cells]).encode()
 
 
-def _is_weighted_pair(first: jams.Observation, second: jams.Observation) -> bool:
-    """Tell whether two tempi are rivals for one span, as in MIREX's files."""
-    return first[:2] == second[:2] and abs(first.confidence + second.confidence - 1) < 1e-6
+def _is_weighted_pair(tempi: LabelTable) -> bool:
+    """Tell whether these are two rival tempi for one span, as in MIREX's files."""
+    is_pair = len(tempi) == 2 and np.ptp(tempi.times) == np.ptp(tempi.durations) == 0
+    return is_pair and abs(tempi.confidences.sum() - 1) < 1e-6
 
 
-def _listed(namespace: str, value: Any, origin: Origin) -> str:
+def _whole_track_cell(namespace: str, value: Any, origin: Origin) -> str:
     if namespace == "tag_open":
         origin = Origin(separator=",", quoted=any(mark in str(value) for mark in "\t;|"))
     return _cell(namespace, value, origin, may_run_on=True)
 
 
 def _boundaries(
-    rows: list[jams.Observation], layout: Layout, origin: Origin, duration: float | None
-) -> list[jams.Observation]:
+    table: LabelTable, layout: Layout, origin: Origin, duration: float | None
+) -> LabelTable:
     """Add a row where each gap starts, and one that closes the last label."""
+    if not len(table):
+        return table
     silence = "N" if layout.namespace.startswith("chord") else "Silence"
-    marks, end = [], None
-    for row in rows:
-        if end is not None and row.time - end > _SHORTEST_GAP_S:
-            marks.append(jams.Observation(end, 0.0, silence, None))
-        marks.append(row)
-        end = row.time + row.duration
-    if end is not None and (origin.closing or not origin.layout):
-        marks.append(jams.Observation(end, 0.0, origin.closing or "End", None))
-    elif end is not None and duration is not None and duration - end > _SHORTEST_GAP_S:
-        marks.append(jams.Observation(end, 0.0, silence, None))
-    return marks
+    ends = table.times + table.durations
+    has_row = np.append(table.times[1:], duration or 0) - ends > _SHORTEST_GAP_S
+    labels = np.full(len(table), silence, object)
+    if origin.closing or not origin.layout:
+        has_row[-1], labels[-1] = True, origin.closing or "End"
+    gaps = LabelTable.from_columns(
+        table.namespace, ends[has_row], 0 * ends[has_row], labels[has_row]
+    )
+    return _merge([table, gaps], table.namespace)
 
 
-def _on_one_grid(
-    annotations: Sequence[jams.Annotation], layout: Layout, n_voices: int
-) -> tuple[list[jams.Observation], list[list]]:
-    """Rows at the layout's hop, or else at every voice's times, and each voice's values there."""
-    if len(annotations) != n_voices:
-        raise LabelError(f"{layout.text!r} holds {n_voices} f0 tracks, not {len(annotations)}")
-    times = [np.array([row.time for row in annotation], float) for annotation in annotations]
-    grid = np.unique(np.concatenate(times))
+def _on_one_grid(tables: Sequence[LabelTable], layout: Layout, n_voices: int) -> list[LabelTable]:
+    """Put f0 tracks on the layout's hop, or else each at the times of all."""
+    if len(tables) != n_voices:
+        raise LabelError(f"{layout.text!r} holds {n_voices} f0 tracks, not {len(tables)}")
+    grid = np.unique(np.concatenate([table.times for table in tables]))
     step = float(np.median(np.diff(grid))) if len(grid) > 1 else layout.hop_s or 0.0
     if layout.hop_s and len(grid):
         count = np.ceil((grid[-1] + step / 2 - layout.first_s) / layout.hop_s)
@@ -174,13 +179,12 @@ def _on_one_grid(
             )
         grid = layout.first_s + layout.hop_s * np.arange(count)
     voices = []
-    for annotation, own in zip(annotations, times, strict=True):
-        unvoiced = jams.Observation(0.0, 0.0, 0.0, None)
-        points = [*annotation, unvoiced]
-        nearest = np.searchsorted((own[:-1] + own[1:]) / 2, grid)
+    reach = step if layout.hop_s else 0.0
+    for table in tables:
         # Nearest points, because a mean of voiced and unvoiced frames is neither.
-        reach = step if layout.hop_s else 0.0
-        is_far = np.abs(np.append(own, np.inf)[nearest] - grid) > reach
-        voices.append([points[at] for at in np.where(is_far, -1, nearest).tolist()])
-    rows = [row._replace(time=time) for row, time in zip(voices[0], grid.tolist(), strict=True)]
-    return rows, [[row.value for row in voice] for voice in voices]
+        nearest = np.searchsorted((table.times[:-1] + table.times[1:]) / 2, grid)
+        unvoiced = LabelTable.from_columns(table.namespace, [np.inf], [0], [0.0])
+        points = _merge([table, unvoiced], table.namespace)
+        is_far = np.abs(points.times[nearest] - grid) > reach
+        voices.append(replace(points.take(np.where(is_far, -1, nearest)), times=grid))
+    return voices

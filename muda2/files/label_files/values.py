@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import orjson
 
-from muda2.files.label_files import notes
 from muda2.files.label_files.cells import Column, number_text
-from muda2.files.label_files.keys import key_text, parse_key
 from muda2.files.label_files.layout import F0_NAMESPACES
 from muda2.files.spreadsheet import from_text
+from muda2.labels.spelling import format_key, format_note, is_note_name, parse_key, parse_note
+from muda2.labels.values import hz_to_midi, midi_to_hz
 
 _BAR_AND_BEAT = re.compile(r"(\d{1,9})[.:,](\d{1,3})")
 _HIGHEST_MIDI = 128
@@ -45,12 +45,12 @@ def value_text(namespace: str, value: Any, spelling: dict[str, str]) -> str:
     if value is None:
         return ""
     if isinstance(value, str):
-        return key_text(value, spelling) if namespace == "key_mode" else value
+        return format_key(value, spelling) if namespace == "key_mode" else value
     if isinstance(value, int | float | np.number):
         if "notes" not in spelling:
             return number_text(value if isinstance(value, int) else float(value))
         pitch = float(value)
-        return notes.note_name(notes.hz_to_midi(pitch) if namespace == "note_hz" else pitch)
+        return format_note(hz_to_midi(pitch) if namespace == "note_hz" else pitch)
     if isinstance(value, dict) and namespace == "pitch_contour" and "frequency" in value:
         hz = float(value["frequency"] or 0)
         return number_text(hz if value.get("voiced", True) else -abs(hz))
@@ -122,10 +122,12 @@ def _beat_positions(column: Column, bars: Column | None) -> list[dict]:
 
 def _pitches(namespace: str, column: Column, spelling: dict[str, str]) -> list:
     is_note = namespace.startswith("note_")
-    if is_note and column.cells and notes.is_note_name(column.cells[0]):
+    if is_note and column.cells and is_note_name(column.cells[0]):
         spelling["notes"] = "names"
-        numbers = column.parsed(notes.parse_note)
-        return list(map(notes.midi_to_hz, numbers)) if namespace == "note_hz" else numbers
+        is_other = ~np.array(column.parsed(is_note_name))
+        column.refuse(is_other, "is not a note name, such as C#4, as the first row's is")
+        numbers = column.parsed(parse_note)
+        return list(map(midi_to_hz, numbers)) if namespace == "note_hz" else numbers
     pitches = np.nan_to_num(column.numbers("a pitch", optional=not is_note))
     if namespace.endswith("_midi"):
         column.refuse(pitches > _HIGHEST_MIDI, "is no MIDI note; for hertz use note_hz or pitch_hz")
