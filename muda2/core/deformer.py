@@ -73,7 +73,8 @@ class DeclaredParameters(BaseDeformer, abstract=True):
         for base in cls.__mro__:
             for name, value in vars(base).items():
                 if isinstance(value, Parameter | Derived) and name not in declared:
-                    owners[name], declared[name] = base, getattr(value, "parameter", value)
+                    owners[name] = base
+                    declared[name] = value.parameter if isinstance(value, Derived) else value
         cls.variables = {name: value for name, value in declared.items() if value.in_state}
         cls.parameters = {n: value for n, value in declared.items() if getattr(cls, n) is value}
         cls._signature = _signature({name: owners[name] for name in cls.parameters})

@@ -56,7 +56,7 @@ def serialize(recipe: Recipe, **json_options: Any) -> str:
 
 
 def to_document(recipe: Recipe, path_text: Callable[[Path], str] = str) -> dict[str, Any]:
-    """Convert a recipe to plain data. `path_text` writes each of its files, given as an absolute path."""
+    """Convert a recipe to plain data. `path_text` writes the absolute path of each file."""
     return {"format": FORMAT} | _node(recipe, path_text)
 
 

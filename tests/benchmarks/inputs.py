@@ -27,7 +27,8 @@ def write_all(folder, data):
     import soundfile
     import soxr
 
-    from muda2.files.jams_writer import jams_bytes
+    from muda2.jams_io.documents import to_document
+    from muda2.jams_io.writer import encode_document
 
     music, native = soundfile.read(data / "annotated/mdb/Rockabilly/rawmix.ogg", always_2d=True)
     for case in CASES:
@@ -36,7 +37,7 @@ def write_all(folder, data):
         y = y if case.channels == 1 else np.stack([y, 0.8 * np.roll(y, 40)], axis=1)
         soundfile.write(folder / f"{case}.wav", y, case.sr)
         jam = _labels(case)
-        (folder / f"{case}.jams").write_bytes(jams_bytes(jam))
+        (folder / f"{case}.jams").write_bytes(encode_document(to_document(jam)))
         notes = [f"{t:.6f}\t{t + d:.6f}\t{v}\n" for t, d, v, _ in jam.annotations[0].data]
         (folder / f"{case}.lab").write_text("".join(notes))
     noise, native = soundfile.read(data / "noise/city.ogg", always_2d=True)

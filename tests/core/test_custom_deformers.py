@@ -158,3 +158,21 @@ def test_paths_as_keys_stay_out_of_the_history_too(tmp_path):
     out = only(Weighted({str(write_noise(tmp_path / "level.wav")): 1}), tones())
     assert str(tmp_path) not in out.dumps() and out.sandbox.muda.history[0]["state"]["bass"] == "/5"
     assert muda2.replay(out, tones(), assets=tmp_path).sandbox.muda.verified == "hash"
+
+
+def test_two_modules_with_a_class_of_one_name_are_refused_but_a_redefinition_is_not():
+    def define(module, gain):
+        def audio(self, mudabox, state):
+            mudabox._audio["y"] *= gain
+
+        methods = {"__module__": module, "states": lambda self, jam: [{}], "audio": audio}
+        return type("Namesake", (muda2.BaseTransformer,), methods)
+
+    define("notebook", 2)
+    out = only(define("notebook", 3)(), tones())
+    assert muda2.replay(out, tones()).sandbox.muda.verified == "hash"
+    define("plugin", 4)
+    with pytest.raises(muda2.MudaError, match="notebook and plugin"):
+        muda2.replay(out, tones(), verify=False)
+    with pytest.raises(muda2.MudaError, match="notebook and plugin"):
+        muda2.deserialize("Namesake")

@@ -12,7 +12,7 @@ from signals import only, pack, rows, samples, sine, tones
 
 import muda2
 from muda2 import deformers as d
-from muda2.core import warp
+from muda2.model import warp
 
 
 def states(jam, key):

@@ -145,7 +145,7 @@ def test_the_carry_survives_saving(tmp_path):
 def test_tuning_is_estimated_only_when_needed_and_once(monkeypatch):
     calls = []
     monkeypatch.setattr(
-        "muda2.core.recording.estimate_tuning", lambda y, sr: calls.append(1) or 0.1
+        "muda2.model.recording.estimate_tuning", lambda y, sr: calls.append(1) or 0.1
     )
     shifted(2, series("chord", "C"))
     shifted(0.5, series("note_midi", 60))
@@ -161,7 +161,7 @@ def test_a_namespace_without_a_rule_is_refused_before_rendering(namespace, value
         monkeypatch.context() as patch,
         pytest.raises(muda2.LabelError, match=r"drop.*keep.*register_rule"),
     ):
-        patch.setitem(muda2.core.warp.ENGINES, "vocoder", None)
+        patch.setitem(muda2.model.warp.ENGINES, "vocoder", None)
         shifted(1, series(namespace, value))
     dropped = shifted(1, series(namespace, value), on_unknown="drop")
     kept = only(PitchShift(1, on_unknown="keep"), pack(np.zeros(99), series(namespace, value)))

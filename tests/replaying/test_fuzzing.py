@@ -84,7 +84,7 @@ def damaged(document, rng):
 @pytest.fixture
 def assets(tmp_path, monkeypatch):
     monkeypatch.chdir(catalogue.make_assets(tmp_path))
-    monkeypatch.setattr("muda2.core.signal.MAX_SAMPLES", 2**20)
+    monkeypatch.setattr("muda2.model.signal.MAX_SAMPLES", 2**20)
     (tmp_path / "case.jams").touch()
     before = sorted(tmp_path.rglob("*"))
     yield tmp_path

@@ -22,7 +22,7 @@ from signals import (
 
 import muda2
 from muda2 import deformers as d
-from muda2.core import loading
+from muda2.model import audio_loading as loading
 from muda2.corpus.discovery import find_sources
 from muda2.training import AugmentedDataset, collate, members
 
