@@ -27,14 +27,13 @@ Names = str | Sequence[str]
 Rng = int | np.random.Generator | np.random.RandomState | None
 
 REQUIRED: Any = inspect.Parameter.empty
+# Type checkers then let a declaration be assigned to a field of any type, as they let `field()`.
+_Untyped: Any = object
 
 
 @dataclass(frozen=True)
-class Parameter(Any):
-    """The base of the declarations. One whose default is None may be None.
-
-    It derives from `Any` so that it can be assigned to a field of any type, as `field()` can.
-    """
+class Parameter(_Untyped):
+    """The base of the declarations. One whose default is None may be None."""
 
     default: Any = REQUIRED
     _: KW_ONLY
