@@ -1,7 +1,7 @@
 """Mix in other sounds that bring labels of their own."""
 
 from dataclasses import KW_ONLY, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -52,10 +52,17 @@ class Mix(Deformer):
     }
     needs_input_length = True
 
+    @cached_property
+    def _pairings(self) -> dict[Path, Pairing]:
+        """Each folder's JAMS, listed once, so that a draw costs the same in a pool of any size."""
+        return {}
+
     def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
         def labelled(path: Path) -> tuple[Asset, float, Asset]:
             file, start = audible_excerpt(path, recording.shape, rng)
-            if (jams_path := Pairing.beside(path).find(path)) is None:
+            if path.parent not in self._pairings:
+                self._pairings[path.parent] = Pairing.beside(path)
+            if (jams_path := self._pairings[path.parent].find(path)) is None:
                 raise InputError(
                     f"{path}: Mix needs a JAMS beside it; BackgroundNoise takes unlabelled sound"
                 )
