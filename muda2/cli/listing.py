@@ -91,7 +91,7 @@ def _deformer(cls: Any) -> Entry:
 
 def _response(path: Path) -> Entry:
     def line() -> str:
-        from muda2.files.audio_reader import audio_info
+        from muda2.files.audio.reader import audio_info
 
         info = audio_info(path)
         seconds = info.n_samples / info.sr

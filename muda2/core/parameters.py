@@ -18,7 +18,7 @@ from muda2.arguments import is_number
 from muda2.core.distributions import Distribution
 from muda2.errors import InputError, ParameterError
 from muda2.files.assets import bundled_responses, refuse_silence
-from muda2.files.audio_reader import audio_files
+from muda2.files.audio.reader import audio_files
 from muda2.json_schema import ASSET, Schema, first_fault, reference
 
 # What the parameters accept. A list gives one output for each of its items.

@@ -18,7 +18,7 @@ from muda2.core.deformer import INPUT_FIELDS
 from muda2.errors import InputError
 from muda2.files.column_names import column_kind
 from muda2.files.delimited import find_header, split_lines, split_rows
-from muda2.files.opening import read_text
+from muda2.files.opening import read_text_file
 from muda2.files.spreadsheet import as_text, from_text
 
 if TYPE_CHECKING:
@@ -88,12 +88,12 @@ def output_column(name: str) -> str:
 
 def is_manifest(path: Path) -> bool:
     """Tell whether a CSV has a manifest's header."""
-    return find_header(split_lines(read_text(path, MAX_MANIFEST_BYTES)), _is_header) is not None
+    return find_header(split_lines(read_text_file(path, MAX_MANIFEST_BYTES)), _is_header) is not None
 
 
 def read_manifest(path: Path) -> list[dict[str, str]]:
     """Read the rows of a manifest as text, also after a spreadsheet has saved it in its own way."""
-    lines = split_lines(read_text(path, MAX_MANIFEST_BYTES))
+    lines = split_lines(read_text_file(path, MAX_MANIFEST_BYTES))
     if (found := find_header(lines, _is_header)) is None:
         raise InputError(f"{path}: not a manifest, which has columns source, audio and jams")
     first, separator = found

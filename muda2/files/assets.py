@@ -22,8 +22,8 @@ from muda2.dsp.channels import to_mono
 from muda2.dsp.identity import probe, sample_hash
 from muda2.dsp.resample import resample
 from muda2.errors import InputError
-from muda2.files.audio_info import AudioInfo
-from muda2.files.audio_reader import audio_info, read_audio
+from muda2.files.audio.formats import AudioInfo
+from muda2.files.audio.reader import audio_info, read_audio
 from muda2.files.identity import FileVersion, hash_file, same_samples
 from muda2.files.json_reader import JAMS_SUFFIXES, read_json
 from muda2.files.opening import open_input

@@ -8,7 +8,7 @@ import xxhash
 
 from muda2.dsp.identity import probes_match
 from muda2.errors import InputError
-from muda2.files.old_reading import is_old_reading, old_reading
+from muda2.files.audio.old_reading import is_old_reading, old_reading
 from muda2.files.opening import open_input
 
 

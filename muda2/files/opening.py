@@ -39,7 +39,7 @@ def decode_text(content: bytes, name: object) -> str:
     return str(match)
 
 
-def read_text(path: Path, max_bytes: int) -> str:
+def read_text_file(path: Path, max_bytes: int) -> str:
     """Read a text file of at most `max_bytes`."""
     with open_input(path) as file:
         if path.stat().st_size > max_bytes:

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from muda2.errors import InputError
-from muda2.files.audio_reader import is_audio_file
+from muda2.files.audio.reader import is_audio_file
 from muda2.files.folders import composed, files_in, files_under
 from muda2.files.json_reader import JAMS_SUFFIXES
 

@@ -12,8 +12,8 @@ from muda2.arguments import AnyPath
 from muda2.dsp import Samples
 from muda2.errors import InputError, LabelError, ParameterError, naming
 from muda2.files.atomic import atomic_path
-from muda2.files.audio_reader import is_audio_file
-from muda2.files.audio_writer import deepest_subtype, encode_audio, format_of
+from muda2.files.audio.reader import is_audio_file
+from muda2.files.audio.writer import deepest_subtype, encode_audio, format_of
 from muda2.jams_io.convert import NO_AUDIO, marks_of, packed_audio, recording_document
 from muda2.jams_io.documents import Document, annotation_document, fields_of, stored_history
 from muda2.jams_io.faults import annotation_faults, file_faults

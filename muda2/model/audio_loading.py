@@ -7,7 +7,7 @@ from muda2.dsp import Samples
 from muda2.dsp.channels import downmix
 from muda2.dsp.resample import resample
 from muda2.errors import naming
-from muda2.files.audio_reader import audio_info, read_audio
+from muda2.files.audio.reader import audio_info, read_audio
 from muda2.labels import Effect, TimeMap
 from muda2.labels.apply import apply_effect
 from muda2.model.history import LoadOptions, SourceInfo

@@ -17,8 +17,8 @@ from muda2.arguments import is_number
 from muda2.dsp import Samples
 from muda2.dsp.identity import fingerprint, probe, sample_hash
 from muda2.errors import InputError, ParameterError
-from muda2.files.audio_info import AudioInfo
-from muda2.files.audio_writer import Encoded
+from muda2.files.audio.formats import AudioInfo
+from muda2.files.audio.writer import Encoded
 from muda2.files.identity import same_samples
 from muda2.labels.apply import check_on_unknown
 from muda2.model.history_schema import FORMAT, MAX_STEPS, layout_faults

@@ -6,7 +6,7 @@ from typing import Any
 import fastjsonschema
 
 from muda2 import json_schema as js
-from muda2.files.audio_writer import FORMATS
+from muda2.files.audio.writer import FORMATS
 from muda2.json_schema import Schema
 from muda2.labels.apply import ON_UNKNOWN
 

@@ -8,7 +8,7 @@ from typing import Any
 from muda2.core.combinators import Pipeline
 from muda2.core.recipe import Recipe
 from muda2.errors import ParameterError, naming
-from muda2.files.opening import read_text
+from muda2.files.opening import read_text_file
 from muda2.from_muda import is_muda_recipe, translate_recipe
 from muda2.recipes.documents import NOISE_PLACEHOLDER, RecipeBuilder
 from muda2.recipes.yaml_reader import MAX_BYTES, parse_yaml
@@ -54,7 +54,7 @@ def load_recipe(recipe: Any, *, noise: Any = None) -> Recipe:
                 f"{name:.200}: no such file, nor one of the recipes {', '.join(known)}"
             )
         builder.folder = path.parent
-        built = _build(read_text(path, MAX_BYTES), name, builder)
+        built = _build(read_text_file(path, MAX_BYTES), name, builder)
     else:
         raise ParameterError(f"{recipe!r:.60} is not a recipe: give a name, a file or a deformer")
     if noise is not None and not builder.used_noise:

@@ -14,8 +14,8 @@ from muda2.core.step import BaseDeformer, apply_step
 from muda2.dsp import Samples
 from muda2.dsp.identity import TOLERANCE_DB, fingerprint, fingerprints_match, probe, sample_hash
 from muda2.errors import ParameterError, ReplayError, naming
-from muda2.files.audio_writer import encode_audio
-from muda2.files.channel_order import orders_differ, to_vorbis_order, to_wav_order
+from muda2.files.audio.formats import orders_differ, to_vorbis_order, to_wav_order
+from muda2.files.audio.writer import encode_audio
 from muda2.files.identity import same_samples
 from muda2.files.pairing import Pairing
 from muda2.from_muda import translate_entry

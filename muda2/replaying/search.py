@@ -13,10 +13,10 @@ from muda2.arguments import Paths, as_list
 from muda2.core.json_values import ASSET_KEY
 from muda2.errors import InputError, ParameterError, ReplayError
 from muda2.files.assets import Asset, bundled_responses, recent_assets
-from muda2.files.audio_reader import audio_info, is_audio_file, read_audio
+from muda2.files.audio.old_reading import is_old_reading, readings
+from muda2.files.audio.reader import audio_info, is_audio_file, read_audio
 from muda2.files.folders import files_under
 from muda2.files.json_reader import JAMS_SUFFIXES
-from muda2.files.old_reading import is_old_reading, readings
 from muda2.model import SourceInfo
 from muda2.replaying.published import Published
 

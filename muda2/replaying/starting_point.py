@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from muda2.dsp.identity import probe
 from muda2.errors import InputError, ReplayError
-from muda2.files.old_reading import old_reading
+from muda2.files.audio.old_reading import old_reading
 from muda2.from_muda import stated_duration
 from muda2.jams_io import load_labels
 from muda2.model import LoadOptions, Recording, SourceInfo

@@ -12,7 +12,7 @@ import jams
 
 from muda2.core.loading import jam_pack
 from muda2.errors import InputError, MudaError
-from muda2.files.audio_reader import read_audio
+from muda2.files.audio.reader import read_audio
 from muda2.files.jams_reader import read_jams
 from muda2.report.excerpt import Excerpt, labelled_s
 from muda2.report.originals import Original, source_time

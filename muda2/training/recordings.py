@@ -20,7 +20,7 @@ from muda2.corpus.discovery import Source, find_sources
 from muda2.corpus.inputs.listing import absolute
 from muda2.deformers import Crop, Downmix, Resample
 from muda2.errors import InputError, ParameterError
-from muda2.files.audio_reader import audio_info, is_audio_file
+from muda2.files.audio.reader import audio_info, is_audio_file
 from muda2.files.identity import FileVersion
 from muda2.jams_io import from_jams
 from muda2.model import AudioShape, LoadOptions, Recording

@@ -15,7 +15,7 @@ import numpy as np
 from muda2.arguments import AnyPath, is_number
 from muda2.dsp import Samples
 from muda2.errors import InputError, ParameterError
-from muda2.files.audio_reader import read_audio
+from muda2.files.audio.reader import read_audio
 from muda2.files.pairing import audio_for
 from muda2.jams_io.convert import check_packed, marks_of
 from muda2.jams_io.documents import Document, stored_history, to_document

@@ -13,8 +13,8 @@ import soundfile
 import muda2
 from muda2.deformers import BackgroundNoise
 from muda2.errors import InputError
-from muda2.files.audio_reader import AUDIO_SUFFIXES, audio_files, audio_info, read_audio
-from muda2.files.audio_writer import encode_audio
+from muda2.files.audio.reader import AUDIO_SUFFIXES, audio_files, audio_info, read_audio
+from muda2.files.audio.writer import encode_audio
 
 SR = 48_000
 N = 60_000

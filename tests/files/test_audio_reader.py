@@ -10,7 +10,7 @@ import scipy.signal
 import soundfile
 
 from muda2.errors import InputError, ParameterError
-from muda2.files.audio_reader import AudioInfo, audio_files, audio_info, decode_audio, read_audio
+from muda2.files.audio.reader import AudioInfo, audio_files, audio_info, decode_audio, read_audio
 
 SR = 48_000
 N = 150_001

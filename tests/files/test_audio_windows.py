@@ -12,8 +12,8 @@ import soundfile
 import muda2
 from muda2.deformers import PitchShift
 from muda2.dsp.codecs import encode_mp3
-from muda2.files import ffmpeg_decoder
-from muda2.files.audio_reader import audio_info, read_audio
+from muda2.files.audio import ffmpeg_decoder
+from muda2.files.audio.reader import audio_info, read_audio
 from muda2.training import AugmentedDataset
 
 N = 600_000

@@ -7,8 +7,8 @@ import scipy.signal
 import soundfile
 
 from muda2.errors import InputError, ParameterError
-from muda2.files.audio_reader import read_audio
-from muda2.files.audio_writer import FORMATS, deepest_subtype, encode_audio, format_of
+from muda2.files.audio.reader import read_audio
+from muda2.files.audio.writer import FORMATS, deepest_subtype, encode_audio, format_of
 
 SR = 22_050
 KINDS = [

@@ -16,7 +16,8 @@ from muda2.files.label_files import (
     import_labels,
     parse_layout,
 )
-from muda2.files.label_files.table import MAX_COLUMNS, MAX_LINES
+from muda2.files.label_files.columns import MAX_LINES
+from muda2.files.label_files.layout import MAX_COLUMNS
 from muda2.jams_io.reader import read_jams
 
 BAR_1_BEAT_2 = {"measure": 1, "position": 2, "num_beats": 4, "beat_units": 4}

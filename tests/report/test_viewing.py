@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 import signals
 import soundfile
+from muda2.files.jams_reader import read_jams
 from signals import annotation, only, pack
 
 import muda2
 from muda2.corpus.demo import demo_piece
 from muda2.deformers import PitchShift, TimeStretch
-from muda2.files.jams_reader import read_jams
 from muda2.report import sound
 from muda2.report.excerpt import Excerpt
 

@@ -22,8 +22,8 @@ from signals import (
 
 import muda2
 from muda2 import deformers as d
-from muda2.model import audio_loading as loading
 from muda2.corpus.discovery import find_sources
+from muda2.model import audio_loading as loading
 from muda2.training import AugmentedDataset, collate, members
 
 ANY_RATE = d.TimeStretch(muda2.LogUniform(0.5, 2))

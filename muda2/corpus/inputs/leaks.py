@@ -34,7 +34,7 @@ from muda2.corpus.inputs.splits import (
 from muda2.corpus.manifest import RUN_FILE
 from muda2.corpus.outputs.recipe_files import drawn_files, pool_folders
 from muda2.errors import ParameterError
-from muda2.files.audio_reader import audio_files
+from muda2.files.audio.reader import audio_files
 from muda2.files.folders import spelling_finder
 from muda2.files.label_files import read_tag_table
 from muda2.files.opening import open_input

@@ -17,7 +17,7 @@ from muda2.corpus.manifest import (
     read_manifest,
 )
 from muda2.errors import InputError
-from muda2.files.audio_reader import AUDIO_SUFFIXES, audio_files, is_audio_file
+from muda2.files.audio.reader import AUDIO_SUFFIXES, audio_files, is_audio_file
 from muda2.files.folders import spelling_finder
 from muda2.files.label_files import read_tag_table
 from muda2.files.pairing import jams_files

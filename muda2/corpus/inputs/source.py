@@ -5,7 +5,7 @@ from pathlib import Path
 
 from muda2.errors import InputError, LabelError
 from muda2.files import label_files
-from muda2.files.audio_reader import audio_info
+from muda2.files.audio.reader import audio_info
 from muda2.jams_io.convert import table_from_annotation
 from muda2.jams_io.loading import load_labels
 from muda2.labels.table import LabelTable, last_end

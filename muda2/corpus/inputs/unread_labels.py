@@ -10,7 +10,7 @@ from muda2.arguments import AnyPath
 from muda2.corpus.inputs.label_lookup import jams_pairings
 from muda2.corpus.inputs.listing import absolute
 from muda2.corpus.inputs.source import Source
-from muda2.files.audio_reader import is_audio_file
+from muda2.files.audio.reader import is_audio_file
 from muda2.files.folders import files_in
 from muda2.files.label_files import LABEL_SUFFIXES, guess_layouts
 from muda2.files.pairing import stems_for

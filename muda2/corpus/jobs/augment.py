@@ -40,8 +40,8 @@ from muda2.corpus.outputs.track_writer import TrackWriter, checked_count
 from muda2.corpus.workers.plugins import load_plugins
 from muda2.corpus.workers.runner import Progress, Runner
 from muda2.errors import ParameterError
-from muda2.files.audio_reader import is_audio_file
-from muda2.files.audio_writer import deepest_subtype
+from muda2.files.audio.reader import is_audio_file
+from muda2.files.audio.writer import deepest_subtype
 from muda2.jams_io.loading import read_labels
 from muda2.model import LoadOptions
 from muda2.recipes import load_recipe

@@ -9,7 +9,7 @@ from muda2.corpus.inputs.listing import folder_names, list_jams
 from muda2.corpus.outputs.track_writer import exported
 from muda2.errors import InputError, LabelError, ParameterError
 from muda2.files.atomic import write_bytes
-from muda2.files.audio_reader import audio_info
+from muda2.files.audio.reader import audio_info
 from muda2.files.jams_writer import jams_bytes
 from muda2.files.label_files import EXPORT_KINDS, import_labels, parse_layout
 from muda2.files.pairing import is_jams_file

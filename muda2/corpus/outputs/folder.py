@@ -17,7 +17,7 @@ from pathlib import Path
 from muda2.corpus.manifest import Row, is_inside, output_column
 from muda2.corpus.outputs.receipts import Receipt, Stamp, _content, digest
 from muda2.errors import InputError, MudaError
-from muda2.files.audio_reader import is_audio_file
+from muda2.files.audio.reader import is_audio_file
 
 HIDDEN = ".muda2"
 

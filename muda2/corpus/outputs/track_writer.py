@@ -21,8 +21,8 @@ from muda2.corpus.outputs.receipts import Receipt, Stamp, stamped_read
 from muda2.corpus.outputs.recipe_files import asset_files, pool_folders
 from muda2.corpus.outputs.resuming import StoredOutput, assets_in
 from muda2.errors import InputError, ParameterError, ReplayError
-from muda2.files.audio_reader import is_audio_file
-from muda2.files.audio_writer import deepest_subtype
+from muda2.files.audio.reader import is_audio_file
+from muda2.files.audio.writer import deepest_subtype
 from muda2.files.jams_writer import jams_bytes
 from muda2.files.label_files import export_labels
 from muda2.files.pairing import is_jams_file

@@ -5,6 +5,15 @@ tempo of the whole track has time 0 and duration 0. Unvoiced f0 is 0, or negativ
 MIDI numbers.
 """
 
+from muda2.files.label_files.corpus_tags import (
+    TaggedFile,
+    folder_tags,
+    irmas_tags,
+    pitched_tags,
+    read_tag_table,
+    tag_annotation,
+    tag_table_of,
+)
 from muda2.files.label_files.exporting import (
     EXPORT_KINDS,
     export_labels,
@@ -14,14 +23,6 @@ from muda2.files.label_files.exporting import (
 from muda2.files.label_files.guessing import LABEL_SUFFIXES, guess_layouts
 from muda2.files.label_files.importing import import_labels, read_labels
 from muda2.files.label_files.layout import NAMED_LAYOUTS, Layout, parse_layout
-from muda2.files.label_files.tag_table import TaggedFile, read_tag_table
-from muda2.files.label_files.tags import (
-    folder_tags,
-    irmas_tags,
-    pitched_tags,
-    tag_annotation,
-    tag_table_of,
-)
 
 __all__ = [
     "EXPORT_KINDS",

@@ -1,20 +1,25 @@
-"""Find a layout's columns in a table: the separator, the header and each column's position.
+"""Read a text file's lines, and find a layout's separator, header and columns in them.
 
 Titles, comments and empty rows are passed over. A header is never trusted to give the layout,
 but one that contradicts it is an error.
 """
 
 import re
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
 from muda2.errors import InputError
 from muda2.files.column_names import column_kind, has_other_time_unit, plain_name
-from muda2.files.delimited import SEPARATORS, split_line, split_rows
-from muda2.files.label_files.cells import MISSING, Column, has_decimal_commas, is_number
-from muda2.files.label_files.layout import F0_NAMESPACES, TIME_ROLES, Layout
-from muda2.files.label_files.origin import Origin
-from muda2.files.label_files.table import refuse_too_many_cells
+from muda2.files.delimited import SEPARATORS, split_line, split_lines, split_rows
+from muda2.files.label_files.cells import MISSING, TextColumn, has_decimal_commas, is_number_text
+from muda2.files.label_files.file_info import LabelFileInfo
+from muda2.files.label_files.layout import F0_NAMESPACES, MAX_COLUMNS, TIME_ROLES, Layout
+from muda2.files.opening import read_text_file
+
+MAX_TEXT_BYTES = 64 * 2**20
+MAX_LINES = 2_000_000
+MAX_CELLS = 10_000_000
 
 _SAMPLE_LINES = 200
 _WIDEST_EVENT = 16  # cells; a longer row is a list of times, as in MIREX's beat files
@@ -26,12 +31,27 @@ _VALUE_KINDS = ("value", "tags", "key", "chord", "pitch")
 # Headers that give a pitch in another unit than the namespace's.
 _OTHER_UNITS = {"hz": re.compile("midi|cents"), "midi": re.compile("hz$|freq|cents")}
 
-Rows = list[tuple[int, list[str]]]  # Line numbers and cells.
+NumberedRows = list[tuple[int, list[str]]]  # Line numbers and cells.
+
+
+def read_lines(path: Path) -> list[str]:
+    """Read the lines of a text file."""
+    text = read_text_file(path, MAX_TEXT_BYTES)
+    if max(map(text.count, "\r\n")) > MAX_LINES:
+        raise InputError(f"{path}: has over {MAX_LINES:,} lines; split it")
+    # macOS stores an accent apart from its letter, which would make two labels of one.
+    return split_lines(unicodedata.normalize("NFC", text))
+
+
+def refuse_too_many_cells(lines: list[str], separator: str, path: Path) -> None:
+    counts = (len(line.split(separator.strip(" ") or None, MAX_COLUMNS)) for line in lines)
+    if (width := max(counts)) > MAX_COLUMNS or width * len(lines) > MAX_CELLS:
+        raise InputError(f"{path}: has over {MAX_COLUMNS} columns or {MAX_CELLS:,} cells; split it")
 
 
 def find_columns(
     lines: list[str], layout: Layout, path: Path
-) -> tuple[list[tuple[str, Column]], Origin]:
+) -> tuple[list[tuple[str, TextColumn]], LabelFileInfo]:
     """Find the cells of each role of the layout, and how the file is written.
 
     The columns that follow a value of the whole track have the role "further".
@@ -45,7 +65,7 @@ def find_columns(
     )
 
     def is_row(line: str) -> bool:  # A lone quote, as in lyrics, must not swallow the next rows.
-        return any(is_number(cell.strip()) for cell in line.split(separator))
+        return any(is_number_text(cell.strip()) for cell in line.split(separator))
 
     rows = list(split_rows(lines, separator, quoting=quoting, is_row=is_row))
     filled = sorted({at for _, cells in rows for at, cell in enumerate(cells) if cell}) or [0]
@@ -68,8 +88,10 @@ def find_columns(
         rows = [(at, lines[at - 1].split() if row[width:] else row) for at, row in rows]
     numbers = [line for line, _ in rows]
 
-    def column(at: int) -> Column:
-        return Column(path, numbers, [cells[at] if at < len(cells) else "" for _, cells in rows])
+    def column(at: int) -> TextColumn:
+        return TextColumn(
+            path, numbers, [cells[at] if at < len(cells) else "" for _, cells in rows]
+        )
 
     columns = list(map(column, positions))
     if (
@@ -83,7 +105,7 @@ def find_columns(
     numeric = [cells for role, cells in found if _is_numeric(role, layout)]
     last_line = lines[numbers[-1] - 1].rstrip() if numbers else ""
     is_split = separator in last_line or layout.is_whole_track
-    return found, Origin(
+    return found, LabelFileInfo(
         layout=layout.text,
         separator=separator,
         header=header,
@@ -109,7 +131,7 @@ def _separator(lines: list[str], layout: Layout) -> str:
     def fit(separator: str) -> tuple[int, int]:
         rows = [split_line(line, separator) for line in sample]
         return (
-            sum(min(wanted, sum(map(is_number, row))) for row in rows),
+            sum(min(wanted, sum(map(is_number_text, row))) for row in rows),
             sum(len(row) >= len(layout.roles) for row in rows),
         )
 
@@ -118,8 +140,8 @@ def _separator(lines: list[str], layout: Layout) -> str:
 
 
 def _below_header(
-    rows: Rows, layout: Layout, margin: int, path: Path
-) -> tuple[list[str], list[int], Rows]:
+    rows: NumberedRows, layout: Layout, margin: int, path: Path
+) -> tuple[list[str], list[int], NumberedRows]:
     """The header, if there is one, the positions of the layout's columns, and the data rows."""
     positions = list(range(margin, margin + len(layout.roles)))
     header: list[str] = []
@@ -155,7 +177,7 @@ def _is_data(cells: list[str], positions: list[int], layout: Layout) -> bool:
     if _MEANT_AS_NUMBER.search(first):
         return True
     decimals = [cell for cell in cells[: positions[-1] + 1] if "." in cell]
-    has_numbers = any(map(is_number, others + decimals))
+    has_numbers = any(map(is_number_text, others + decimals))
     return len(cells) > positions[-1] and (has_numbers or first.lower() in MISSING)
 
 
@@ -170,7 +192,7 @@ def _named_positions(cells: list[str], layout: Layout, where: str) -> list[int] 
     """Where the layout's columns are, if this row names every one of them."""
     if layout.names:
         wanted, given = list(map(plain_name, layout.names)), list(map(plain_name, cells))
-    elif any(map(is_number, cells)) or layout.more_values:
+    elif any(map(is_number_text, cells)) or layout.more_values:
         return None
     else:
         wanted, given = list(layout.roles), _roles_of(cells, layout)
@@ -205,14 +227,14 @@ def _check_header(header: list[str], positions: list[int], layout: Layout, where
 
 
 def _last_text(
-    column: Column, rest: list[Column], separator: str, layout: Layout
-) -> tuple[Column, int]:
+    column: TextColumn, rest: list[TextColumn], separator: str, layout: Layout
+) -> tuple[TextColumn, int]:
     """A last column of text, which may run on, and how many empty columns came before it."""
     if not rest or not column.cells:
         return column, 0
     rows = list(zip(column.cells, *(other.cells for other in rest), strict=True))
     parts = [list(filter(None, row)) for row in rows]
-    if all(len(row) > 1 and "." in row[0] and is_number(row[0]) for row in parts):
+    if all(len(row) > 1 and "." in row[0] and is_number_text(row[0]) for row in parts):
         raise column.error(
             0, "is a number where the layout has a label; check the layout's columns"
         )

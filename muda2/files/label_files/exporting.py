@@ -11,11 +11,10 @@ import numpy as np
 
 from muda2 import jams_io
 from muda2.errors import LabelError, ParameterError
-from muda2.files.label_files.cells import number_text
+from muda2.files.label_files.cells import format_number, format_value
+from muda2.files.label_files.file_info import LabelFileInfo, file_info_of
 from muda2.files.label_files.layout import INSTANT_NAMESPACES, Layout, parse_layout
-from muda2.files.label_files.origin import Origin, origin_of
-from muda2.files.label_files.table_writer import write_table
-from muda2.files.label_files.values import value_text
+from muda2.files.label_files.text_writer import write_text_labels
 from muda2.files.spreadsheet import as_text
 from muda2.labels import LabelTable
 from muda2.labels.values import meant_ends
@@ -82,17 +81,19 @@ def write_labels(
     """
     layout = parse_layout(layout)
     if layout.is_midi:
-        from muda2.files.label_files.midi_writer import write_midi
+        from muda2.files.label_files.midi_writer import write_midi_labels
 
-        return write_midi(tables)
+        return write_midi_labels(tables)
     if others := {table.namespace for table in tables} - {layout.namespace}:
         raise LabelError(
             f"{layout.text!r} holds {layout.namespace}, not {', '.join(sorted(others))}"
         )
-    origin = origin_of(tables[0]) if tables else Origin()
-    if not origin.layout or replace(parse_layout(origin.layout), text=layout.text) != layout:
-        origin = Origin(separator="," if layout.names else "\t", decimal_comma=layout.decimal_comma)
-    return write_table(tables, layout, origin, duration)
+    info = file_info_of(tables[0]) if tables else LabelFileInfo()
+    if not info.layout or replace(parse_layout(info.layout), text=layout.text) != layout:
+        info = LabelFileInfo(
+            separator="," if layout.names else "\t", decimal_comma=layout.decimal_comma
+        )
+    return write_text_labels(tables, layout, info, duration)
 
 
 def _files(
@@ -104,8 +105,8 @@ def _files(
         if playable := list(filter(fits_midi, tables)):
             yield ".mid", write_labels(playable, "midi")
     elif kind == "same":
-        for origin, own in _group_by_file(tables):
-            yield origin.suffix or ".txt", write_labels(own, origin.layout, duration=duration)
+        for info, own in _group_by_file(tables):
+            yield info.suffix or ".txt", write_labels(own, info.layout, duration=duration)
     else:
         write = _write_lab if kind == "lab" else _write_csv
         for table in tables:
@@ -115,23 +116,23 @@ def _files(
             yield f".{name}.{kind}", write(replace(table, durations=durations))
 
 
-def _group_by_file(tables: Sequence[LabelTable]) -> list[tuple[Origin, list[LabelTable]]]:
-    files: list[tuple[Origin, list[LabelTable]]] = []
-    last = Origin()
+def _group_by_file(tables: Sequence[LabelTable]) -> list[tuple[LabelFileInfo, list[LabelTable]]]:
+    files: list[tuple[LabelFileInfo, list[LabelTable]]] = []
+    last = LabelFileInfo()
     for table in tables:
-        origin = origin_of(table)
-        if not origin.layout:
+        info = file_info_of(table)
+        if not info.layout:
             continue
-        if (origin.layout, origin.suffix) != (last.layout, last.suffix) or origin.part <= last.part:
-            files.append((origin, []))
+        if (info.layout, info.suffix) != (last.layout, last.suffix) or info.part <= last.part:
+            files.append((info, []))
         files[-1][1].append(table)
-        last = origin
+        last = info
     return files
 
 
 def _write_lab(table: LabelTable) -> bytes:
     roles = ("time", "value") if table.namespace in INSTANT_NAMESPACES else ("time", "end", "value")
-    return write_table([table], Layout("lab", table.namespace, roles), Origin(), None)
+    return write_text_labels([table], Layout("lab", table.namespace, roles), LabelFileInfo(), None)
 
 
 def _write_csv(table: LabelTable) -> bytes:
@@ -145,6 +146,6 @@ def _write_csv(table: LabelTable) -> bytes:
     for time, length, fields, confidence in zip(
         times, durations, objects, confidences, strict=True
     ):
-        cells = [value_text("", value, {}) for value in (*map(fields.get, names), confidence)]
-        writer.writerow([number_text(time), number_text(time + length), *map(as_text, cells)])
+        cells = [format_value("", value, {}) for value in (*map(fields.get, names), confidence)]
+        writer.writerow([format_number(time), format_number(time + length), *map(as_text, cells)])
     return text.getvalue().encode()

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from muda2.errors import InputError
-from muda2.files.audio_reader import is_audio_file
+from muda2.files.audio.reader import is_audio_file
 from muda2.files.delimited import SEPARATORS, split_line
-from muda2.files.label_files.cells import is_number
+from muda2.files.label_files.cells import is_number_text
+from muda2.files.label_files.columns import read_lines
 from muda2.files.label_files.importing import read_labels
 from muda2.files.label_files.layout import parse_layout
-from muda2.files.label_files.table import read_lines
 from muda2.labels.table import as_list
 
 _MIDI_SUFFIXES = (".mid", ".midi")
@@ -70,8 +70,8 @@ def _candidates(path: Path) -> tuple[str, ...]:
     if "metre_auto" in lines[0]:
         return ("jtd-beats",)
     rows = [list(filter(None, split_line(lines[-1][:10_000], mark))) for mark in SEPARATORS]
-    cells = max(rows, key=lambda row: sum(map(is_number, row)))
-    shape = "".join("n" if is_number(cell) else "t" for cell in cells)
+    cells = max(rows, key=lambda row: sum(map(is_number_text, row)))
+    shape = "".join("n" if is_number_text(cell) else "t" for cell in cells)
     if "lyric" in path.name.lower():
         return ("lyrics:start,end,value", "ikala-lyrics") if "n" in shape else ("lyrics-text",)
     return _BY_SHAPE.get(shape) or _BY_SHAPE.get(shape[:3], ())

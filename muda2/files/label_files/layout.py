@@ -42,6 +42,7 @@ NAMED_LAYOUTS = {
 F0_NAMESPACES = ("pitch_hz", "pitch_midi", "pitch_contour")
 INSTANT_NAMESPACES = ("beat", "beat_position", "onset", *F0_NAMESPACES)
 TIME_ROLES = ("time", "end", "duration")
+MAX_COLUMNS = 1000
 
 _ROLES = (*TIME_ROLES, "value", "confidence", "bar", "_")
 _SYNONYMS = {"start": "time", "onset": "time", "offset": "end", "label": "value", "-": "_"}

@@ -11,16 +11,16 @@ from collections.abc import Sequence
 import mido
 
 from muda2.errors import LabelError
-from muda2.files.label_files.drums import DRUM_CHANNEL, DRUM_NOTES
+from muda2.files.label_files.file_info import LabelFileInfo, file_info_of
+from muda2.files.label_files.general_midi import DRUM_CHANNEL, DRUM_NOTES
 from muda2.files.label_files.layout import parse_layout
-from muda2.files.label_files.midi_channel import (
+from muda2.files.label_files.midi_messages import MAX_PORTS
+from muda2.files.label_files.midi_reader import (
     BEND_PER_SEMITONE,
     FINE_TUNING,
     PARAMETER_NUMBER,
     PARAMETER_VALUE,
 )
-from muda2.files.label_files.midi_events import MAX_PORTS
-from muda2.files.label_files.origin import Origin, origin_of
 from muda2.labels.table import LabelTable, as_list
 from muda2.labels.values import hz_to_midi
 
@@ -34,11 +34,11 @@ def fits_midi(table: LabelTable) -> bool:
     """Whether a table holds notes, or drum hits with General MIDI names."""
     if table.namespace == "onset":
         names = [isinstance(value, str) and value in DRUM_NOTES for value in table.values]
-        return all(names) and (bool(names) or _is_from_midi(origin_of(table)))
+        return all(names) and (bool(names) or _is_from_midi(file_info_of(table)))
     return table.namespace in ("note_midi", "note_hz")
 
 
-def write_midi(tables: Sequence[LabelTable]) -> bytes:
+def write_midi_labels(tables: Sequence[LabelTable]) -> bytes:
     pitches = list(map(_pitches, tables))
     bends = [{_bend(pitch) for pitch in own} for own in pitches]
     channels = _channels(tables, bends)
@@ -46,23 +46,23 @@ def write_midi(tables: Sequence[LabelTable]) -> bytes:
     midi = mido.MidiFile(ticks_per_beat=_TICKS_PER_BEAT)
     midi.tracks.append(mido.MidiTrack([mido.MetaMessage("set_tempo", tempo=mido.bpm2tempo(120))]))
     for index, (port, channel) in enumerate(channels):
-        origin = origin_of(tables[index])
-        name = origin.instrument.encode("latin-1", "replace").decode("latin-1")
+        info = file_info_of(tables[index])
+        name = info.instrument.encode("latin-1", "replace").decode("latin-1")
         track = midi.add_track(name or None)
         if uses_ports:
             track.append(mido.MetaMessage("midi_port", port=port))
-        track.append(mido.Message("program_change", channel=channel, program=origin.program))
+        track.append(mido.Message("program_change", channel=channel, program=info.program))
         if len(bends[index]) == 1 and (bend := min(bends[index])):
             track.append(mido.Message("pitchwheel", channel=channel, pitch=bend))
-        retunes = len(bends[index]) > 1 and _is_from_midi(origin)
+        retunes = len(bends[index]) > 1 and _is_from_midi(info)
         track.extend(_messages(tables[index], pitches[index], channel, retunes))
     file = io.BytesIO()
     midi.save(file=file)
     return file.getvalue()
 
 
-def _is_from_midi(origin: Origin) -> bool:
-    return bool(origin.layout) and parse_layout(origin.layout).is_midi
+def _is_from_midi(info: LabelFileInfo) -> bool:
+    return bool(info.layout) and parse_layout(info.layout).is_midi
 
 
 def _channels(tables: Sequence[LabelTable], bends: list[set[int]]) -> list[tuple[int, int]]:
@@ -76,7 +76,7 @@ def _channels(tables: Sequence[LabelTable], bends: list[set[int]]) -> list[tuple
     voices: dict[object, int] = {}
     channels = []
     for index, (table, own) in enumerate(zip(tables, bends, strict=True)):
-        program = origin_of(table).program
+        program = file_info_of(table).program
         if table.namespace == "onset":
             channels.append((kits.setdefault(program, len(kits)), DRUM_CHANNEL))
             continue
@@ -117,7 +117,7 @@ def _pitches(table: LabelTable) -> list[float]:
 def _messages(
     table: LabelTable, pitches: list[float], channel: int, retunes: bool
 ) -> list[mido.Message]:
-    from_midi = _is_from_midi(origin_of(table))
+    from_midi = _is_from_midi(file_info_of(table))
     events = []
     for time, duration, _, confidence, pitch in zip(*table.lists, pitches, strict=True):
         start = max(0, round(time * _TICKS_PER_SECOND))

@@ -1,4 +1,4 @@
-"""Read a table of timed labels, or a text file of labels for the whole track."""
+"""Read a text file of timed labels, or of labels for the whole track."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,13 +9,16 @@ from muda2 import jams_io
 from muda2.errors import InputError
 from muda2.files.column_names import column_kind
 from muda2.files.delimited import find_header, split_rows
-from muda2.files.label_files.cells import Column, is_number, number_of
-from muda2.files.label_files.columns import find_columns
+from muda2.files.label_files.cells import (
+    TextColumn,
+    is_number_text,
+    parse_number,
+    parse_values,
+    split_tags,
+)
+from muda2.files.label_files.columns import find_columns, read_lines
+from muda2.files.label_files.file_info import LabelFileInfo, build_table
 from muda2.files.label_files.layout import F0_NAMESPACES, INSTANT_NAMESPACES, TIME_ROLES, Layout
-from muda2.files.label_files.origin import Origin, build_table
-from muda2.files.label_files.table import read_lines
-from muda2.files.label_files.tag_lists import split_tags
-from muda2.files.label_files.values import read_values
 from muda2.labels import LabelTable
 from muda2.labels.placement import exact_durations
 from muda2.labels.spelling import UNKNOWN_KEYS
@@ -34,39 +37,43 @@ _SILENT_LABELS = ("n", "silence", "")
 _TEXT_LAYOUTS = ("audacity", "sonic", "boundaries", "segments", "onsets")
 
 
-def read_table(path: Path, layout: Layout, suffix: str, duration: float | None) -> list[LabelTable]:
+def read_text_labels(
+    path: Path, layout: Layout, suffix: str, duration: float | None
+) -> list[LabelTable]:
     """Read a text file as one table for each column of values."""
     lines = read_lines(path)
     is_empty = not any(map(str.strip, lines))
     if is_empty and not layout.namespace.startswith(_MAY_BE_EMPTY):
         raise InputError(f"{path}: is empty; export it again, or remove it")
     if layout.is_whole_track:
-        return [_whole_track(lines, layout, path, Origin(layout.text, suffix))]
-    found, origin = find_columns(lines, layout, path)
+        return [_whole_track(lines, layout, path, LabelFileInfo(layout.text, suffix))]
+    found, info = find_columns(lines, layout, path)
     if is_empty and layout.namespace.startswith(("beat", "segment_")):
-        origin.blemishes.append("is empty, and is read as no labels")
-    origin.suffix = suffix
+        info.blemishes.append("is empty, and is read as no labels")
+    info.suffix = suffix
     columns = dict(found)
-    starts, ends = _spans(columns, layout, origin)
+    starts, ends = _spans(columns, layout, info)
     unlabelled = replace(found[0][1], cells=[""] * len(starts))
     labels = [column for role, column in found if role == "value"] or [unlabelled]
     if layout.has_boundaries and len(starts):
-        starts, ends = _between_boundaries(starts, columns, origin, duration)
-    order = _order_within_recording(starts, columns, layout, origin)
+        starts, ends = _between_boundaries(starts, columns, info, duration)
+    order = _order_within_recording(starts, columns, layout, info)
     times, durations = exact_durations(np.maximum(starts[order], 0), np.maximum(ends[order], 0))
     confidences = _confidences(columns.get("confidence"), layout, len(starts))
     tables = []
-    for origin.part, column in enumerate(labels):
+    for info.part, column in enumerate(labels):
         column = replace(column, cells=column.cells[: len(starts)])
         _refuse_pitched_text(column, layout)
-        values = _values(layout, column, columns.get("bar"), origin)
+        values = _values(layout, column, columns.get("bar"), info)
         in_order = ([items[row] for row in order.tolist()] for items in (values, confidences))
-        tables.append(build_table(layout.namespace, origin, times, durations, *in_order))
+        tables.append(build_table(layout.namespace, info, times, durations, *in_order))
         _check_schema(tables[-1], column, order)
     return tables
 
 
-def _spans(columns: dict[str, Column], layout: Layout, origin: Origin) -> tuple[Times, Times]:
+def _spans(
+    columns: dict[str, TextColumn], layout: Layout, info: LabelFileInfo
+) -> tuple[Times, Times]:
     if layout.hop_s:
         lines = np.array(columns["value"].lines, int)
         columns["value"].refuse(
@@ -82,35 +89,37 @@ def _spans(columns: dict[str, Column], layout: Layout, origin: Origin) -> tuple[
         columns[role].refuse(seconds[role] < -_BLEMISH_S, "is a negative time; correct it")
         columns[role].refuse(seconds[role] > _LATEST_S, "is over a week; check the layout's unit")
     is_whole = all(map(str.isdigit, columns["time"].cells))
-    origin.whole_times = is_whole and layout.units_per_second != 1
+    info.whole_times = is_whole and layout.units_per_second != 1
     starts = seconds["time"]
     is_event = layout.namespace in ("beat", "onset") and "value" in columns
-    if is_whole and origin.separator == "," and is_event:
+    if is_whole and info.separator == "," and is_event:
         is_digits = all(cell.isdigit() for column in columns.values() for cell in column.cells)
         is_long = np.array([len(cell) > 2 for cell in columns["value"].cells], bool)
         columns["time"].refuse(
             ((np.diff(starts, prepend=np.nan) == 0) | is_long)
-            & (is_digits and not origin.whole_times),
+            & (is_digits and not info.whole_times),
             "may be half of a time; if commas are decimal marks, add :decimal=comma to the layout",
         )
     ends = seconds.get("end", starts + seconds.get("duration", 0))
     if layout.has_spans:
         column = columns.get("end") or columns["duration"]
         fix = "correct it or, if it is a duration, say so in the layout"
-        _note_backward(starts - ends, column, "ends before its start", fix, origin)
+        _note_backward(starts - ends, column, "ends before its start", fix, info)
     return starts, np.maximum(ends, starts)
 
 
-def _note_backward(early_s: Times, column: Column, what: str, fix: str, origin: Origin) -> None:
+def _note_backward(
+    early_s: Times, column: TextColumn, what: str, fix: str, info: LabelFileInfo
+) -> None:
     """Note the odd time that is a little too early, and refuse more or earlier ones."""
     is_early = early_s > _ROUNDING_S
     is_common = is_early.sum() > max(1, len(is_early) / 10)
     column.refuse(is_early if is_common else early_s > _BLEMISH_S, f"{what}; {fix}")
-    origin.blemishes += column.note(is_early, f"{what}, so the label is given no length")
+    info.blemishes += column.note(is_early, f"{what}, so the label is given no length")
 
 
 def _order_within_recording(
-    starts: Times, columns: dict[str, Column], layout: Layout, origin: Origin
+    starts: Times, columns: dict[str, TextColumn], layout: Layout, info: LabelFileInfo
 ) -> np.ndarray:
     """Sort the rows by time, without the instants that would be untrue if moved to 0."""
     is_lost = np.zeros(len(starts), bool)
@@ -118,44 +127,46 @@ def _order_within_recording(
         is_lost = starts < -(_ROUNDING_S if layout.namespace in F0_NAMESPACES else _SAME_EVENT_S)
     if times := columns.get("time"):
         is_moved = (starts < -_ROUNDING_S) & ~is_lost
-        origin.blemishes += times.note(is_moved, "is a negative time, and is read as 0")
-        origin.blemishes += times.note(is_lost, "is before the recording, and is left out")
+        info.blemishes += times.note(is_moved, "is a negative time, and is read as 0")
+        info.blemishes += times.note(is_lost, "is before the recording, and is left out")
     order = np.argsort(starts, kind="stable")
     return order[~is_lost[order]]
 
 
-def _values(layout: Layout, column: Column, bars: Column | None, origin: Origin) -> list:
+def _values(
+    layout: Layout, column: TextColumn, bars: TextColumn | None, info: LabelFileInfo
+) -> list:
     if layout.namespace == "key_mode":
         is_unknown = np.array([cell.lower() in UNKNOWN_KEYS for cell in column.cells], bool)
-        origin.blemishes += column.note(is_unknown, "names no key, and is read as N")
-    return read_values(layout.namespace, column, bars, origin.spelling)
+        info.blemishes += column.note(is_unknown, "names no key, and is read as N")
+    return parse_values(layout.namespace, column, bars, info.spelling)
 
 
 def _between_boundaries(
-    starts: Times, columns: dict[str, Column], origin: Origin, duration: float | None
+    starts: Times, columns: dict[str, TextColumn], info: LabelFileInfo, duration: float | None
 ) -> tuple[Times, Times]:
     """Let each row last until the next. The last lasts until `duration`, or only closes."""
     early_s = np.maximum.accumulate(starts) - starts
     fix = "sort the rows by time"
-    _note_backward(early_s, columns["time"], "is before the boundary above it", fix, origin)
+    _note_backward(early_s, columns["time"], "is before the boundary above it", fix, info)
     starts = np.maximum.accumulate(starts)
     last = columns["value"].cells[-1]
     if last.lower() == "end" or (duration is None and last.lower() in _SILENT_LABELS):
-        origin.closing = last or "End"
+        info.closing = last or "End"
         return starts[:-1], starts[1:]
     if duration is None:
         raise columns["value"].error(-1, "has no end; add a last row 'End', or give the duration")
     return starts, np.append(starts[1:], max(duration, starts[-1]))
 
 
-def _confidences(column: Column | None, layout: Layout, count: int) -> list:
+def _confidences(column: TextColumn | None, layout: Layout, count: int) -> list:
     usual = 1.0 if layout.namespace == "tempo" else None  # jams requires one of a tempo.
     if column is None:
         return [usual] * count
     return [usual if n != n else n for n in column.numbers("a confidence", optional=True).tolist()]
 
 
-def _refuse_pitched_text(column: Column, layout: Layout) -> None:
+def _refuse_pitched_text(column: TextColumn, layout: Layout) -> None:
     """These layouts do not say what the labels are, and plain text is never transposed."""
     name = layout.text.partition(":")[0]
     if name.lower().startswith(_TEXT_LAYOUTS) and layout.namespace != "note_hz":
@@ -167,46 +178,48 @@ def _refuse_pitched_text(column: Column, layout: Layout) -> None:
         )
 
 
-def _whole_track(lines: list[str], layout: Layout, path: Path, origin: Origin) -> LabelTable:
+def _whole_track(lines: list[str], layout: Layout, path: Path, info: LabelFileInfo) -> LabelTable:
     if layout.namespace == "lyrics_bow":
         text = "\n".join(line.rstrip() for line in lines).strip("\n")
         verses = [[line, 1] for line in text.split("\n")] if text else []
-        return build_table(layout.namespace, origin, [0], [0], [verses])
+        return build_table(layout.namespace, info, [0], [0], [verses])
     if layout.namespace == "tempo":
-        column, confidences = _tempi(lines, layout, path, origin)
+        column, confidences = _tempi(lines, layout, path, info)
     else:
-        column = _listed_labels(lines, layout, path, origin)
+        column = _listed_labels(lines, layout, path, info)
         confidences = [None] * len(column.cells)
     if not layout.namespace.startswith("tag_") and len(set(column.lines)) != 1:
         raise InputError(
             f"{path}: {layout.text!r} is one value for the whole track, but the file has "
             f"{len(column.lines)}; check the layout"
         )
-    values = _values(layout, column, None, origin)
+    values = _values(layout, column, None, info)
     zeros = np.zeros(len(values))
-    table = build_table(layout.namespace, origin, zeros, zeros, values, confidences)
+    table = build_table(layout.namespace, info, zeros, zeros, values, confidences)
     _check_schema(table, column, np.arange(len(table)))
     return table
 
 
-def _tempi(lines: list[str], layout: Layout, path: Path, origin: Origin) -> tuple[Column, list]:
+def _tempi(
+    lines: list[str], layout: Layout, path: Path, info: LabelFileInfo
+) -> tuple[TextColumn, list]:
     """Read one tempo, or MIREX's two and the weight of the first, with their confidences."""
     ((_, column), *further), found = find_columns(lines, layout, path)
-    origin.decimal_comma = found.decimal_comma
-    origin.header = found.header[found.positions[0] :][:1]
+    info.decimal_comma = found.decimal_comma
+    info.header = found.header[found.positions[0] :][:1]
     cells = [cell for _, other in further for cell in other.cells if cell]
-    if len(column.cells) == 1 and len(cells) == 2 and all(map(is_number, cells)):
-        second, weight = map(number_of, cells)
+    if len(column.cells) == 1 and len(cells) == 2 and all(map(is_number_text, cells)):
+        second, weight = map(parse_number, cells)
         if second >= _SLOWEST_BPM and 0 <= weight <= 1:
-            origin.header = []
-            both = Column(path, column.lines * 2, [*column.cells, cells[0]])
+            info.header = []
+            both = TextColumn(path, column.lines * 2, [*column.cells, cells[0]])
             return both, [weight, round(1 - weight, 9)]
     has_more = np.full(len(column.cells), bool(cells))
-    origin.blemishes += column.note(has_more, "is read as the tempo; further columns are not read")
+    info.blemishes += column.note(has_more, "is read as the tempo; further columns are not read")
     return column, _confidences(None, layout, len(column.cells))
 
 
-def _listed_labels(lines: list[str], layout: Layout, path: Path, origin: Origin) -> Column:
+def _listed_labels(lines: list[str], layout: Layout, path: Path, info: LabelFileInfo) -> TextColumn:
     """Read tags or a key, below any titles and header."""
     lines = ["" if line.startswith("# ") else line for line in lines]
     texts = {at: line.strip(" \t,;") for at, line in enumerate(lines, 1) if line.strip(' \t,;"')}
@@ -224,21 +237,21 @@ def _listed_labels(lines: list[str], layout: Layout, path: Path, origin: Origin)
         if not is_key and "file" in map(column_kind, header):
             raise InputError(f"{path}: has tags for several files; give it as --tags")
         at = list(map(is_name, header)).index(True)
-        origin.header = [header[at]]
+        info.header = [header[at]]
         texts = {number: text for number, text in texts.items() if number > line}
         if len(header) > 1:
             texts = {number: cells[at] for number, cells in rows if at < len(cells)}
     elif len(texts) > 1 and not is_key:
-        _refuse_title(Column(path, list(texts), list(texts.values())))
+        _refuse_title(TextColumn(path, list(texts), list(texts.values())))
     if layout.namespace == "tag_open":
         labels = split_tags(list(texts.values()))
     else:  # The fixed vocabularies have commas within their tags.
         labels = [[text.strip('"')] for text in texts.values()]
     numbers = [number for number, own in zip(texts, labels, strict=True) for _ in own]
-    return Column(path, numbers, [label for own in labels for label in own])
+    return TextColumn(path, numbers, [label for own in labels for label in own])
 
 
-def _refuse_title(tags: Column) -> None:
+def _refuse_title(tags: TextColumn) -> None:
     """Refuse a first line that ends in a colon, or is a capitalised phrase set apart."""
     first, gaps = tags.cells[0].strip('"'), np.flatnonzero(np.diff(tags.lines) > 1)
     is_set_apart = len(gaps) == 1 and gaps[0] < _TITLE_LINES
@@ -246,7 +259,7 @@ def _refuse_title(tags: Column) -> None:
         raise tags.error(0, "may be a title or a tag; put a line 'tags' above the first tag")
 
 
-def _check_schema(table: LabelTable, column: Column, order: np.ndarray) -> None:
+def _check_schema(table: LabelTable, column: TextColumn, order: np.ndarray) -> None:
     """Refuse the first row that breaks its namespace. `order` gives each row's cell."""
     for fault in jams_io.row_faults(table.namespace, table.lists):
         is_chord = table.namespace.startswith("chord")

@@ -12,9 +12,8 @@ import soundfile
 
 from muda2.dsp import Samples
 from muda2.errors import InputError
-from muda2.files.audio_info import AudioInfo, cut_short
-from muda2.files.channel_order import to_wav_order
-from muda2.files.containers import last_ogg_pages
+from muda2.files.audio.containers import last_ogg_pages, truncation_error
+from muda2.files.audio.formats import AudioInfo, to_wav_order
 
 _BLOCK_FRAMES = 65_536
 _16_BIT_STEP = np.float32(2**-15)
@@ -70,7 +69,7 @@ def decode(
             target = y[:, position : position + _BLOCK_FRAMES]
             block = sound.read(out=buffer[: target.shape[1]])
             if len(block) < target.shape[1]:
-                raise cut_short(name)
+                raise truncation_error(name)
             target[:] = to_wav_order(block.T) if in_vorbis_order and not old_reading else block.T
             if is_16_bit:
                 target *= _16_BIT_STEP
@@ -121,4 +120,4 @@ def _opened(file: BinaryIO, name: str) -> Iterator[tuple[soundfile.SoundFile, Au
         try:
             yield sound, info, _last_exact_seek(sound, last_pages)
         except soundfile.LibsndfileError as error:
-            raise cut_short(name) from error
+            raise truncation_error(name) from error

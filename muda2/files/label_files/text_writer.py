@@ -13,11 +13,10 @@ import numpy as np
 
 from muda2.errors import InputError, LabelError
 from muda2.files.delimited import split_line
-from muda2.files.label_files.cells import number_text
+from muda2.files.label_files.cells import format_number, format_value
+from muda2.files.label_files.columns import MAX_LINES
+from muda2.files.label_files.file_info import LabelFileInfo
 from muda2.files.label_files.layout import F0_NAMESPACES, TIME_ROLES, Layout
-from muda2.files.label_files.origin import Origin
-from muda2.files.label_files.table import MAX_LINES
-from muda2.files.label_files.values import value_text
 from muda2.files.spreadsheet import as_text
 from muda2.labels.table import LabelTable, as_list
 
@@ -25,12 +24,12 @@ from muda2.labels.table import LabelTable, as_list
 _SHORTEST_GAP_S = 0.002
 
 
-def write_table(
-    tables: Sequence[LabelTable], layout: Layout, origin: Origin, duration: float | None
+def write_text_labels(
+    tables: Sequence[LabelTable], layout: Layout, info: LabelFileInfo, duration: float | None
 ) -> bytes:
     """Write the content of a text file in this layout."""
     if layout.is_whole_track:
-        return _whole_track(_merge(tables, layout.namespace), layout, origin)
+        return _whole_track(_merge(tables, layout.namespace), layout, info)
     roles = list(layout.roles)
     if layout.more_values:
         roles += ["value"] * (len(tables) - roles.count("value"))
@@ -39,22 +38,22 @@ def write_table(
     else:
         voices = [_merge(tables, layout.namespace)]
         if layout.has_boundaries:
-            voices = [_boundaries(voices[0], layout, origin, duration)]
+            voices = [_boundaries(voices[0], layout, info, duration)]
     rows = voices[0]
     columns = [
-        _cells(role, voices.pop(0) if role == "value" else rows, layout, origin) for role in roles
+        _cells(role, voices.pop(0) if role == "value" else rows, layout, info) for role in roles
     ]
-    positions = origin.positions if len(origin.positions) == len(roles) else range(len(roles))
+    positions = info.positions if len(info.positions) == len(roles) else range(len(roles))
     placed = {at: cells for at, cells in zip(positions, columns, strict=True) if any(cells)}
-    if origin.header[:1] == [""] and 0 not in positions:  # The index that pandas writes.
+    if info.header[:1] == [""] and 0 not in positions:  # The index that pandas writes.
         placed[0] = list(map(str, range(len(rows))))
-    header = origin.header or list(layout.names)
+    header = info.header or list(layout.names)
     needed = [at for at, role in zip(positions, roles, strict=True) if layout.needs(role)]
     last = max([0, *needed, *placed])
-    empty = ["-" if origin.separator == " " else ""] * len(rows)
+    empty = ["-" if info.separator == " " else ""] * len(rows)
     body = zip(*(placed.get(at, empty) for at in range(max(last + 1, len(header)))), strict=True)
-    lines = [_line(header, origin)] if header else []
-    return "".join([*lines, *(origin.separator.join(row) + "\n" for row in body)]).encode()
+    lines = [_line(header, info)] if header else []
+    return "".join([*lines, *(info.separator.join(row) + "\n" for row in body)]).encode()
 
 
 def _merge(tables: Sequence[LabelTable], namespace: str) -> LabelTable:
@@ -64,7 +63,7 @@ def _merge(tables: Sequence[LabelTable], namespace: str) -> LabelTable:
     return LabelTable.from_columns(namespace, *columns)
 
 
-def _cells(role: str, table: LabelTable, layout: Layout, origin: Origin) -> list[str]:
+def _cells(role: str, table: LabelTable, layout: Layout, info: LabelFileInfo) -> list[str]:
     """Write the cells of one column, ready to be joined."""
     if role == "_":
         return [""] * len(table)
@@ -72,10 +71,10 @@ def _cells(role: str, table: LabelTable, layout: Layout, origin: Origin) -> list
         starts, lengths = table.times, table.durations
         seconds = {"time": starts, "end": starts + lengths, "duration": lengths}[role]
         times = seconds * layout.units_per_second
-        times = np.rint(times).astype(int) if origin.whole_times else times
-        return [_number(number_text(time), origin) for time in times.tolist()]
+        times = np.rint(times).astype(int) if info.whole_times else times
+        return [_number(format_number(time), info) for time in times.tolist()]
     if role == "confidence":
-        plain = Origin(separator=origin.separator)
+        plain = LabelFileInfo(separator=info.separator)
         return [_cell("", confidence, plain) for confidence in as_list(table.confidences)]
     values = as_list(table.values)
     if role == "bar":
@@ -83,56 +82,56 @@ def _cells(role: str, table: LabelTable, layout: Layout, origin: Origin) -> list
     if "bar" in layout.roles:
         values = [value["position"] for value in values]
     is_last = layout.roles[-1] == "value"
-    quoting = not (layout.is_audacity and origin.separator == "\t")
-    return [_cell(layout.namespace, value, origin, is_last, quoting) for value in values]
+    quoting = not (layout.is_audacity and info.separator == "\t")
+    return [_cell(layout.namespace, value, info, is_last, quoting) for value in values]
 
 
-def _number(text: str, origin: Origin) -> str:
-    if not origin.decimal_comma:
+def _number(text: str, info: LabelFileInfo) -> str:
+    if not info.decimal_comma:
         return text
     text = text.replace(".", ",")
-    return f'"{text}"' if origin.separator == "," else text
+    return f'"{text}"' if info.separator == "," else text
 
 
 def _cell(
-    namespace: str, value: Any, origin: Origin, may_run_on: bool = False, quoting: bool = True
+    namespace: str, value: Any, info: LabelFileInfo, may_run_on: bool = False, quoting: bool = True
 ) -> str:
-    text = value_text(namespace, value, origin.spelling)
+    text = format_value(namespace, value, info.spelling)
     if isinstance(value, int | float) or namespace in F0_NAMESPACES:
-        return _number(text, origin)
+        return _number(text, info)
     text = " ".join(text.splitlines())
-    if origin.separator in ",;" or origin.suffix.lower().endswith((".csv", ".tsv")):
+    if info.separator in ",;" or info.suffix.lower().endswith((".csv", ".tsv")):
         text = as_text(text)
     # A last label runs on over spaces, and a key over any separator.
     is_typed_key = (
-        namespace == "key_mode" and isinstance(value, str) and origin.separator not in value
+        namespace == "key_mode" and isinstance(value, str) and info.separator not in value
     )
-    runs_on = may_run_on and (origin.separator == " " or is_typed_key)
+    runs_on = may_run_on and (info.separator == " " or is_typed_key)
     # Only a CSV needs quotes around all text that has any.
-    is_csv = origin.separator in ",;"
+    is_csv = info.separator in ",;"
     has_quotes = '"' in text and (is_csv or (quoting and split_line(text, " ") != text.split()))
-    if origin.quoted or has_quotes or (origin.separator in text and not runs_on):
+    if info.quoted or has_quotes or (info.separator in text and not runs_on):
         return '"' + text.replace('"', '""') + '"'
     return text
 
 
-def _line(cells: Iterable[str], origin: Origin) -> str:
+def _line(cells: Iterable[str], info: LabelFileInfo) -> str:
     text = io.StringIO()
-    csv.writer(text, delimiter=origin.separator, lineterminator="\n").writerow(map(as_text, cells))
+    csv.writer(text, delimiter=info.separator, lineterminator="\n").writerow(map(as_text, cells))
     return text.getvalue()
 
 
-def _whole_track(table: LabelTable, layout: Layout, origin: Origin) -> bytes:
+def _whole_track(table: LabelTable, layout: Layout, info: LabelFileInfo) -> bytes:
     _, _, values, confidences = table.lists
     if layout.namespace == "lyrics_bow":
         return "".join(f"{words}\n" for value in values for words, _ in value).encode()
     if layout.namespace == "tempo" and _is_weighted_pair(table):
         numbers = (*values, confidences[0])
-        return ("\t".join(_cell("tempo", number, origin) for number in numbers) + "\n").encode()
-    cells = dict.fromkeys(_whole_track_cell(layout.namespace, value, origin) for value in values)
+        return ("\t".join(_cell("tempo", number, info) for number in numbers) + "\n").encode()
+    cells = dict.fromkeys(_whole_track_cell(layout.namespace, value, info) for value in values)
     if len(cells) > 1 and not layout.namespace.startswith("tag_"):
         raise LabelError(f"{layout.text!r} holds one value, not {len(cells)}; use a timed layout")
-    return "".join(f"{cell}\n" for cell in [*map(as_text, origin.header), *cells]).encode()
+    return "".join(f"{cell}\n" for cell in [*map(as_text, info.header), *cells]).encode()
 
 
 def _is_weighted_pair(tempi: LabelTable) -> bool:
@@ -141,14 +140,14 @@ def _is_weighted_pair(tempi: LabelTable) -> bool:
     return is_pair and abs(tempi.confidences.sum() - 1) < 1e-6
 
 
-def _whole_track_cell(namespace: str, value: Any, origin: Origin) -> str:
+def _whole_track_cell(namespace: str, value: Any, info: LabelFileInfo) -> str:
     if namespace == "tag_open":
-        origin = Origin(separator=",", quoted=any(mark in str(value) for mark in "\t;|"))
-    return _cell(namespace, value, origin, may_run_on=True)
+        info = LabelFileInfo(separator=",", quoted=any(mark in str(value) for mark in "\t;|"))
+    return _cell(namespace, value, info, may_run_on=True)
 
 
 def _boundaries(
-    table: LabelTable, layout: Layout, origin: Origin, duration: float | None
+    table: LabelTable, layout: Layout, info: LabelFileInfo, duration: float | None
 ) -> LabelTable:
     """Add a row where each gap starts, and one that closes the last label."""
     if not len(table):
@@ -157,8 +156,8 @@ def _boundaries(
     ends = table.times + table.durations
     has_row = np.append(table.times[1:], duration or 0) - ends > _SHORTEST_GAP_S
     labels = np.full(len(table), silence, object)
-    if origin.closing or not origin.layout:
-        has_row[-1], labels[-1] = True, origin.closing or "End"
+    if info.closing or not info.layout:
+        has_row[-1], labels[-1] = True, info.closing or "End"
     gaps = LabelTable.from_columns(
         table.namespace, ends[has_row], 0 * ends[has_row], labels[has_row]
     )

@@ -16,32 +16,16 @@ import numpy as np
 
 from muda2.dsp import Samples
 from muda2.errors import InputError, ParameterError
-from muda2.files import sndfile_decoder
-from muda2.files.audio_info import AudioInfo, no_samples
-from muda2.files.containers import check_whole, container_of
+from muda2.files.audio import sndfile_decoder
+from muda2.files.audio.containers import check_whole, container_of, no_samples_error
+from muda2.files.audio.formats import AUDIO_SUFFIXES, CONTAINERS, AudioInfo
+from muda2.files.audio.old_reading import is_old_reading
 from muda2.files.folders import files_under
-from muda2.files.old_reading import is_old_reading
 from muda2.files.opening import open_input
 
 if TYPE_CHECKING:
-    from muda2.files.packet_index import PacketIndex
+    from muda2.files.audio.packet_index import PacketIndex
 
-__all__ = [
-    "AUDIO_SUFFIXES",
-    "AudioInfo",
-    "audio_files",
-    "audio_info",
-    "decode_audio",
-    "is_audio_file",
-    "read_audio",
-]
-
-AUDIO_SUFFIXES = frozenset(
-    {".wav", ".wave", ".bwf", ".rf64", ".w64", ".aiff", ".aif", ".aifc", ".caf", ".au", ".snd"}
-    | {".flac", ".wv", ".ogg", ".oga", ".opus", ".webm", ".mka"}
-    | {".mp3", ".mp2", ".m4a", ".m4b", ".mp4", ".aac", ".wma"}
-)
-_FFMPEG_CONTAINERS = ("mp3", "mp4", "aac", "matroska", "asf", "wv")
 # An hour of MP3 at 44.1 kHz takes about 0.5 MB.
 INDEX_CACHE_BYTES = 128 * 2**20
 _INDEX_OVERHEAD_BYTES = 1024
@@ -73,7 +57,7 @@ def audio_info(path: str | Path) -> AudioInfo:
             lambda container: _index(file, path, container).info,
         )
     if not info.n_samples:
-        raise no_samples(str(path))
+        raise no_samples_error(str(path))
     return info
 
 
@@ -108,7 +92,7 @@ def decode_audio(
     name, old_reading = str(path), is_old_reading(path)
 
     def through_ffmpeg(container: str) -> tuple[Samples, AudioInfo]:
-        from muda2.files import ffmpeg_decoder
+        from muda2.files.audio import ffmpeg_decoder
 
         index = None if stop is None else _index(file, path, container)
         return ffmpeg_decoder.Decoder(file, name, container, old_reading).decode(start, stop, index)
@@ -120,7 +104,7 @@ def decode_audio(
         through_ffmpeg,
     )
     if not info.n_samples:
-        raise no_samples(name)
+        raise no_samples_error(name)
     is_integer = (info.subtype or "").startswith("PCM")
     if not is_integer and not np.isfinite([y.min(initial=0), y.max(initial=0)]).all():
         raise InputError(f"{name}: the audio holds NaN or infinite samples; export it again")
@@ -138,7 +122,7 @@ def _by_content(
         return through_ffmpeg("mp3")
     check_whole(file, str(path))
     container = container_of(file, str(path))
-    if container in _FFMPEG_CONTAINERS:
+    if container and CONTAINERS[container].needs_ffmpeg:
         return through_ffmpeg(container)
     try:
         return through_sndfile()
@@ -161,6 +145,6 @@ def _index_bytes(index: "PacketIndex") -> int:
 
 @cachetools.cached(cachetools.LRUCache(INDEX_CACHE_BYTES, _index_bytes), _version, threading.Lock())
 def _index(file: BinaryIO, path: str | Path, container: str) -> "PacketIndex":
-    from muda2.files import ffmpeg_decoder
+    from muda2.files.audio import ffmpeg_decoder
 
     return ffmpeg_decoder.Decoder(file, str(path), container, is_old_reading(path)).measure()

@@ -16,7 +16,7 @@ import numpy as np
 import xxhash
 
 from muda2.dsp import Samples
-from muda2.files.audio_info import AudioInfo
+from muda2.files.audio.formats import AudioInfo
 
 _RUN_PACKETS = 16
 # The second is for the lowest bit rate, where a packet may add 1 byte to a reservoir of 255.

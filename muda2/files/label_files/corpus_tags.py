@@ -1,20 +1,93 @@
-"""Read a table with a row for each audio file: its tags, and columns such as split and artist."""
+"""Read the tags that a corpus keeps for whole tracks: in one CSV, or in file and folder names."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from muda2 import jams_io
 from muda2.errors import InputError
-from muda2.files.audio_reader import is_audio_file
+from muda2.files.audio.reader import is_audio_file
 from muda2.files.column_names import column_kind, has_other_time_unit, plain_name
 from muda2.files.delimited import find_header, split_rows
-from muda2.files.label_files.cells import MISSING, is_number, number_of
-from muda2.files.label_files.table import read_lines, refuse_too_many_cells
-from muda2.files.label_files.tag_lists import split_tags
+from muda2.files.label_files.cells import MISSING, is_number_text, parse_number, split_tags
+from muda2.files.label_files.columns import read_lines, refuse_too_many_cells
+from muda2.files.label_files.importing import read_labels
 from muda2.files.spreadsheet import from_text
+from muda2.labels import LabelTable
+from muda2.labels.spelling import may_name_pitch
+from muda2.labels.values import names_pitch
+
+if TYPE_CHECKING:
+    import jams
+
+IRMAS_INSTRUMENTS = ("cel", "cla", "flu", "gac", "gel", "org", "pia", "sax", "tru", "vio", "voi")
+_CONVINCING = 3
 
 _NO_TAG = MISSING - {"none"}
+
+
+def tag_table_of(tags: Iterable[str]) -> LabelTable:
+    """Build a ``tag_open`` table whose tags describe the whole track."""
+    tags = list(dict.fromkeys(tags))
+    return LabelTable.from_columns("tag_open", [0] * len(tags), [0] * len(tags), tags)
+
+
+def tag_annotation(tags: Iterable[str]) -> "jams.Annotation":
+    """Build an annotation whose tags describe the whole track.
+
+    Parameters
+    ----------
+    tags
+        Any text. A repeated tag counts once.
+
+    Returns
+    -------
+    jams.Annotation
+        In the namespace ``tag_open``, with time 0 and duration 0 in each row.
+
+    Examples
+    --------
+    >>> [row.value for row in tag_annotation(["piano", "voice"])]
+    ['piano', 'voice']
+    """
+    return jams_io.annotation_from_table(tag_table_of(tags))
+
+
+def pitched_tags(tags: set[str]) -> set[str]:
+    """Those of a corpus's tags that name chords, keys or notes.
+
+    One alone does not tell: classes may be called A and B, and Cb is also a double bass.
+    """
+    pitched = {tag for tag in tags if names_pitch(tag) or may_name_pitch(tag)}
+    n_telling = sum(len(tag) > 1 for tag in pitched)
+    return pitched if n_telling >= (1 if pitched == tags else _CONVINCING) else set()
+
+
+def folder_tags(audio: str | Path) -> list[str]:
+    """The class of a file in a corpus of class folders: the name of the folder that holds it."""
+    return [Path(os.path.abspath(audio)).parent.name]  # noqa: PTH100 (resolve would follow links)
+
+
+def irmas_tags(audio: str | Path) -> list[str]:
+    """The instruments of an IRMAS clip, from the .txt of a test clip or a training clip's name.
+
+    Only a name's first bracket is the instrument: in ``[pia][cla]`` the second is "classical".
+    """
+    audio = Path(audio)
+    listing = audio.with_suffix(".txt")
+    if listing.is_file():
+        tags = [tag.lower() for tag in read_labels(listing, "tags")[0].values]
+    else:
+        tags = re.findall(r"\[(.*?)\]", audio.name.lower())[:1]
+    if not tags or set(tags) - set(IRMAS_INSTRUMENTS):
+        raise InputError(
+            f"{audio}: names no IRMAS instrument; its first bracket, or each line of "
+            f"{listing.name}, must be one of {', '.join(IRMAS_INSTRUMENTS)}"
+        )
+    return tags
 
 
 @dataclass(frozen=True)
@@ -31,10 +104,10 @@ class TaggedFile:
         cells = {
             column_kind(name): cell
             for name, cell in self.columns.items()
-            if is_number(cell) and not has_other_time_unit(name)
+            if is_number_text(cell) and not has_other_time_unit(name)
         }
         if self.tags and "time" in cells and "end" in cells:
-            return number_of(cells["end"]) - number_of(cells["time"])
+            return parse_number(cells["end"]) - parse_number(cells["time"])
         return None
 
 

@@ -1,19 +1,21 @@
-"""Read the messages of a standard MIDI file, with their times in seconds.
+"""Decode the messages of a standard MIDI file, with their times in seconds.
 
 mido's file reader is not used. It drops the time of a meta event that it does not know, which makes
 the rest of the track early, and it refuses a file over an odd key signature or an unknown chunk.
+Of system exclusive messages, those of General MIDI, GS and XG that decide which notes sound count.
 """
 
 import io
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import mido
 
 from muda2.errors import InputError
+from muda2.files.label_files.general_midi import DRUM_CHANNEL
 from muda2.files.opening import open_input
 
 MAX_MIDI_BYTES = 4 * 2**20
@@ -26,6 +28,10 @@ _LONGEST_NUMBER_BYTES = 4
 
 # A channel or system exclusive message, or else a meta event's type and data.
 _Event: TypeAlias = mido.Message | tuple[int, bytes]
+
+_UNIVERSAL, _REAL_TIME, _ROLAND, _YAMAHA = 0x7E, 0x7F, 0x41, 0x43
+# GS gives its first block of addresses to the drum channel.
+_GS_CHANNELS = [DRUM_CHANNEL, *range(DRUM_CHANNEL), *range(DRUM_CHANNEL + 1, 16)]
 
 
 @dataclass(frozen=True)
@@ -144,3 +150,82 @@ def _take(stream: io.BytesIO, size: int) -> bytes:
     if len(data) < size:
         raise ValueError("it ends too soon")
     return data
+
+
+class SystemReset(NamedTuple):
+    standard: str
+
+
+class DrumMode(NamedTuple):
+    channel: int
+    is_drums: bool
+
+
+class TuningChange(NamedTuple):
+    """One of the tunings that add up to a channel's. With no `channel`, it applies to all."""
+
+    name: str
+    semitones: float
+    channel: int | None = None
+
+
+def fine_semitones(msb: int, lsb: int) -> float:
+    return (msb - 64 + lsb / 128) / 64
+
+
+def decode_sysex(data: Sequence[int]) -> SystemReset | DrumMode | TuningChange | None:
+    """Decode the bytes between F0 and F7. The second is a device number, and any is accepted."""
+    if len(data) < 2:
+        return None
+    maker, _, *body = data
+    if maker == _UNIVERSAL and body[:2] in ([0x09, 0x01], [0x09, 0x03]):
+        return SystemReset("GM")
+    decode = {_REAL_TIME: _decode_real_time, _ROLAND: _decode_gs, _YAMAHA: _decode_xg}.get(maker)
+    return decode(body) if decode else None
+
+
+def _decode_real_time(body: list[int]) -> TuningChange | None:
+    match body:
+        case [0x04, 0x03, lsb, msb]:
+            return TuningChange("master fine", fine_semitones(msb, lsb))
+        case [0x04, 0x04, _, msb]:
+            return TuningChange("master coarse", msb - 64)
+    return None
+
+
+def _decode_gs(body: list[int]) -> SystemReset | DrumMode | TuningChange | None:
+    if body[:2] != [0x42, 0x12]:
+        return None
+    match body[2:]:  # Three bytes of address, the value, and a checksum.
+        case [0x40 | 0x00, 0x00, 0x7F, 0x00 | 0x01, *_]:
+            return SystemReset("GS")
+        case [0x40, 0x00, 0x00, *digits, _] if len(digits) == 4:
+            return _master_tuning(digits)
+        case [0x40, 0x00, 0x05, value, *_]:
+            return TuningChange("master coarse", value - 64)
+        case [0x40, block, 0x15, value, *_] if block >> 4 == 1:
+            return DrumMode(_GS_CHANNELS[block & 0xF], value > 0)
+        case [0x40, block, 0x16, value, *_] if block >> 4 == 1:
+            return TuningChange("key shift", value - 64, _GS_CHANNELS[block & 0xF])
+    return None
+
+
+def _decode_xg(body: list[int]) -> SystemReset | DrumMode | TuningChange | None:
+    match body:  # The model, three bytes of address, and the value.
+        case [0x4C, 0x00, 0x00, 0x7E | 0x7F, 0x00]:
+            return SystemReset("XG")
+        case [0x4C, 0x00, 0x00, 0x00, *digits] if len(digits) == 4:
+            return _master_tuning(digits)
+        case [0x4C, 0x00, 0x00, 0x06, value]:
+            return TuningChange("master coarse", value - 64)
+        case [0x4C, 0x08, channel, 0x07, value] if channel < 16:
+            return DrumMode(channel, value > 0)
+        case [0x4C, 0x08, channel, 0x08, value] if channel < 16:
+            return TuningChange("key shift", value - 64, channel)
+    return None
+
+
+def _master_tuning(digits: list[int]) -> TuningChange:
+    """Decode four hexadecimal digits that count tenths of a cent from 0x400."""
+    value = sum((digit & 0xF) << shift for digit, shift in zip(digits, (12, 8, 4, 0), strict=True))
+    return TuningChange("master fine", (value - 0x400) / 1000)

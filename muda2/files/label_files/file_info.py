@@ -5,12 +5,12 @@ from typing import Any
 
 from muda2.errors import InputError
 from muda2.files.delimited import SEPARATORS
-from muda2.files.label_files.table import MAX_COLUMNS
+from muda2.files.label_files.layout import MAX_COLUMNS
 from muda2.labels import LabelTable
 
 
 @dataclass
-class Origin:
+class LabelFileInfo:
     """A JAMS has this at ``annotation.sandbox.label_file``. It holds no path."""
 
     layout: str = ""
@@ -30,27 +30,27 @@ class Origin:
     instrument: str = ""
 
 
-def origin_of(table: LabelTable) -> Origin:
+def file_info_of(table: LabelTable) -> LabelFileInfo:
     """Get what a table has kept of its file. The layout is empty if it came from no label file."""
-    fields, usual = table.metadata.get("sandbox", {}).get("label_file", {}), vars(Origin())
+    fields, usual = table.metadata.get("sandbox", {}).get("label_file", {}), vars(LabelFileInfo())
     if isinstance(fields, dict) and all(
         key in usual and type(value) is type(usual[key]) for key, value in fields.items()
     ):
-        origin = Origin(**fields)
+        info = LabelFileInfo(**fields)
         if (
-            origin.separator in SEPARATORS
-            and all(type(at) is int and 0 <= at < MAX_COLUMNS for at in origin.positions)
-            and all(type(text) is str for text in [*origin.header, *origin.spelling.values()])
-            and origin.program in range(128)
-            and not set(origin.suffix) & set("/\\:\0")
+            info.separator in SEPARATORS
+            and all(type(at) is int and 0 <= at < MAX_COLUMNS for at in info.positions)
+            and all(type(text) is str for text in [*info.header, *info.spelling.values()])
+            and info.program in range(128)
+            and not set(info.suffix) & set("/\\:\0")
         ):
-            return origin
+            return info
     raise InputError(f"sandbox.label_file of a {table.namespace} annotation is damaged")
 
 
-def build_table(namespace: str, origin: Origin, *columns: Any) -> LabelTable:
+def build_table(namespace: str, info: LabelFileInfo, *columns: Any) -> LabelTable:
     """Build a table of times, durations, values and confidences that remembers its file."""
-    usual = vars(Origin())
-    fields = {key: value for key, value in asdict(origin).items() if value != usual[key]}
+    usual = vars(LabelFileInfo())
+    fields = {key: value for key, value in asdict(info).items() if value != usual[key]}
     metadata = {"sandbox": {"label_file": fields}}
     return LabelTable.from_columns(namespace, *columns, metadata=metadata)

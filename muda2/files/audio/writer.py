@@ -12,22 +12,11 @@ import soundfile
 
 from muda2.dsp import Samples
 from muda2.errors import InputError, ParameterError
-from muda2.files.audio_reader import decode_audio
-from muda2.files.channel_order import to_vorbis_order
+from muda2.files.audio.formats import ENCODINGS, PCM, Encoding, to_vorbis_order
+from muda2.files.audio.reader import decode_audio
 from muda2.files.interrupts import ctrl_c_deferred
 
-_PCM = ("PCM_16", "PCM_24", "PCM_32")
-# The default first, then by depth.
-_SUBTYPES = {
-    "wav": (*_PCM, "FLOAT", "DOUBLE"),
-    "flac": _PCM[:2],
-    "ogg": ("VORBIS",),
-    "mp3": ("MPEG_LAYER_III",),
-    "aiff": (*_PCM, "FLOAT", "DOUBLE"),
-}
-FORMATS = tuple(_SUBTYPES)
-_MAX_CHANNELS = {"wav": 1024, "flac": 8, "ogg": 255, "mp3": 2, "aiff": 1024}
-_MAX_RATE_HZ = {"flac": 655_350, "ogg": 200_000}
+FORMATS = tuple(ENCODINGS)
 _MP3_RATES_HZ = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)
 _MAX_CHUNK_BYTES = 2**32 - 2**16
 # libsndfile's Vorbis encoder overflows the stack when it is given a long recording at once.
@@ -56,10 +45,10 @@ def format_of(path: str | Path) -> str:
 
 def deepest_subtype(format: str, source_subtype: str | None) -> str:
     """16-bit, unless the source is a deeper lossless file: then as deep as the format allows."""
-    subtypes = _subtypes(format)
+    subtypes = _encoding(format).subtypes
     if source_subtype in subtypes:
         return source_subtype
-    return subtypes[-1] if source_subtype in _SUBTYPES["wav"] else subtypes[0]
+    return subtypes[-1] if source_subtype in ENCODINGS["wav"].subtypes else subtypes[0]
 
 
 @ctrl_c_deferred()
@@ -73,7 +62,7 @@ def encode_audio(y: Samples, sr: int, format: str, subtype: str | None = None) -
     subtype
         As soundfile names it. Lossless formats default to "PCM_16".
     """
-    subtypes = _subtypes(format)
+    subtypes = _encoding(format).subtypes
     subtype = subtype.upper() if subtype else subtypes[0]
     if subtype not in subtypes:
         raise ParameterError(f"{format} cannot hold {subtype}; use {', '.join(subtypes)}")
@@ -84,7 +73,7 @@ def encode_audio(y: Samples, sr: int, format: str, subtype: str | None = None) -
     lowest, highest = float(y.min()), float(y.max())
     if not np.isfinite([lowest, highest]).all():
         raise InputError("cannot write audio that holds NaN or infinite samples")
-    if subtype in _PCM:
+    if subtype in PCM:
         return _encode_pcm(y, sr, format, subtype, lowest, highest)
     if subtype in ("FLOAT", "DOUBLE"):
         return Encoded(_file_bytes(y, np.float32, sr, format, subtype), y, subtype, 1.0)
@@ -99,22 +88,23 @@ def encode_audio(y: Samples, sr: int, format: str, subtype: str | None = None) -
         gain *= _LOSSY_HEADROOM / peak
 
 
-def _subtypes(format: str) -> tuple[str, ...]:
-    if format not in _SUBTYPES:
+def _encoding(format: str) -> Encoding:
+    if format not in ENCODINGS:
         raise ParameterError(f"cannot write the format {format!r}; use {', '.join(FORMATS)}")
-    return _SUBTYPES[format]
+    return ENCODINGS[format]
 
 
 def _check_fits(format: str, sr: int, channels: int) -> None:
-    if channels > _MAX_CHANNELS[format]:
+    encoding = ENCODINGS[format]
+    if channels > encoding.max_channels:
         raise ParameterError(
-            f"{format} holds at most {_MAX_CHANNELS[format]} channels, not {channels}; "
+            f"{format} holds at most {encoding.max_channels} channels, not {channels}; "
             "mix them down or use another format"
         )
     if format == "mp3" and sr not in _MP3_RATES_HZ:
         rates = ", ".join(map(str, _MP3_RATES_HZ))
         raise ParameterError(f"mp3 cannot hold {sr} Hz; resample to one of {rates}, or use flac")
-    if not 0 < sr <= _MAX_RATE_HZ.get(format, 2**31 - 1) or sr != int(sr):
+    if not 0 < sr <= encoding.max_sr or sr != int(sr):
         raise ParameterError(f"{format} cannot hold {sr} Hz; resample, or use another format")
 
 

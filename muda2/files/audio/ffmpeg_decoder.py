@@ -17,9 +17,9 @@ import numpy as np
 from muda2.dsp import Samples
 from muda2.dsp.codecs import MP3_DELAY
 from muda2.errors import InputError
-from muda2.files.audio_info import AudioInfo, cut_short
-from muda2.files.mp3_headers import HEADER_FRAME, skip_tags, stated_samples
-from muda2.files.packet_index import Indexer, PacketIndex, float_converter, samples_of
+from muda2.files.audio.containers import HEADER_FRAME, skip_tags, stated_samples, truncation_error
+from muda2.files.audio.formats import AudioInfo
+from muda2.files.audio.packet_index import Indexer, PacketIndex, float_converter, samples_of
 
 # Headers count padding in different ways, so a shortfall under two MP3 frames proves nothing.
 _LENGTH_SLACK = 2304
@@ -116,7 +116,7 @@ class Decoder:
         elif self.container != "mp3" or not stream.start_time:
             stated = 0  # It is FFmpeg's guess from the bit rate.
         if n_samples < least:
-            raise cut_short(self.name)
+            raise truncation_error(self.name)
         if stated > 0 and 0 < n_samples - stated < _LENGTH_SLACK:
             n_samples = stated  # FFmpeg leaves some of the padding.
         subtype = _subtype(codec)
@@ -136,7 +136,7 @@ class Decoder:
                 continue
             for frame in frames:
                 if damaged:
-                    raise cut_short(self.name)
+                    raise truncation_error(self.name)
                 if (frame.rate, frame.layout.nb_channels) != shape:
                     raise InputError(
                         f"{self.name}: changes rate or channels midway; convert it to FLAC"
@@ -152,7 +152,7 @@ class Decoder:
                     yield packet, floats, position
                     position += floats.samples
         if damaged and self.container not in _MAY_END_IN_OTHER_BYTES:
-            raise cut_short(self.name)
+            raise truncation_error(self.name)
 
     def _first_position(self, stream: Any, frame: Any) -> int:
         if self.old_reading:

@@ -1,7 +1,6 @@
-"""Tell an audio file's container from its first bytes, and check that the file is whole.
+"""Tell an audio file's container from its first bytes, and read what it says of its length.
 
-Decoders read a truncated file short without a word, so each container's own record of its length
-is checked here. Containers go by FFmpeg's names for them.
+Decoders read a truncated file short without a word, so each container's own record is checked.
 """
 
 import os
@@ -10,27 +9,11 @@ from collections.abc import Iterator
 from typing import BinaryIO, Literal, NamedTuple
 
 from muda2.errors import InputError
-from muda2.files.audio_info import cut_short, no_samples
-from muda2.files.mp3_headers import skip_tags
+from muda2.files.audio.formats import CONTAINERS
 
-# None of these can name another file or a URL for FFmpeg to open, as a playlist can.
-_SIGNATURES = {
-    "wav": rb"RIFF|RIFX|RF64|BW64",
-    "w64": rb"riff",
-    "aiff": rb"FORM",
-    "caf": rb"caff",
-    "au": rb"\.snd",
-    "flac": rb"fLaC",
-    "ogg": rb"OggS",
-    "mp4": rb".{4}(?:ftyp|styp|moov|mdat|free|skip|wide)",
-    "matroska": rb"\x1aE\xdf\xa3",
-    "asf": rb"0&\xb2u",
-    "wv": rb"wvpk",
-    "aac": rb"\xff[\xf0\xf1\xf8\xf9]",
-    "mp3": rb"\xff[\xe2-\xff]",
-}
 _SIGNATURE = re.compile(
-    b"|".join(b"(?P<%s>%s)" % (name.encode(), start) for name, start in _SIGNATURES.items()), re.S
+    b"|".join(b"(?P<%s>%s)" % (name.encode(), each.signature) for name, each in CONTAINERS.items()),
+    re.S,
 )
 # What FFmpeg, sox and arecord leave as the size when they write to a pipe and cannot go back.
 _OPEN_ENDED_SIZES = (0xFFFFFFFF, 0x7FFFFFFF, 0x80000000)
@@ -46,6 +29,22 @@ _OGG_HEADER_BYTES = 27
 _OGG_LONGEST_PAGE_BYTES = 65_307
 _OGG_END_OF_STREAM = 4
 _OGG_PAGE_START = b"OggS\0"
+
+# An MP3 frame's four bytes, empty side information, and the name of the header that it holds.
+HEADER_FRAME = re.compile(rb"(?s).{4,6}\0{7,32}(Xing|Info|VBRI)")
+
+_ID3V1_BYTES = 128
+_ID3V2_HEADER_BYTES = 10
+_ID3V2_HAS_FOOTER = 0x10
+_APE_HEADER_BYTES = 32
+_APE_IS_HEADER = 0x20
+# FFmpeg looks this far for the first frame.
+_SEARCHED_BYTES = 2**16
+_XING = re.compile(rb"(?s)(?:Xing|Info)\0\0\0([\0-\x0f])(.{4})")
+_VBRI = re.compile(rb"(?s)VBRI\x00\x01.{8}(.{4})")
+# The optional fields after the frame count, by their flags: size, seek table and quality.
+_XING_FIELD_BYTES = {2: 4, 4: 100, 8: 4}
+_LAME = re.compile(rb"(?s)(?:LAME|Lavf|Lavc).{17}(.{3})")
 
 
 class _Chunking(NamedTuple):
@@ -67,8 +66,16 @@ _CHUNKINGS = {
 }
 
 
+def truncation_error(name: str) -> InputError:
+    return InputError(f"{name}: the audio is truncated or damaged; copy or download it again")
+
+
+def no_samples_error(name: str) -> InputError:
+    return InputError(f"{name}: the audio has no samples; remove the file or export it again")
+
+
 def container_of(file: BinaryIO, name: str) -> str | None:
-    """Name a file's container, or return None for one that is not in `_SIGNATURES`."""
+    """Name a file's container, or return None for one that is not in `CONTAINERS`."""
     start = skip_tags(file, 0)
     file.seek(start)
     if found := _SIGNATURE.match(file.read(8)):
@@ -129,14 +136,14 @@ def _check_chunks(file: BinaryIO, name: str, size: int, layout: _Chunking) -> No
                 None if rf64_length or length else next(_chunks(file, start, size, layout), None)
             )
             if after and _CHUNK_NAME.match(after[0]) and after[1] + after[2] <= size:
-                raise no_samples(name)
+                raise no_samples_error(name)
             return
 
 
 def _check_extent(name: str, start: int, length: int, size: int) -> None:
     is_open_ended = length in _OPEN_ENDED_SIZES or any(length in r for r in _OPEN_ENDED_RANGES)
     if start + length > size and not is_open_ended:
-        raise cut_short(name)
+        raise truncation_error(name)
 
 
 def _check_last_page(file: BinaryIO, name: str, page: bytes) -> None:
@@ -144,9 +151,43 @@ def _check_last_page(file: BinaryIO, name: str, page: bytes) -> None:
     file.seek(14)
     serial = file.read(4)
     if len(page) < _OGG_HEADER_BYTES or not page[5] & _OGG_END_OF_STREAM:
-        raise cut_short(name)
+        raise truncation_error(name)
     body = _OGG_HEADER_BYTES + page[26]
     if len(page) < body + sum(page[_OGG_HEADER_BYTES:body]):
-        raise cut_short(name)
+        raise truncation_error(name)
     if page[14:18] != serial:
         raise InputError(f"{name}: holds several OGG streams; convert it to one, or to FLAC")
+
+
+def skip_tags(file: BinaryIO, position: int) -> int:
+    """Return the place after any ID3 and APE tags that start at `position`."""
+    while True:
+        file.seek(position)
+        head = file.read(_APE_HEADER_BYTES).ljust(_APE_HEADER_BYTES, b"\0")
+        if head.startswith(b"ID3"):
+            position += sum((byte & 0x7F) << 7 * i for i, byte in enumerate(reversed(head[6:10])))
+            position += _ID3V2_HEADER_BYTES * (2 if head[5] & _ID3V2_HAS_FOOTER else 1)
+        elif head.startswith(b"APETAGEX") and head[23] & _APE_IS_HEADER:
+            position += _APE_HEADER_BYTES + int.from_bytes(head[12:16], "little")
+        elif head.startswith(b"TAG"):
+            position += _ID3V1_BYTES
+        else:
+            return position
+
+
+def stated_samples(file: BinaryIO, sr: int) -> int | None:
+    """Read the length in an MP3's Xing or VBRI header, less the encoder's delay and padding.
+
+    FFmpeg does not serve for this: it gives a guess from the bit rate in its place once a file
+    outgrows its header, as with cover art at its end.
+    """
+    file.seek(skip_tags(file, 0))
+    head = file.read(_SEARCHED_BYTES)
+    frame_samples = 1152 if sr >= 32_000 else 576
+    if (xing := _XING.search(head)) and (flags := ord(xing[1])) & 1:
+        skipped = sum(size for flag, size in _XING_FIELD_BYTES.items() if flags & flag)
+        lame = _LAME.match(head, xing.end() + skipped)
+        delay, padding = divmod(int.from_bytes(lame[1]), 2**12) if lame else (0, 0)
+        return int.from_bytes(xing[2]) * frame_samples - delay - padding
+    vbri = _VBRI.search(head)
+    return int.from_bytes(vbri[1]) * frame_samples if vbri else None
