@@ -1,6 +1,7 @@
 """One annotation as numpy columns.
 
-A column of values is float64, int64, `CONTOUR` or, for anything else, an array of objects.
+A column of values is float64, int64, a structured array for the points of a ``pitch_contour`` or,
+for anything else, an array of objects.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,8 +20,6 @@ from muda2.labels.time_map import Times
 
 Column = NDArray[Any]
 
-# The points of a ``pitch_contour``.
-CONTOUR = np.dtype([("index", np.int64), ("frequency", np.float64), ("voiced", np.bool_)])
 _CONTOUR_TYPES = {"index": int, "frequency": float, "voiced": bool}
 # About the most that a JAMS file can hold and still be read: 4 hours of f0 at 5.8 ms.
 MAX_ROWS = 2_500_000
@@ -116,8 +115,9 @@ def as_list(column: Column) -> list[Any]:
     """Convert a column to Python's own types."""
     if not column.dtype.names:
         return column.tolist()
-    fields = (column[name].tolist() for name in _CONTOUR_TYPES)
-    return [{"index": i, "frequency": hz, "voiced": on} for i, hz, on in zip(*fields, strict=True)]
+    first, second, third = column.dtype.names
+    fields = (column[name].tolist() for name in column.dtype.names)
+    return [{first: a, second: b, third: c} for a, b, c in zip(*fields, strict=True)]
 
 
 def concatenate(first: Column, second: Column) -> Column:
@@ -128,10 +128,12 @@ def concatenate(first: Column, second: Column) -> Column:
 
 
 def _contour_points(values: Sequence[dict[str, Any]]) -> Column | None:
-    points = np.empty(len(values), CONTOUR)
+    if values[0].keys() != _CONTOUR_TYPES.keys() or set(map(len, values)) != {len(_CONTOUR_TYPES)}:
+        return None
+    points = np.empty(len(values), [(name, _CONTOUR_TYPES[name]) for name in values[0]])
     for name, kind in _CONTOUR_TYPES.items():
         cells = list(map(itemgetter(name), values))
         if set(map(type, cells)) != {kind}:
             return None
-        points[name] = np.fromiter(cells, CONTOUR[name], len(cells))
-    return points if sum(map(len, values)) == len(_CONTOUR_TYPES) * len(values) else None
+        points[name] = np.fromiter(cells, kind, len(cells))
+    return points
