@@ -1,6 +1,6 @@
 """The command line. It parses and prints; the work is done in the layers below.
 
-Each command is one function in a module of its own. So that ``muda2 --help`` is quick, a command
+Each command is one function. So that ``muda2 --help`` is quick, a command
 imports the library inside its body.
 """
 
@@ -12,12 +12,11 @@ import typer
 
 from muda2 import __version__
 from muda2.cli.augment import augment
+from muda2.cli.convert import export, import_files
 from muda2.cli.demo import demo
-from muda2.cli.exporting import export
-from muda2.cli.importing import import_files
-from muda2.cli.listing import list_names
+from muda2.cli.list_names import list_names
 from muda2.cli.options import StrictCommand
-from muda2.cli.output import reporting_errors, say
+from muda2.cli.output import report_errors, say
 from muda2.cli.replay import replay
 from muda2.cli.report import report
 from muda2.cli.study import WithLists, study
@@ -44,14 +43,14 @@ COMMANDS: dict = {
     "report": report,
 }
 for name, command in COMMANDS.items():
-    app.command(name, cls=StrictCommand)(reporting_errors(command))
+    app.command(name, cls=StrictCommand)(report_errors(command))
 
 
 class _StudyCommand(WithLists, StrictCommand):
     pass
 
 
-app.command(cls=_StudyCommand)(reporting_errors(study))
+app.command(cls=_StudyCommand)(report_errors(study))
 
 
 def _show_version(asked: bool) -> None:

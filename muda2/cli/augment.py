@@ -2,15 +2,12 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from muda2.cli import options
-from muda2.cli.output import FAILED, counted, note, progress_bar, say
-
-if TYPE_CHECKING:
-    from muda2.corpus.jobs.augment import Summary
+from muda2.cli.output import FAILED, format_count, note, progress_bar, say
 
 
 def augment(
@@ -53,10 +50,10 @@ def augment(
 ) -> None:
     """Augment recordings and their labels. Run it again to finish an interrupted run."""
     started = time.monotonic()
-    from muda2.corpus.jobs.augment import run_corpus
+    from muda2.corpus.jobs.augment import AugmentCounts, augment_corpus
 
     with progress_bar("Counting" if dry_run else "Augmenting") as progress:
-        summary = run_corpus(
+        frame = augment_corpus(
             inputs,
             recipe,
             out,
@@ -79,23 +76,20 @@ def augment(
             dry_run=dry_run,
             progress=progress,
         )
-    made = f"{counted(summary.n_outputs, 'output')} of {counted(summary.n_tracks, 'track')}"
+    counts = AugmentCounts(**frame.attrs)
+    made = f"{format_count(counts.n_outputs, 'output')} of {format_count(counts.n_tracks, 'track')}"
     if dry_run:
         from rich.filesize import decimal
 
-        say(f"Would write {made} to {out}: about {decimal(round(summary.estimated_bytes))}.")
+        say(f"Would write {made} to {out}: about {decimal(round(counts.estimated_bytes))}.")
     else:
-        say(f"Wrote {made} to {out} in {time.monotonic() - started:.1f} s (seed {summary.seed}).")
-    _say_the_rest(summary)
-
-
-def _say_the_rest(summary: "Summary") -> None:
-    if summary.n_done_before:
-        say(f"Already done: {counted(summary.n_done_before, 'track')}.")
-    if summary.n_without_jams:
-        n_others = summary.n_without_jams - summary.n_without_labels
+        say(f"Wrote {made} to {out} in {time.monotonic() - started:.1f} s (seed {counts.seed}).")
+    if counts.n_done_before:
+        say(f"Already done: {format_count(counts.n_done_before, 'track')}.")
+    if counts.n_without_jams:
+        n_others = counts.n_without_jams - counts.n_without_labels
         others = f" ({n_others:,} of them had label files or tags)" if n_others else ""
-        say(f"{counted(summary.n_without_jams, 'track')} had no JAMS{others}.")
-    if summary.failures:
-        note(f"{counted(len(summary.failures), 'track')} failed, as listed above.")
+        say(f"{format_count(counts.n_without_jams, 'track')} had no JAMS{others}.")
+    if counts.failures:
+        note(f"{format_count(len(counts.failures), 'track')} failed, as listed above.")
         raise Exit(FAILED)

@@ -21,8 +21,8 @@ def demo(out: Annotated[Path, Argument(metavar="OUT", help="The folder to write.
     rows: list[tuple[str, ...]] = [_HEADER, *write_demo(out)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, tuple("-" * width for width in widths))
-    source, run = _quoted(out / SOURCE.parent), _quoted(out / RUN)
-    page, keys = _quoted(out / "report.html"), _quoted(out / "all-keys")
+    source, run = _quote(out / SOURCE.parent), _quote(out / RUN)
+    page, keys = _quote(out / "report.html"), _quote(out / "all-keys")
 
     say(f"Wrote {out / SOURCE} and {len(rows) - 3} variants in {out / RUN / SOURCE.stem}.")
     say("Each has a .jams beside it, whose labels followed the audio (notes are MIDI numbers):\n")
@@ -38,6 +38,6 @@ def demo(out: Annotated[Path, Argument(metavar="OUT", help="The folder to write.
         say(f"\n{purpose}:\n  muda2 {command}")
 
 
-def _quoted(path: Path) -> str:
+def _quote(path: Path) -> str:
     """Quote a path for this system's shell. Windows' cmd takes no single quotes."""
     return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([path.as_posix()])

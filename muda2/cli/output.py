@@ -25,27 +25,27 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def say(text: object = "") -> None:
-    print(_printable(text, sys.stdout))
+    print(_escape(text, sys.stdout))
 
 
 def note(text: object) -> None:
     sys.stdout.flush()  # So that a log of both streams is in order.
-    print(_printable(text, sys.stderr), file=sys.stderr)
+    print(_escape(text, sys.stderr), file=sys.stderr)
 
 
-def counted(number: int, noun: str) -> str:
-    """Such as "1 file" or "1,200 files"."""
+def format_count(number: int, noun: str) -> str:
+    """Put a number before its noun, as in "1 file" or "1,200 files"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
-    """A command that shows the library's messages, and a user's mistake as one line."""
+def report_errors(command: Callable[..., None]) -> Callable[..., None]:
+    """Wrap a command to show the library's messages, and a user's mistake as one line."""
 
     @functools.wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
         try:
             _import_library()
-            with _messages_shown():
+            with _show_messages():
                 command(*args, **kwargs)
         except BrokenPipeError:
             raise  # The reader has gone, which typer handles quietly.
@@ -62,7 +62,7 @@ def reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def each_on_its_own(action: Callable[[Any], None], items: Iterable[Any]) -> None:
+def run_each(action: Callable[[Any], None], items: Iterable[Any]) -> None:
     """Do all the items. If any failed, each has its line and the exit status is 1."""
     has_failed = False
     for item in items:
@@ -109,7 +109,7 @@ def progress_bar(description: str, unit: str = "tracks") -> Iterator[Callable[[i
 
 @functools.cache
 def _import_library() -> None:
-    """Modules never become garbage, and searching them for it is much of a short command's time."""
+    """Import with the garbage collector paused, as it would take much of a short command's time."""
     gc.disable()
     try:
         import muda2.recipes  # noqa: F401
@@ -124,7 +124,7 @@ class _Notes(logging.Handler):
 
 
 @contextmanager
-def _messages_shown() -> Iterator[None]:
+def _show_messages() -> Iterator[None]:
     log, handler = logging.getLogger("muda2"), _Notes()
     level = log.level
     log.addHandler(handler)
@@ -138,7 +138,7 @@ def _messages_shown() -> Iterator[None]:
         log.setLevel(level)
 
 
-def _printable(text: object, stream: TextIO) -> str:
+def _escape(text: object, stream: TextIO) -> str:
     """Escape control characters, and those that the stream's encoding lacks."""
     encoding = getattr(stream, "encoding", None) or "utf-8"
     shown = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from muda2.cli import options
-from muda2.cli.output import FAILED, counted, note, progress_bar, say
+from muda2.cli.output import FAILED, format_count, note, progress_bar, say
 
 _CHECKS = {"hash": "by hash", "fingerprint": "by fingerprint"}
 
@@ -46,23 +46,23 @@ def replay(
     with progress_bar("Replaying", "outputs") as progress:
         runner = Runner(workers, scheduler, load_plugins(plugins or ()), progress)
         job = ReplayJob(
-            OutputFolder(runner.located(out)),
-            runner.located(source),
-            [runner.located(path) for path in assets or ()],
-            annotations and runner.located(annotations),
+            OutputFolder(runner.locate(out)),
+            runner.locate(source),
+            [runner.locate(path) for path in assets or ()],
+            annotations and runner.locate(annotations),
             LoadOptions(sr, mono),
             verify=not no_verify,
             approximate=approximate,
         )
-        replayed = replay_files([runner.located(path) for path in paths], job, runner)
-    checks = replayed.checks
+        counts = replay_files([runner.locate(path) for path in paths], job, runner)
+    checks = counts.checks
     held = " and ".join(f"{checks[check]:,} {words}" for check, words in _CHECKS.items())
     unchecked = f"; {checks[None]:,} had nothing to check against" if checks[None] else ""
-    say(f"Rebuilt {counted(checks.total(), 'output')} in {out}. Verified: {held}{unchecked}.")
-    if replayed.n_done_before:
-        say(f"Of those, {replayed.n_done_before:,} had been rebuilt before.")
-    if replayed.n_without_history:
-        say(f"Passed over {counted(replayed.n_without_history, 'file')} with no history.")
-    if replayed.failures:
-        note(f"{counted(len(replayed.failures), 'output')} failed, as listed above.")
+    say(f"Rebuilt {format_count(checks.total(), 'output')} in {out}. Verified: {held}{unchecked}.")
+    if counts.n_done_before:
+        say(f"Of those, {counts.n_done_before:,} had been rebuilt before.")
+    if counts.n_without_history:
+        say(f"Passed over {format_count(counts.n_without_history, 'file')} with no history.")
+    if counts.failures:
+        note(f"{format_count(len(counts.failures), 'output')} failed, as listed above.")
         raise Exit(FAILED)

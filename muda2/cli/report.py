@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from muda2.cli import options
-from muda2.cli.output import FAILED, counted, note, progress_bar, say
+from muda2.cli.output import FAILED, format_count, note, progress_bar, say
 
 
 def report(
@@ -36,7 +36,7 @@ def report(
         note(f"note: {text}")
     say(
         f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB): it shows {summary.n_shown} of "
-        f"{counted(summary.n_outputs, 'output')}. Of {summary.n_inspected} validated, "
+        f"{format_count(summary.n_outputs, 'output')}. Of {summary.n_inspected} validated, "
         f"{summary.n_invalid or 'none'} had errors."
     )
     if summary.n_invalid:

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from muda2.cli import options
-from muda2.cli.output import FAILED, counted, progress_bar, say
+from muda2.cli.output import FAILED, format_count, progress_bar, say
 
 
 def validate(
@@ -40,7 +40,7 @@ def validate(
     else:
         for finding in findings:
             say(finding)
-        found = ", ".join(counted(counts[kind], kind) for kind in ("error", "warning", "note"))
-        say(f"Checked {counted(len(by_file), 'file')}: {found}.")
+        found = ", ".join(format_count(counts[kind], kind) for kind in ("error", "warning", "note"))
+        say(f"Checked {format_count(len(by_file), 'file')}: {found}.")
     if counts["error"]:
         raise Exit(FAILED)

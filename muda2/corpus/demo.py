@@ -35,7 +35,12 @@ _PEAK = 0.6
 
 
 def demo_piece() -> jams.JAMS:
-    """Four bars in C major, with audio packed: chords, key, beats, tempo, notes, segments, a tag.
+    """Synthesize four bars in C major, with their labels.
+
+    Returns
+    -------
+    jams.JAMS
+        With the audio packed, and chords, a key, beats, a tempo, notes, segments and a tag.
 
     Examples
     --------
@@ -43,7 +48,7 @@ def demo_piece() -> jams.JAMS:
     9.6
     """
     left_hand = [(start, length, note) for start, length, _, notes in _CHORDS for note in notes]
-    y = _played(_MELODY) + 0.6 * _played(left_hand) + _ticks()
+    y = _play(_MELODY) + 0.6 * _play(left_hand) + _ticks()
     jam = jams.JAMS(file_metadata={"title": "Four bars", "artist": "muda2"})
     score: dict[str, list] = {
         "chord": [chord[:3] for chord in _CHORDS],
@@ -72,8 +77,8 @@ def _sample(beats: float) -> int:
     return round(beats * BEAT_S * SR)
 
 
-def _played(notes: list) -> np.ndarray:
-    """Struck tones whose higher partials die sooner, each silent outside its labelled span."""
+def _play(notes: list) -> np.ndarray:
+    """Synthesize struck tones whose higher partials die sooner, silent outside their labels."""
     y = np.zeros(_sample(N_BEATS))
     for start, length, note in notes:
         span = y[_sample(start) : _sample(start + length)]
@@ -86,7 +91,7 @@ def _played(notes: list) -> np.ndarray:
 
 
 def _ticks() -> np.ndarray:
-    """A soft wood block on every beat, louder on the first of a bar."""
+    """Synthesize a soft wood block on every beat, louder on the first of a bar."""
     y = np.zeros(_sample(N_BEATS))
     t = np.arange(_sample(0.1)) / SR
     tick = sum(np.sin(2 * np.pi * hz * t) for hz in (1870, 2930, 4410)) * np.exp(-t / 0.005)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from muda2.arguments import AnyPath, as_list
+from muda2.arguments import AnyPath, Paths, as_list
 from muda2.corpus.inputs.label_lookup import (
     with_jams,
     with_label_files,
@@ -12,16 +12,14 @@ from muda2.corpus.inputs.label_lookup import (
 )
 from muda2.corpus.inputs.listing import list_sources
 from muda2.corpus.inputs.source import Source
-from muda2.corpus.inputs.splits import with_groups, with_split_column
+from muda2.corpus.inputs.splits import fold_cell, with_groups, with_split_column
 from muda2.errors import InputError, ParameterError
-
-__all__ = ["Source", "find_sources", "selected"]
 
 _VALUES_SHOWN = 8
 
 
 def find_sources(
-    inputs: AnyPath | Iterable[AnyPath],
+    inputs: Paths,
     *,
     annotations: AnyPath | None = None,
     labels: str | Iterable[str] = (),
@@ -29,7 +27,7 @@ def find_sources(
     only: str | Iterable[str] = (),
     exclude: Iterable[AnyPath] = (),
 ) -> list[Source]:
-    """The recordings of a corpus, sorted by name.
+    """Find the recordings of a corpus and their labels, without reading them.
 
     Parameters
     ----------
@@ -46,6 +44,17 @@ def find_sources(
         Conditions ``COLUMN=VALUE``. A source must meet one for each column that they name.
     exclude
         Folders to pass over.
+
+    Returns
+    -------
+    list of Source
+        Sorted by name. Each has the paths of its ``audio`` and its ``jams``, its ``name`` within
+        the corpus, its ``tags``, and ``columns`` such as ``split`` and ``group``.
+
+    Examples
+    --------
+    >>> [(source.name, source.jams.name) for source in find_sources("song.wav")]
+    [('song.wav', 'song.jams')]
     """
     paths = [Path(path) for path in as_list(inputs)]
     excluded = [Path(path) for path in exclude]
@@ -60,14 +69,11 @@ def find_sources(
         sources = with_tags(sources, Path(tags))
     sources = with_pitched_tags_marked(sources, [source.tags for source in sources])
     sources = with_groups(with_split_column(sources), is_irmas=str(tags) == "irmas")
-    return selected(sources, as_list(only))
+    return select_sources(sources, as_list(only))
 
 
-def selected(sources: list[Source], conditions: list[str]) -> list[Source]:
-    """The sources that meet the conditions of `only`."""
-
-    def plain(text: str) -> str:
-        return text.strip().casefold()
+def select_sources(sources: list[Source], conditions: list[str]) -> list[Source]:
+    """Keep the sources that meet the conditions of `only`."""
 
     wanted: dict[str, set[str]] = {}
     for condition in conditions:
@@ -76,10 +82,13 @@ def selected(sources: list[Source], conditions: list[str]) -> list[Source]:
             raise ParameterError(
                 f"--only takes COLUMN=VALUE, such as split=train, not {condition!r}"
             )
-        wanted.setdefault(plain(column), set()).add(plain(value))
+        wanted.setdefault(fold_cell(column), set()).add(fold_cell(value))
     for column, values in wanted.items():
         cells = [
-            next((plain(cell) for name, cell in s.columns.items() if plain(name) == column), None)
+            next(
+                (fold_cell(cell) for name, cell in s.columns.items() if fold_cell(name) == column),
+                None,
+            )
             for s in sources
         ]
         present = sorted({cell for cell in cells if cell is not None})

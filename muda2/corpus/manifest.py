@@ -12,7 +12,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from muda2.core.deformer import INPUT_FIELDS
 from muda2.errors import InputError
@@ -20,9 +20,7 @@ from muda2.files.column_names import column_kind
 from muda2.files.delimited import find_header, split_lines, split_rows
 from muda2.files.opening import read_text_file
 from muda2.files.spreadsheet import as_text, from_text
-
-if TYPE_CHECKING:
-    import pandas as pd
+from muda2.model import History
 
 MANIFEST = "manifest.csv"
 # It holds the settings of a run, and marks a folder as our output.
@@ -30,6 +28,7 @@ RUN_FILE = "muda2-run.json"
 FIXED_COLUMNS = ("source", "audio", "jams")
 STEPS_COLUMN = "deformers"
 MAX_MANIFEST_BYTES = 2**30
+_LONGEST_CELL = 200
 _LEAVES_FOLDER = re.compile(r"^/|(^|/)\.\.(/|$)")
 # The kinds of column that a shift, a stretch, a cut or a conversion makes untrue.
 _CHANGING_KINDS = {"time", "end", "duration", "key", "chord", "pitch", "harmony", "tempo"}
@@ -47,7 +46,7 @@ Row = dict[str, Any]
 
 
 def manifest_schema() -> dict[str, Any]:
-    """The JSON Schema of one row, read as an object of strings."""
+    """Build the JSON Schema of one row, read as an object of strings."""
     inside = {"type": "string", "minLength": 1, "not": {"pattern": _LEAVES_FOLDER.pattern}}
     meanings = (
         "The first recording that this output comes from, as a path within its corpus.",
@@ -71,7 +70,7 @@ def manifest_schema() -> dict[str, Any]:
 
 
 def is_inside(name: str) -> bool:
-    """Whether this relative path stays within the folder that it starts from."""
+    """Tell whether this relative path stays within the folder that it starts from."""
     has_drive = os.path.splitdrive(name)[0]
     return bool(name) and not has_drive and not _LEAVES_FOLDER.search(name.replace(os.sep, "/"))
 
@@ -88,7 +87,9 @@ def output_column(name: str) -> str:
 
 def is_manifest(path: Path) -> bool:
     """Tell whether a CSV has a manifest's header."""
-    return find_header(split_lines(read_text_file(path, MAX_MANIFEST_BYTES)), _is_header) is not None
+    return (
+        find_header(split_lines(read_text_file(path, MAX_MANIFEST_BYTES)), _is_header) is not None
+    )
 
 
 def read_manifest(path: Path) -> list[dict[str, str]]:
@@ -134,12 +135,6 @@ def manifest_bytes(rows: Sequence[Row]) -> bytes:
     return text.getvalue().encode("utf-8", "backslashreplace")
 
 
-def as_frame(rows: Sequence[Row]) -> "pd.DataFrame":
-    import pandas as pd
-
-    return pd.DataFrame(list(rows), columns=columns_of(rows))
-
-
 def _is_header(cells: list[str]) -> bool:
     return set(FIXED_COLUMNS) <= set(map(str.lower, cells))
 
@@ -155,18 +150,14 @@ def _cell(value: Any) -> Any:
     return as_text(value) if isinstance(value, str) else value
 
 
-_LONGEST_CELL = 200
-
-
-def drawn_columns(history: list[dict[str, Any]]) -> Row:
-    """The deformers in order, then each state's values as ``Class.name``, or ``Class.2.name``."""
-    classes = [str(entry["transformer"]["__class__"]) for entry in history]
-    row: Row = {STEPS_COLUMN: " ".join(classes)}
+def drawn_columns(history: History) -> Row:
+    """Give the deformers in order, then their states as ``Class.name`` or ``Class.2.name``."""
+    row: Row = {STEPS_COLUMN: " ".join(entry.name for entry in history.entries)}
     seen: Counter[str] = Counter()
-    for name, entry in zip(classes, history, strict=True):
-        seen[name] += 1
-        step = name if seen[name] == 1 else f"{name}.{seen[name]}"
-        for key, value in entry["state"].items():
+    for entry in history.entries:
+        seen[entry.name] += 1
+        step = entry.name if seen[entry.name] == 1 else f"{entry.name}.{seen[entry.name]}"
+        for key, value in entry.state.items():
             if isinstance(value, dict | list):
                 is_asset = isinstance(value, dict) and "asset" in value
                 value = dict(value)["asset"] if is_asset else json.dumps(value)

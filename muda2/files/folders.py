@@ -29,12 +29,12 @@ def files_under(folder: str | Path) -> list[Path]:
 
 def files_in(folder: Path) -> list[Path]:
     """List a folder's own files as `files_under` does; none if it cannot be read."""
-    return _listed(folder, next(os.walk(folder), ("", [], []))[2])
+    return _visible(folder, next(os.walk(folder), ("", [], []))[2])
 
 
 def folders_in(folder: Path) -> list[Path]:
     """List a folder's own folders, as `files_in` lists its files."""
-    return _listed(folder, next(os.walk(folder), ("", [], []))[1])
+    return _visible(folder, next(os.walk(folder), ("", [], []))[1])
 
 
 def composed(text: str) -> str:
@@ -58,5 +58,5 @@ def spelling_finder() -> Callable[[Path], Path]:
     return on_disk
 
 
-def _listed(folder: Path, names: list[str]) -> list[Path]:
+def _visible(folder: Path, names: list[str]) -> list[Path]:
     return [folder / name for name in sorted(names) if not name.startswith(".")]

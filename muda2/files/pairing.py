@@ -10,6 +10,7 @@ from pathlib import Path
 from muda2.errors import InputError
 from muda2.files.audio.reader import is_audio_file
 from muda2.files.folders import composed, files_in, files_under
+from muda2.files.identity import FileVersion
 from muda2.files.json_reader import JAMS_SUFFIXES
 
 # GuitarSet names each take's recordings after its JAMS, plus one of these.
@@ -24,12 +25,12 @@ def is_jams_file(path: Path) -> bool:
 
 
 def jams_files(folder: Path) -> list[Path]:
-    """Every JAMS under a folder, hidden ones aside."""
+    """List every JAMS under a folder, hidden ones aside."""
     return list(filter(is_jams_file, files_under(folder)))
 
 
 def stems_for(audio: Path) -> list[str]:
-    """The stems that a recording's labels may have, best first."""
+    """List the stems that a recording's labels may have, best first."""
     stem = _stem(audio)
     return [stem, *(stem.removesuffix(end) for end in TAKE_SUFFIXES if stem.endswith(end))]
 
@@ -47,14 +48,18 @@ class Pairing:
     @classmethod
     def beside(cls, audio: Path) -> "Pairing":
         """Return the pairing among the JAMS in a recording's own folder."""
-        folder = audio.parent
+        return cls.in_folder(audio.parent)
+
+    @classmethod
+    def in_folder(cls, folder: Path) -> "Pairing":
+        """Return the pairing among a folder's own JAMS."""
         if not folder.is_dir():
             return cls([])
-        status = folder.stat()
+        version = FileVersion.of(folder)
         # A folder that has only just changed may change again within one tick of its clock.
-        is_settled = time.time() - status.st_mtime > _SETTLED_S
+        is_settled = time.time() - version.mtime_ns / 1e9 > _SETTLED_S
         pairing_in = _pairing_in if is_settled else _pairing_in.__wrapped__
-        return pairing_in(folder, (status.st_dev, status.st_ino, status.st_mtime_ns))
+        return pairing_in(folder, version)
 
     def find(self, audio: Path) -> Path | None:
         """Return the file of this recording's stem; of several, that whose folders match best."""
@@ -93,7 +98,7 @@ class Pairing:
         return self._recordings[folder].get(stem)
 
     def near_match(self, audio: Path, taken: Iterable[Path] = ()) -> Path | None:
-        """A file whose name is close to this recording's, to point out to the user."""
+        """Find a file whose name is close to this recording's, to point out to the user."""
         stem, used = _stem(audio).casefold(), set(taken)
         free = {s: path for s, path in self._folded.items() if path not in used}
         close = [s for s in free if s.startswith(stem) or stem.startswith(s)]
@@ -146,8 +151,8 @@ def audio_for(jams_path: Path) -> Path | None:
 
 
 @lru_cache(maxsize=256)
-def _pairing_in(folder: Path, version: tuple[int, ...]) -> Pairing:
-    """`version` only keys the cache, which spares listing a folder once for each of its files."""
+def _pairing_in(folder: Path, version: FileVersion) -> Pairing:
+    """Pair among a folder's JAMS. The cache spares listing it once for each of its files."""
     return Pairing(filter(is_jams_file, files_in(folder)))
 
 
@@ -156,6 +161,6 @@ def _stem(path: Path) -> str:
 
 
 def shared_folders(audio: Path, labels: Path) -> tuple[bool, int]:
-    """How near two files lie: whether in one folder, and how many folder names they share."""
+    """Rank how near two files lie: whether in one folder, then how many folder names they share."""
     ours, theirs = audio.absolute().parent, labels.absolute().parent
     return ours == theirs, len(set(ours.parts) & set(theirs.parts))

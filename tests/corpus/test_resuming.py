@@ -129,8 +129,8 @@ def test_noise_is_read_only_when_touched_and_an_edit_anywhere_is_refused(monkeyp
     for name in ("m", "n"):
         signals.write_noise(Path(f"noise/{name}.wav"))
     augment(recipe=BackgroundNoise(files="noise"))
-    file_hash, read = recipe_files.file_hash, []
-    monkeypatch.setattr(recipe_files, "file_hash", lambda p: read.append(p.name) or file_hash(p))
+    hash_file, read = recipe_files.hash_file, []
+    monkeypatch.setattr(recipe_files, "hash_file", lambda p: read.append(p.name) or hash_file(p))
     augment(recipe=BackgroundNoise(files="noise"))
     assert not read
     os.utime("noise/m.wav", (1, 1))

@@ -15,7 +15,7 @@ import soundfile
 from corpora import contents, manifest, muda2_here
 
 import muda2
-from muda2.corpus.outputs.track_writer import TrackWriter
+from muda2.corpus.outputs import resuming
 from muda2.deformers import Mix
 
 AUGMENT = "augment list.csv -r recipe.yaml --seed 5 --workers 0 --export lab -o"
@@ -71,7 +71,7 @@ def test_a_track_is_checked_once_and_without_rendering(monkeypatch):
     assert "Already done: 2" in run(f"{AUGMENT} out --dry-run")
     assert contents(Path("out")) == before
     assert "Already done: 2" in run(f"{AUGMENT} out")
-    monkeypatch.setattr(TrackWriter, "recheck", lambda *_: pytest.fail("it was checked again"))
+    monkeypatch.setattr(resuming, "recheck_track", lambda *_: pytest.fail("it was checked again"))
     assert "Already done: 2" in run(f"{AUGMENT} out")
 
 

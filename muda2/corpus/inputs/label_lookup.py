@@ -5,7 +5,7 @@ A recording whose labels are ambiguous gets a `problem`, so that it fails alone.
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -32,6 +32,7 @@ _TAG_READERS = {"folders": folder_tags, "irmas": irmas_tags}
 def with_jams(
     sources: list[Source], annotations: Path | None, exclude: Sequence[Path]
 ) -> list[Source]:
+    """Pair each source with its JAMS, from beside the audio or under `annotations`."""
     if annotations and not annotations.exists():
         raise InputError(f"{annotations}: no such file or folder; check --annotations")
     if annotations and annotations.is_file():
@@ -40,9 +41,10 @@ def with_jams(
         if len(sources) == 1:
             return [replace(sources[0], jams=annotations)]
     pairing_for = jams_pairings(annotations, exclude)
-    paired = _each(sources, lambda s: replace(s, jams=s.jams or pairing_for(s.audio).find(s.audio)))
-    paired = _without_namesakes(sources, paired, lambda source: source.jams)
-    paired = _without_other_takes(sources, paired, lambda source: source.jams)
+    paired = _change_each(
+        sources, lambda s: replace(s, jams=s.jams or pairing_for(s.audio).find(s.audio))
+    )
+    paired = _settle_claims(sources, paired, lambda source: source.jams)
     passed_over = [
         (source.audio, namesakes[0])
         for source in paired
@@ -59,63 +61,62 @@ def with_jams(
     return paired
 
 
-def _without_other_takes(
+def _settle_claims(
     before: list[Source], after: list[Source], file_of: Callable[[Source], Any]
 ) -> list[Source]:
-    """Take a file from ``song_mix.wav`` if ``song.wav`` found it too; the farther one loses it."""
-    claims = defaultdict(list)
+    """Take a label file back from all but its owner, where several recordings found it."""
+    claims: dict[Path, dict[int, Path]] = defaultdict(dict)
     for index, (old, new) in enumerate(zip(before, after, strict=True)):
         if new.paths != old.paths:
-            claims[absolute(file_of(new))].append(index)
+            claims[absolute(file_of(new))][index] = new.audio
     settled = list(after)
-    for file, indices in claims.items():
-        stems = {index: stems_for(after[index].audio) for index in indices}
-        shortened = {stem for own in stems.values() for stem in own[1:]}
-        exact = [index for index in indices if stems[index][0] in shortened]
-        takes = [index for index in indices if index not in exact]
-        if exact and takes:
-            nearness = {i: shared_folders(absolute(after[i].audio), file) for i in indices}
-            is_takes = max(map(nearness.__getitem__, takes)) > nearness[exact[0]]
-            for index in exact if is_takes else takes:
-                settled[index] = before[index]
+    for file, claimants in claims.items():
+        for find_losers in (_farther_namesakes, _farther_takes) if len(claimants) > 1 else ():
+            for index, problem in list(find_losers(file, claimants)):
+                settled[index] = replace(before[index], problem=problem or before[index].problem)
+                del claimants[index]
     return settled
 
 
-def _without_namesakes(
-    before: list[Source], after: list[Source], file_of: Callable[[Source], Any]
-) -> list[Source]:
-    """Of recordings of one stem in several folders, only the nearest keeps a file that all found.
+def _farther_namesakes(file: Path, claimants: dict[int, Path]) -> Iterator[tuple[int, str | None]]:
+    """Yield all but the nearest of the recordings of one stem, and with a problem those that tie.
 
     Albums each have a ``01.wav``, and some lack their labels.
     """
-    claims = defaultdict(list)
-    for index, (old, new) in enumerate(zip(before, after, strict=True)):
-        if new.paths != old.paths:
-            claims[file_of(new), stems_for(new.audio)[0]].append(index)
-    settled = list(after)
-    for (file, _), indices in claims.items():
-        if len(indices) == 1:
-            continue
-        folders = {index: absolute(after[index].audio).parent for index in indices}
-        nearness = {f: shared_folders(f / file.name, absolute(file)) for f in folders.values()}
+    by_stem: dict[str, dict[int, Path]] = defaultdict(dict)
+    for index, audio in claimants.items():
+        by_stem[stems_for(audio)[0]][index] = absolute(audio).parent
+    for folders in by_stem.values():
+        nearness = {f: shared_folders(f / file.name, file) for f in folders.values()}
         best = max(nearness.values())
         nearest = [folder for folder in nearness if nearness[folder] == best]
         for index, folder in folders.items():
             if nearness[folder] < best:
-                settled[index] = before[index]
+                yield index, None
             elif len(nearest) > 1:
                 problem = (
-                    f"{after[index].audio}: {file} could label the recording of this name in "
+                    f"{claimants[index]}: {file} could label the recording of this name in "
                     f"{nearest[0].name} or in {nearest[1].name}; move it to a folder of that name"
                 )
-                settled[index] = replace(before[index], problem=problem)
-    return settled
+                yield index, problem
+
+
+def _farther_takes(file: Path, claimants: dict[int, Path]) -> Iterator[tuple[int, None]]:
+    """Yield ``song_mix.wav`` if ``song.wav`` found the file too, or the latter if it is farther."""
+    stems = {index: stems_for(audio) for index, audio in claimants.items()}
+    shortened = {stem for own in stems.values() for stem in own[1:]}
+    exact = [index for index in claimants if stems[index][0] in shortened]
+    takes = [index for index in claimants if index not in exact]
+    if exact and takes:
+        nearness = {i: shared_folders(absolute(audio), file) for i, audio in claimants.items()}
+        is_takes = max(nearness[index] for index in takes) > nearness[exact[0]]
+        yield from ((index, None) for index in (exact if is_takes else takes))
 
 
 def jams_pairings(annotations: Path | None, exclude: Sequence[Path]) -> Callable[[Path], Pairing]:
-    """For a recording, the JAMS among which its own is sought."""
+    """Make a function that gives, for a recording, the JAMS among which its own is sought."""
     if annotations is None:
-        beside = cache(lambda folder: Pairing(filter(is_jams_file, files_in(folder))))
+        beside = cache(Pairing.in_folder)
         return lambda audio: beside(audio.parent)
     found = jams_files(annotations) if annotations.is_dir() else []
     pairing = Pairing(without_outputs(found, annotations, exclude) or [annotations])
@@ -142,9 +143,8 @@ def with_label_files(
         found = own.find(source.audio) or elsewhere.find(source.audio) or own.of_folder
         return replace(source, label_files=(*source.label_files, found)) if found else source
 
-    added = _each(sources, add)
-    for settle in _without_namesakes, _without_other_takes:
-        added = settle(sources, added, lambda source: source.label_files[-1].path)
+    added = _change_each(sources, add)
+    added = _settle_claims(sources, added, lambda source: source.label_files[-1].path)
     without = [old for old, new in zip(sources, added, strict=True) if new is old]
     if len(without) == len(sources):
         raise InputError(
@@ -160,7 +160,7 @@ def with_label_files(
 
 
 class _LabelFinder:
-    """A recording's file of one suffix: after its stem, or else `of_folder`, which has none."""
+    """Finds a recording's label file of one suffix. `of_folder` is a file of that name alone."""
 
     def __init__(self, files: list[Path], suffix: str, layout: str) -> None:
         self.layout = layout
@@ -192,13 +192,14 @@ class _LabelFinder:
 
 
 def with_tags(sources: list[Source], tags: str | Path) -> list[Source]:
+    """Add tags from the names of folders, from IRMAS's names, or from a table."""
     if read := _TAG_READERS.get(str(tags)):
         if made := next((source for source in sources if source.group != source.name), None):
             raise ParameterError(
                 f"{made.audio}: an output's name and folder are not its class, and its JAMS has "
                 f"the tags of its source; leave out {str(tags)!r}"
             )
-        return _each(sources, lambda s: replace(s, tags=(*s.tags, *read(s.audio))))
+        return _change_each(sources, lambda s: replace(s, tags=(*s.tags, *read(s.audio))))
     if not Path(tags).is_file():
         raise ParameterError(f"--tags takes folders, irmas or a CSV file, and {tags} is none")
     return _with_table(sources, Path(tags))
@@ -255,7 +256,7 @@ def _with_table(sources: list[Source], table: Path) -> list[Source]:
 
 
 def with_pitched_tags_marked(sources: list[Source], tags: Sequence[Sequence[str]]) -> list[Source]:
-    """`tags` holds those of each source."""
+    """Mark the sources whose `tags`, one list for each, name a chord, a key or a note."""
     pitched = pitched_tags({tag for own in tags for tag in own})
     return [
         replace(source, pitched_tag=min(pitched.intersection(own), default=""))
@@ -263,7 +264,9 @@ def with_pitched_tags_marked(sources: list[Source], tags: Sequence[Sequence[str]
     ]
 
 
-def _each(sources: list[Source], change: Callable[[Source], Source]) -> list[Source]:
+def _change_each(sources: list[Source], change: Callable[[Source], Source]) -> list[Source]:
+    """Change each source; one that cannot be changed gets the error as its `problem`."""
+
     def changed(source: Source) -> Source:
         try:
             return change(source)

@@ -46,7 +46,7 @@ def refuse_mixing_splits(
     recipe: Recipe, chosen: Sequence[Source], corpus: Sequence[Source]
 ) -> None:
     """Refuse a recipe that could mix a file into one of `chosen` that is in another split."""
-    if not chosen or not (drawn := _drawn(recipe)):
+    if not chosen or not (drawn := _drawn_paths(recipe)):
         return
     known = [*corpus, *_listed_with(corpus, drawn)]
     columns = SplitColumns((s.columns for s in known), (s.columns for s in chosen))
@@ -59,14 +59,14 @@ def refuse_mixing_splits(
             is_all = len(others) + 1 >= len(columns.values[split.column])
             others = others if is_all and columns.is_certain(split.column) else []
         if others:
-            raise _leak(path, split, repr(others[0]))
+            raise _leak_error(path, split, repr(others[0]))
         if None in targets and is_of_corpus and split in (Split(VALIDATION), Split(TEST)):
-            raise _leak(path, split, "recordings that have no split")
+            raise _leak_error(path, split, "recordings that have no split")
 
 
 def refuse_mixing_into_training(recipe: Recipe, tested: Sequence[Source]) -> None:
     """Refuse a recipe that draws on `tested`, or on a held-out split of any corpus."""
-    if not (drawn := _drawn(recipe)):
+    if not (drawn := _drawn_paths(recipe)):
         return
     others = list(_listed_with(tested, drawn))
     columns = SplitColumns(source.columns for source in others)
@@ -80,14 +80,14 @@ def refuse_mixing_into_training(recipe: Recipe, tested: Sequence[Source]) -> Non
             )
 
 
-def _leak(path: Path, split: Split, target: str) -> ParameterError:
+def _leak_error(path: Path, split: Split, target: str) -> ParameterError:
     return ParameterError(
         f"{path}: it is in the {split.column or 'split'} {split.name!r}, and the recipe would mix "
         f"it into {target}; give the recipe files of one split, and choose that split with --only"
     )
 
 
-def _drawn(recipe: Recipe) -> list[Path]:
+def _drawn_paths(recipe: Recipe) -> list[Path]:
     return list(dict.fromkeys(map(absolute, drawn_files(recipe))))
 
 
@@ -167,7 +167,7 @@ def _corpus_lookup(
     by_performance: dict[str, set[Split]] = defaultdict(set)
     by_stem: dict[str, list[tuple[Path, Split]]] = defaultdict(list)
     for source, split in listed:
-        by_file[_identity(source.audio)].add(split)
+        by_file[_inode(source.audio)].add(split)
         by_first_source[source.group].add(split)
         by_performance[performance_of(Path(source.group).stem)].add(split)
         by_stem[source.audio.stem].append((source.audio, split))
@@ -178,14 +178,14 @@ def _corpus_lookup(
         found = defaultdict(set)
         for path, split in by_stem[stem]:
             if path.is_file():
-                found[_fingerprint(path)].add(split)
+                found[_hash_middle(path)].add(split)
         return found
 
     def splits_of(path: Path, made_from: str | None) -> list[Split]:
         if made_from is None:
-            found, stem = by_file.get(_identity(path)), path.stem
+            found, stem = by_file.get(_inode(path)), path.stem
             if not found and stem in by_stem:  # a copy, or else a namesake
-                return sorted(by_content(stem).get(_fingerprint(path), ()))
+                return sorted(by_content(stem).get(_hash_middle(path), ()))
         else:
             found = by_first_source.get(made_from) or {
                 listed[index][1] for index in names.indices(made_from)
@@ -198,7 +198,7 @@ def _corpus_lookup(
     return splits_of
 
 
-def _fingerprint(path: Path) -> bytes:
+def _hash_middle(path: Path) -> bytes:
     """Hash a file's size and middle, which tells a copy without reading a whole corpus."""
     with open_input(path) as file:
         size = file.seek(0, 2)
@@ -206,7 +206,7 @@ def _fingerprint(path: Path) -> bytes:
         return xxhash.xxh3_128_digest(file.read(_SAMPLED_BYTES), seed=size)
 
 
-def _identity(path: Path) -> Hashable:
+def _inode(path: Path) -> Hashable:
     """Return what all links to a file share. Some network drives give every file the inode 0."""
     try:
         status = path.stat()

@@ -26,42 +26,44 @@ _TABLE_SUFFIXES = (".csv", ".tsv")
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:
-    """The path without "..", and with its links as they are."""
+    """Make a path absolute and free of "..", and leave its links as they are."""
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
 def list_sources(inputs: Sequence[Path], exclude: Sequence[Path]) -> list[Source]:
-    """The recordings of all inputs, once each."""
+    """List the recordings of all inputs, once each."""
     found: list[tuple[Path, list[Source]]] = []
     inputs = [p for p in inputs if not (p.is_file() and _is_hidden_audio(p))]
     for path in inputs:
         if path.is_dir() and (path / RUN_FILE).is_file():
             if not (path / MANIFEST).is_file():
                 raise InputError(f"{path}: the run that wrote it is not finished; run it again")
-            found.append((path, _of_manifest(path / MANIFEST)))
+            found.append((path, _sources_in_manifest(path / MANIFEST)))
         elif path.is_dir():
             files = without_outputs(audio_files(path), path, exclude)
             if not files:
                 raise InputError(f"{path}: holds no audio files ({_formats()}); check the path")
-            found.append((path, [_named(file, file.relative_to(path)) for file in files]))
+            found.append((path, [_new_source(file, file.relative_to(path)) for file in files]))
         elif not path.exists():
             raise InputError(f"{path}: no such file or folder; check the path")
         elif path.suffix.lower() in _TABLE_SUFFIXES:
             found.append(
-                (path.parent, _of_manifest(path)) if is_manifest(path) else _of_table(path)
+                (path.parent, _sources_in_manifest(path))
+                if is_manifest(path)
+                else _sources_in_table(path)
             )
         elif path.suffix.lower() not in AUDIO_SUFFIXES:
             raise InputError(
                 f"{path}: not an audio file ({_formats()}), a folder or a CSV of files"
             )
         else:
-            found.append((path.parent, [_named(path, Path(path.name))]))
+            found.append((path.parent, [_new_source(path, Path(path.name))]))
     prefixes = folder_names([folder for folder, _ in found])
     sources: dict[Path, Source] = {}
-    with_origin = _origin_finder()
+    with_manifest_row = _manifest_row_finder()
     for path, (_, members), prefix in zip(inputs, found, prefixes, strict=True):
         listed_in = absolute(path)
-        for source in map(with_origin, members):
+        for source in map(with_manifest_row, members):
             name = f"{prefix.as_posix()}/{source.name}" if prefix.parts else source.name
             named = replace(source, name=name, group=source.group or name, listed_in=listed_in)
             sources.setdefault(absolute(source.audio), named)
@@ -69,7 +71,7 @@ def list_sources(inputs: Sequence[Path], exclude: Sequence[Path]) -> list[Source
 
 
 def list_jams(paths: Sequence[Path], *, exclude: Sequence[Path] = ()) -> dict[str, Path]:
-    """The JAMS of these files, folders and manifests, once each, by a relative name."""
+    """List the JAMS of these files, folders and manifests, once each, by a relative name."""
     found: list[tuple[Path, list[Path]]] = []
     for path in paths:
         if path.is_dir():
@@ -81,7 +83,7 @@ def list_jams(paths: Sequence[Path], *, exclude: Sequence[Path] = ()) -> dict[st
                 raise InputError(f"{path}: holds no .jams or .jamz files; check the path")
             found.append((path, files))
         elif path.suffix.lower() == ".csv" and is_manifest(path):
-            found.append((path.parent, [s.jams for s in _of_manifest(path) if s.jams]))
+            found.append((path.parent, [s.jams for s in _sources_in_manifest(path) if s.jams]))
         else:
             found.append((path.parent, [path]))
     prefixes = folder_names([folder for folder, _ in found])
@@ -94,7 +96,7 @@ def list_jams(paths: Sequence[Path], *, exclude: Sequence[Path] = ()) -> dict[st
 
 
 def folder_names(folders: Sequence[Path]) -> list[Path]:
-    """A relative name for each folder: its path below the folder that holds them all.
+    """Name each folder by its path below the folder that holds them all.
 
     Where that would spell out a whole path or a home folder, it is the fewest last parts that
     tell the folders apart.
@@ -116,7 +118,7 @@ def folder_names(folders: Sequence[Path]) -> list[Path]:
 
 
 def without_outputs(files: Iterable[Path], root: Path, exclude: Sequence[Path] = ()) -> list[Path]:
-    """The files under `root` that lie in no folder of our outputs, nor in one of `exclude`."""
+    """Keep the files under `root` that lie in no folder of our outputs, nor in one of `exclude`."""
     excluded = {path.resolve() for path in exclude}
 
     @cache
@@ -130,7 +132,7 @@ def without_outputs(files: Iterable[Path], root: Path, exclude: Sequence[Path] =
 
 
 def user_columns(columns: dict[str, str]) -> dict[str, str]:
-    """A table's columns, renamed where the manifest has one of that name."""
+    """Rename those of a table's columns whose names the manifest uses."""
     ours = (*FIXED_COLUMNS, STEPS_COLUMN)
     return {f"user.{k}" if k in ours else k: value for k, value in columns.items()}
 
@@ -145,7 +147,7 @@ def manifest_finder() -> Callable[[Path], dict[Path, Source]]:
     @cache
     def listed_above(folder: Path) -> dict[Path, Source]:
         if (folder / RUN_FILE).is_file() and (folder / MANIFEST).is_file():
-            return {source.audio: source for source in _of_manifest(folder / MANIFEST)}
+            return {source.audio: source for source in _sources_in_manifest(folder / MANIFEST)}
         return {} if folder == folder.parent else listed_above(folder.parent)
 
     return listed_above
@@ -155,11 +157,11 @@ def _is_hidden_audio(path: Path) -> bool:
     return path.suffix.lower() in AUDIO_SUFFIXES and not is_audio_file(path)
 
 
-def _named(audio: Path, name: Path) -> Source:
+def _new_source(audio: Path, name: Path) -> Source:
     return Source(audio, name.as_posix(), group="")
 
 
-def _of_manifest(path: Path) -> list[Source]:
+def _sources_in_manifest(path: Path) -> list[Source]:
     on_disk = spelling_finder()
     return [
         Source(
@@ -173,20 +175,20 @@ def _of_manifest(path: Path) -> list[Source]:
     ]
 
 
-def _origin_finder() -> Callable[[Source], Source]:
-    """Outputs keep their first source and their columns, however they are named as inputs."""
+def _manifest_row_finder() -> Callable[[Source], Source]:
+    """Make a function that gives an earlier output the first source and columns of its manifest."""
     listed_above = manifest_finder()
 
-    def with_origin(source: Source) -> Source:
+    def with_manifest_row(source: Source) -> Source:
         audio = absolute(source.audio)
         if source.group or not (listed := listed_above(audio.parent).get(audio)):
             return source
         return replace(source, group=listed.group, columns=listed.columns | source.columns)
 
-    return with_origin
+    return with_manifest_row
 
 
-def _of_table(path: Path) -> tuple[Path, list[Source]]:
+def _sources_in_table(path: Path) -> tuple[Path, list[Source]]:
     rows = read_tag_table(path, need_tags=False)
     files = list(map(spelling_finder(), (path.parent / row.file for row in rows)))
     root = absolute(path.parent)
@@ -197,7 +199,7 @@ def _of_table(path: Path) -> tuple[Path, list[Source]]:
         names = [folder / file.name for folder, file in zip(folders, files, strict=True)]
     return path.parent, [
         replace(
-            _named(file, name),
+            _new_source(file, name),
             tags=tuple(row.tags),
             tag_span_s=row.span_s,
             columns=user_columns(row.columns),

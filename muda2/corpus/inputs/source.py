@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from muda2.errors import InputError, LabelError
-from muda2.files import label_files
 from muda2.files.audio.reader import audio_info
-from muda2.jams_io.convert import table_from_annotation
+from muda2.files.label_files import read_labels, tag_table_of
 from muda2.jams_io.loading import load_labels
 from muda2.labels.table import LabelTable, last_end
 from muda2.model import LoadOptions, Recording
 from muda2.model.audio_loading import load_audio
+from muda2.model.history import AS_IT_IS
 from muda2.model.matching import refuse_other_length, refuse_overrun
 
 _TAG_SLACK_S = 0.1
@@ -52,22 +52,18 @@ class Source:
         return bool(self.jams or self.label_files or self.tags)
 
     def labels(self) -> Recording:
-        """Its JAMS, then its label files, then its tags, with no audio."""
+        """Read its JAMS, then its label files, then its tags, as a recording with no audio."""
         if self.problem:
             raise InputError(self.problem)
         recording = load_labels(self.jams)
         tables = [table for file in self.label_files for table in self._read(file)]
         if self.tags:
             self._refuse_partial_tags()
-            tables.append(table_from_annotation(label_files.tag_annotation(self.tags)))
+            tables.append(tag_table_of(self.tags))
         return recording.with_labels([*recording.labels, *tables])
 
-    def load(
-        self,
-        options: LoadOptions = LoadOptions(),  # noqa: B008 (it is frozen)
-        labels: Recording | None = None,
-    ) -> Recording:
-        """Its audio, and `labels` if already read. A JAMS of a clearly other length is refused."""
+    def load(self, options: LoadOptions = AS_IT_IS, labels: Recording | None = None) -> Recording:
+        """Load its audio with its labels, unless those are given. Refuse a clear mismatch."""
         labels = labels or self.labels()
         recording = load_audio(labels, self.audio, options)
         duration = recording.history.sources[-1].duration
@@ -75,7 +71,7 @@ class Source:
         return recording
 
     def refuse_untrue_tag(self, labels: Recording, output: Recording) -> None:
-        """Tags are plain text, so a class such as ``Am`` would not follow a pitch shift."""
+        """Refuse a pitch shift of a recording with a tag such as ``Am``, which is plain text."""
         if self.pitched_tag and sum(
             entry.steps
             for entry in output.history.entries[len(labels.history.entries) :]
@@ -88,24 +84,21 @@ class Source:
             )
 
     def _refuse_partial_tags(self) -> None:
-        """A span as long as the file only says where the clip was cut from, as in UrbanSound8K."""
-        if self.tag_span_s is None:
-            return
-        info = audio_info(self.audio)
-        if self.tag_span_s < info.n_samples / info.sr - _TAG_SLACK_S:
+        """Refuse tags of a part of the file. UrbanSound8K's spans are as long as its clips."""
+        if self.tag_span_s is not None and self.tag_span_s < self._duration() - _TAG_SLACK_S:
             raise LabelError(
                 f"{self.audio}: its row in the table of tags spans {self.tag_span_s:.2f} s of "
-                f"{info.n_samples / info.sr:.2f} s, and these tags describe whole files; put timed "
+                f"{self._duration():.2f} s, and these tags describe whole files; put timed "
                 "tags in a label file (--labels .lab=tag_open:start,end,value), or remove the "
                 "start and end columns"
             )
 
     def _read(self, file: LabelFile) -> list[LabelTable]:
-        info = audio_info(self.audio)
-        duration = info.n_samples / info.sr
-        annotations = label_files.read_labels(
-            file.path, file.layout, suffix=file.suffix, duration=duration
-        )
-        tables = list(map(table_from_annotation, annotations))
+        duration = self._duration()
+        tables = read_labels(file.path, file.layout, suffix=file.suffix, duration=duration)
         refuse_overrun(last_end(tables), duration, f"{file.path}, paired with {self.audio.name}")
         return tables
+
+    def _duration(self) -> float:
+        info = audio_info(self.audio)
+        return info.n_samples / info.sr

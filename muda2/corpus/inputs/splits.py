@@ -1,4 +1,8 @@
-"""Recognise the names that people give to splits: in a column, its cells, or a folder's name."""
+"""Give each recording its ``split`` and its ``group``.
+
+A split is recognised by the name that people give it: in a column, its cells, or a folder's name.
+A group is one name for all the files of a performance, which a split must not divide.
+"""
 
 import re
 from collections import defaultdict
@@ -8,15 +12,13 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from muda2.corpus.inputs.listing import (
-    absolute,
-    is_table,
-)
+from muda2.corpus.inputs.listing import absolute, is_table
 from muda2.corpus.inputs.source import Source
 from muda2.files.folders import composed, folders_in
 from muda2.files.pairing import TAKE_SUFFIXES
 
 TRAIN, VALIDATION, TEST = "train", "validation", "test"
+SPLIT_COLUMN, GROUP_COLUMN = "split", "group"
 
 Columns = Mapping[str, str]
 
@@ -31,9 +33,13 @@ _FILLER = (
     r"\d+|(?:data|sub)?sets?|data|split|part|fold|public|private|clean|other|audio|wavs?|"
     "(?:file|clip|song|track|sample|noise)s?"
 )
-_SPLIT_COLUMN = re.compile(r"(split|partition|fold)s?\d*$|^(data|sub)?set$")
+_NAMES_SPLITS = re.compile(r"(split|partition|fold)s?\d*$|^(data|sub)?set$")
 _YES, _NO = {"1", "true", "yes"}, {"0", "false", "no"}
 _FEWEST_CLASSES = 3
+
+_TAKE_OR_PART = re.compile(rf"(?<=.)({'|'.join(TAKE_SUFFIXES)}|__\d+)$")
+_TAKE_FOLDER = re.compile(r"(?<![a-z])(mic|mix|hex)(?![a-z])", re.IGNORECASE)
+_IRMAS_TRAINING = re.compile(r"\](\d+)__\d+$")
 
 
 class Split(NamedTuple):
@@ -52,7 +58,7 @@ class SplitColumns:
     def __init__(self, rows: Iterable[Columns], chosen: Iterable[Columns] = ()) -> None:
         self.values, of_chosen = _values_by_column(rows), _values_by_column(chosen)
         by_cells = [name for name, cells in self.values.items() if _holds_roles(name, cells)]
-        by_name = [name for name in self.values if _SPLIT_COLUMN.search("".join(_words(name)))]
+        by_name = [name for name in self.values if _NAMES_SPLITS.search("".join(_words(name)))]
         self.has_roles = bool(by_cells)
         self.names = sorted(
             by_cells or by_name,
@@ -81,14 +87,19 @@ class SplitColumns:
         return "split" in column or "partition" in column
 
 
+def fold_cell(text: str) -> str:
+    """Spell a cell or a column's name as it is compared: in lower case, with no space around it."""
+    return text.strip().casefold()
+
+
 def plain_columns(row: Columns) -> dict[str, str]:
     """Return the cells that are filled in, by their column's name in lower case."""
-    return {name.strip().casefold(): cell.strip() for name, cell in row.items() if cell.strip()}
+    return {fold_cell(name): cell.strip() for name, cell in row.items() if cell.strip()}
 
 
 def role_of(name: str) -> str:
     """Return "train", "validation" or "test" for a name such as ``nsynth-valid``; else ""."""
-    role, others = _parsed(name)
+    role, others = _parse_name(name)
     has_prefix = len(others) == 1 and " " not in name and name.casefold().startswith(others[0])
     return role if not others or has_prefix else ""
 
@@ -115,17 +126,17 @@ class SplitFolders:
     @staticmethod
     def role_of(folder: Path) -> str:
         """Return the split of a folder that `find` gave."""
-        return _parsed(folder.name)[0]
+        return _parse_name(folder.name)[0]
 
     def _is_split(self, folder: Path) -> bool:
-        role, others = _parsed(folder.name)
+        role, others = _parse_name(folder.name)
         if not role:
             return False
         if folder.parent not in self._children:
             self._children[folder.parent] = [path.name for path in folders_in(folder.parent)]
         siblings = self._children[folder.parent]
         for name in siblings:
-            its_role, its_others = _parsed(name)
+            its_role, its_others = _parse_name(name)
             is_workspace = {name.casefold(), folder.name.casefold()} == {"dev", "test"}
             if its_role not in ("", role) and its_others == others and not is_workspace:
                 return True
@@ -142,7 +153,7 @@ def _words(name: str) -> list[str]:
 
 
 @lru_cache(maxsize=2**16)
-def _parsed(name: str) -> tuple[str, Sequence[str]]:
+def _parse_name(name: str) -> tuple[str, Sequence[str]]:
     """Return the one role that a name has a word for, and its words that are not filler."""
     if not _MAY_HAVE_ROLE.search(name):  # Most cells of a large table end here.
         return "", ()
@@ -186,16 +197,9 @@ def _holds_roles(column: str, cells: set[str]) -> bool:
     if column.endswith((".file", ".input_name")):
         return False
     roles = [_cell_role(column, cell) for cell in cells]
-    if _SPLIT_COLUMN.search("".join(_words(column))):
+    if _NAMES_SPLITS.search("".join(_words(column))):
         return any(roles)
     return all(roles) or (len(set(roles) - {""}) > 1 and 2 * roles.count("") <= len(roles))
-
-
-GROUP_COLUMN = "group"
-
-_TAKE_OR_PART = re.compile(rf"(?<=.)({'|'.join(TAKE_SUFFIXES)}|__\d+)$")
-_TAKE_FOLDER = re.compile(r"(?<![a-z])(mic|mix|hex)(?![a-z])", re.IGNORECASE)
-_IRMAS_TRAINING = re.compile(r"\](\d+)__\d+$")
 
 
 def performance_of(stem: str, is_irmas: bool = False) -> str:
@@ -230,9 +234,6 @@ def with_groups(sources: list[Source], is_irmas: bool) -> list[Source]:
     ]
 
 
-SPLIT_COLUMN = "split"
-
-
 def with_split_column(sources: list[Source]) -> list[Source]:
     """Add a column ``split`` where only a folder's or table's name tells it, so outputs keep it."""
     columns = SplitColumns(source.columns for source in sources)
@@ -252,5 +253,6 @@ def with_split_column(sources: list[Source]) -> list[Source]:
 
 
 def given_folders(sources: Sequence[Source]) -> set[Path]:
+    """List the folders that the user gave, or that hold the tables that were given."""
     inputs = {source.listed_in for source in sources if source.listed_in}
     return {path if path.is_dir() else path.parent for path in inputs}

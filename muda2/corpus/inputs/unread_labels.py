@@ -53,7 +53,7 @@ def point_out_unread_files(
 
 
 def _unread(sources: list[Source], corpus: list[Source]) -> Iterator[tuple[str, Path]]:
-    """Each label file beside a recording that nothing reads, after its suffix for --labels."""
+    """Yield the suffix and the path of each unread label file that lies beside a recording."""
     read = {file.path for source in corpus for file in source.label_files}
     # Exports lie beside our own outputs, whose JAMS holds the same labels.
     stems: dict[Path, set[str]] = {s.audio.parent: set() for s in sources if s.group == s.name}

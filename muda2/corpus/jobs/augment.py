@@ -2,52 +2,50 @@
 
 import logging
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Integral
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from muda2.arguments import AnyPath, as_list
+import numpy as np
+import pandas as pd
+
+from muda2.arguments import AnyPath, Paths, as_list
 from muda2.core.recipe import Recipe, is_built_in
-from muda2.corpus.discovery import find_sources, selected
+from muda2.corpus.discovery import find_sources, select_sources
 from muda2.corpus.inputs.leaks import refuse_mixing_splits
 from muda2.corpus.inputs.unread_labels import point_out_unread_files
-from muda2.corpus.jobs.convert import checked_kinds
-from muda2.corpus.manifest import Row, as_frame
+from muda2.corpus.jobs.convert import parse_export_kinds
+from muda2.corpus.manifest import Row, columns_of
 from muda2.corpus.outputs import recipe_files
 from muda2.corpus.outputs.folder import OutputFolder
 from muda2.corpus.outputs.receipts import Receipt, digest
 from muda2.corpus.outputs.resuming import (
     Review,
-    Selection,
+    TrackSelection,
     apply_review,
     review_finished,
     withdraw_departed,
 )
 from muda2.corpus.outputs.settings import (
     OUR_FILES,
-    agreed_settings,
-    claimed,
-    manifest_on_failure,
+    Settings,
+    check_settings,
+    claim_folder,
     refuse_inputs_inside,
-    write_manifest,
 )
-from muda2.corpus.outputs.track_writer import TrackWriter, checked_count
+from muda2.corpus.outputs.track_writer import TrackWriter, count_outputs
 from muda2.corpus.workers.plugins import load_plugins
 from muda2.corpus.workers.runner import Progress, Runner
 from muda2.errors import ParameterError
 from muda2.files.audio.reader import is_audio_file
 from muda2.files.audio.writer import deepest_subtype
-from muda2.jams_io.loading import read_labels
+from muda2.files.folders import composed
+from muda2.jams_io.loading import load_labels
 from muda2.model import LoadOptions
 from muda2.recipes import load_recipe
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 log = logging.getLogger("muda2")
 
@@ -57,7 +55,7 @@ _DEVICE = re.compile(r"(?i)(?<![^/])(con|prn|aux|nul|(com|lpt)[0-9\xb9\xb2\xb3])
 
 
 @dataclass
-class Summary:
+class AugmentCounts:
     """What a run did or, for a dry run, would do. Tracks that failed are in no other count."""
 
     seed: int
@@ -68,44 +66,10 @@ class Summary:
     n_without_labels: int = 0
     estimated_bytes: float = 0
     failures: dict[str, str] = field(default_factory=dict)
-    rows: list[Row] = field(default_factory=list)  # the whole folder's manifest
 
 
 def augment_corpus(
-    inputs: AnyPath | Iterable[AnyPath], recipe: Any, out: AnyPath, **options: Any
-) -> "pd.DataFrame":
-    """Augment every recording of a corpus, as ``muda2 augment`` does.
-
-    A track that fails is logged and stops no other. Calling again finishes what is left.
-
-    Parameters
-    ----------
-    inputs
-        Audio files, folders, CSVs of files, or manifests.
-    recipe
-        A deformer or a combination, a list of them, or a recipe's name or file.
-    out
-        The folder to write.
-    **options
-        ``seed``, ``workers``, ``noise``, ``format``, ``sr``, ``mono``, ``annotations``, ``labels``,
-        ``tags``, ``only``, ``export``, ``on_unknown``, ``plugins``, ``shard``, ``scheduler`` and
-        ``dry_run``, as the command's; ``audio=False`` for ``--no-audio``; and ``progress``, a
-        function of the number of tracks done and their total.
-
-    Returns
-    -------
-    pandas.DataFrame
-        The manifest. Its ``attrs`` hold the ``seed``, the ``failures`` (each cause by its track's
-        name), and the ``n_outputs`` made; after a dry run, their ``estimated_bytes`` and no rows.
-    """
-    summary = run_corpus(inputs, recipe, out, **options)
-    frame = as_frame(summary.rows)
-    frame.attrs = {key: value for key, value in vars(summary).items() if key != "rows"}
-    return frame
-
-
-def run_corpus(
-    inputs: AnyPath | Iterable[AnyPath],
+    inputs: Paths,
     recipe: Any,
     out: AnyPath,
     *,
@@ -122,55 +86,96 @@ def run_corpus(
     only: str | Iterable[str] = (),
     export: str | Iterable[str] = (),
     on_unknown: str | None = None,
-    plugins: AnyPath | Iterable[AnyPath] = (),
+    plugins: Paths = (),
     shard: str | None = None,
     scheduler: str | None = None,
     dry_run: bool = False,
     progress: Progress | None = None,
-) -> Summary:
-    """`augment_corpus`, with its summary in place of a DataFrame."""
+) -> pd.DataFrame:
+    """Augment every recording of a corpus, as ``muda2 augment`` does.
+
+    A track that fails is logged and stops no other. Calling again finishes what is left.
+
+    Parameters
+    ----------
+    inputs
+        Audio files, folders, CSVs of files, or manifests.
+    recipe
+        A deformer or a combination, a list of them, or a recipe's name or file.
+    out
+        The folder to write.
+    seed
+        The same seed gives the same outputs. By default, the folder's own or a new one.
+    workers
+        The number of processes: by default one a core, and 0 works in this one.
+    noise
+        The folder of background recordings that a recipe calls ``$noise``.
+    format
+        Of the outputs: "wav", "flac", "ogg", "mp3" or "aiff".
+    sr, mono
+        Resample the sources, and mix their channels down.
+    audio
+        False writes only the JAMS and the manifest, to replay later.
+    annotations, labels, tags, only
+        Where the labels are and which recordings to take, as for `find_sources`.
+    export
+        Label files to write beside each JAMS: "same", "lab", "csv" or "midi".
+    on_unknown
+        "drop" or "keep" the annotations that have no rule for a change, instead of refusing.
+    plugins
+        Modules or .py files of custom deformers and rules, which each worker imports.
+    shard
+        "I/N" does one Nth of the tracks.
+    scheduler
+        The address of a Dask cluster to run on.
+    dry_run
+        Count the outputs and estimate their size, and write nothing.
+    progress
+        Called with the number of tracks done and their total.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The manifest. Its ``attrs`` hold the ``seed``, the ``failures`` (each cause by its track's
+        name), and the ``n_outputs`` made; after a dry run, their ``estimated_bytes`` and no rows.
+
+    Examples
+    --------
+    >>> from muda2.deformers import PitchShift
+    >>> manifest = augment_corpus("song.wav", PitchShift([-1, 1]), "shifted", seed=0)
+    >>> list(manifest["audio"]), manifest.attrs["failures"]
+    (['song/000.wav', 'song/001.wav'], {})
+    """
     if not isinstance(seed, Integral | None):
         raise ParameterError(f"seed must be an integer, not {seed!r:.60}")
-    format, kinds = format.lower().lstrip("."), checked_kinds(as_list(export))
+    format, kinds = format.lower().lstrip("."), parse_export_kinds(as_list(export))
     deepest_subtype(format, None)  # Refuses a format that cannot be written.
     load = LoadOptions(sr, mono, on_unknown=on_unknown or "error")
-    index, n_shards = _parsed_shard(shard)
+    index, n_shards = _parse_shard(shard)
     runner = Runner(workers, scheduler, load_plugins(as_list(plugins)), progress)
-    located = runner.located
-    out, noise = located(out), None if noise is None else Path(noise)
-    annotations = None if annotations is None else located(annotations)
-    recipe = _checked_recipe(load_recipe(recipe, noise=noise), out)
+    out, noise = runner.locate(out), None if noise is None else Path(noise)
+    annotations = None if annotations is None else runner.locate(annotations)
+    recipe = load_recipe(recipe, noise=noise)
+    _check_recipe(recipe, out)
 
-    excluded = [noise] if noise else []
-    places = [located(path) for path in as_list(inputs)]
+    places, only = list(map(runner.locate, as_list(inputs))), as_list(only)
+    exclude = [noise] if noise else []
     corpus = find_sources(
-        places,
-        annotations=annotations,
-        labels=labels,
-        tags=tags,
-        exclude=excluded,
+        places, annotations=annotations, labels=labels, tags=tags, exclude=exclude
     )
     refuse_inputs_inside(out, (path for source in corpus for path in source.paths))
-    chosen = selected(corpus, as_list(only))
+    chosen = select_sources(corpus, only)
     refuse_mixing_splits(recipe, chosen, corpus)
-    sources = chosen[index::n_shards]
-    point_out_unread_files(sources, corpus, annotations, tags, excluded)
+    has_table = any(path.is_file() and not is_audio_file(path) for path in places)
+    selection = TrackSelection(corpus, chosen, chosen[index::n_shards], only, has_table)
+    point_out_unread_files(selection.sources, corpus, annotations, tags, exclude)
 
-    selection = Selection(
-        corpus,
-        chosen,
-        sources,
-        as_list(only),
-        digest(sorted(str(path.resolve()) for path in places)),
-        any(path.is_file() and not is_audio_file(path) for path in places),
-    )
-
-    ledger = OutputFolder(out, f"{index}-of-{n_shards}" if shard else "all")
-    assets = recipe_files.AssetStamp.of(recipe, ledger)
-    document = recipe_files.published_recipe(recipe, noise)
+    folder = OutputFolder(out, f"{index}-of-{n_shards}" if shard else "all")
+    assets = recipe_files.AssetStamp.of(recipe, folder)
+    recipe_json = recipe_files.published_recipe(recipe, noise)
     wanted = {
         "command": "augment",
-        "recipe": digest(document.decode()),
+        "recipe": digest(recipe_json.decode()),
         recipe_files.ASSETS_SETTING: assets.content,
         "plugins": {plugin.module: plugin.digest for plugin in runner.plugins},
         "seed": None if seed is None else int(seed),
@@ -180,93 +185,104 @@ def run_corpus(
         "audio": bool(audio),
     }
 
-    def job_for(settings: dict[str, Any]) -> TrackWriter:
+    def writer_for(settings: Settings) -> TrackWriter:
         options = load, format, audio, kinds, on_unknown
         context = digest([settings, assets.status])
-        return TrackWriter(recipe, settings["seed"], ledger, *options, context, selection.inputs)
+        where = digest(sorted(str(path.resolve()) for path in places))
+        return TrackWriter(recipe, settings["seed"], folder, *options, context, where)
 
-    job = job_for(agreed_settings(out, wanted))
-    review = review_finished(job, runner, sources)
-    with ExitStack() as writing:
-        if not dry_run:
-            job = job_for(writing.enter_context(claimed(ledger, wanted, document)))
+    writer = writer_for(check_settings(out, wanted))
+    review = review_finished(writer, runner, selection.sources)
+    if dry_run:
         if seed is None:
-            log.info("the seed is %s", job.seed)
-        if dry_run:
-            return _run(job, runner, selection, review, dry_run=True)
-        with manifest_on_failure(ledger):
-            assets.store(ledger)
-            if apply_review(job, review, selection):
-                write_manifest(ledger)
-            summary = _run(job, runner, selection, review, dry_run=False)
-            withdraw_departed(ledger, selection)
-        return replace(summary, rows=write_manifest(ledger))
+            log.info("the seed is %s", writer.seed)
+        return _as_frame([], _run_pending(writer, runner, selection, review, dry_run=True))
+    with claim_folder(folder, wanted, recipe_json) as settings:
+        writer = writer_for(settings)  # Another shard may have drawn the seed meanwhile.
+        if seed is None:
+            log.info("the seed is %s", writer.seed)
+        with folder.manifest_on_failure():
+            assets.store(folder)
+            if apply_review(writer, review, selection):
+                folder.write_manifest()
+            counts = _run_pending(writer, runner, selection, review, dry_run=False)
+            withdraw_departed(writer, selection)
+        return _as_frame(folder.write_manifest(), counts)
 
 
-def _checked_recipe(recipe: Recipe, out: Path) -> Recipe:
-    recipe_files.refuse_shared_generators(recipe)
-    if all(is_built_in(type(part)) for part in recipe_files.parts_of(recipe)):
-        checked_count(recipe, read_labels(None))
+def _check_recipe(recipe: Recipe, out: Path) -> None:
+    """Refuse, before any track is read, a recipe that cannot be run into `out`."""
+    parts = list(recipe_files.parts_of(recipe))
+    for part in parts:
+        if isinstance(getattr(part, "rng", None), np.random.RandomState | np.random.Generator):
+            raise ParameterError(
+                f"{type(part).__name__}: a generator as rng would make the outputs depend on the "
+                "order of the tracks; give a number, or leave it out"
+            )
+    if all(is_built_in(type(part)) for part in parts):
+        count_outputs(recipe, load_labels(None))
     for folder in recipe_files.pool_folders(recipe):
         if out.resolve().is_relative_to(folder.resolve()):
             raise ParameterError(f"{out}: the recipe draws files from {folder}; write elsewhere")
-    return recipe
 
 
-def _parsed_shard(shard: str | None) -> tuple[int, int]:
-    """Shard N is shard 0, so that arrays may count from either."""
+def _parse_shard(shard: str | None) -> tuple[int, int]:
+    """Read "I/N". Shard N is shard 0, so that job arrays may count from 0 or from 1."""
     found = re.fullmatch(r"(\d{1,9})/(\d{1,9})", str(shard or "0/1").strip())
     if not found or not int(found[2]) or int(found[1]) > int(found[2]):
         raise ParameterError(f"--shard takes I/N with I from 0 to N, such as 3/8, not {shard!r}")
     return int(found[1]) % int(found[2]), int(found[2])
 
 
-def _run(
-    job: TrackWriter, runner: Runner, selection: Selection, review: Review, dry_run: bool
-) -> Summary:
+def _run_pending(
+    writer: TrackWriter, runner: Runner, selection: TrackSelection, review: Review, dry_run: bool
+) -> AugmentCounts:
+    """Write, or only estimate, the tracks that are not finished."""
     sources = selection.sources
-    folders = _output_folders([source.name for source in selection.corpus], job.ledger.receipts())
+    subfolders = _subfolders([source.name for source in selection.corpus], writer.folder.receipts())
     pending = [source for source in sources if source.name not in review.current]
-    summary = Summary(job.seed, n_done_before=len(sources) - len(pending))
+    counts = AugmentCounts(writer.seed, n_done_before=len(sources) - len(pending))
     for index, result, error in runner.run(
-        job.estimate if dry_run else job.write,
-        [(source, folders[source.name]) for source in pending],
+        writer.estimate if dry_run else writer.write,
+        [(source, subfolders[source.name]) for source in pending],
         [source.audio for source in pending],
         is_small=len(sources) == 1,
     ):
         source = pending[index]
         if error:
             log.error("%s", error)
-            summary.failures[source.name] = error
+            counts.failures[source.name] = error
             continue
-        count, size = result if dry_run else (result, 0)
-        summary.n_tracks += 1
-        summary.n_outputs += count
-        summary.estimated_bytes += size
-        summary.n_without_jams += source.jams is None
-        summary.n_without_labels += not source.has_labels
-    return summary
+        n_outputs, size = result if dry_run else (result, 0)
+        counts.n_tracks += 1
+        counts.n_outputs += n_outputs
+        counts.estimated_bytes += size
+        counts.n_without_jams += source.jams is None
+        counts.n_without_labels += not source.has_labels
+    return counts
 
 
-def _output_folders(names: list[str], receipts: dict[str, Receipt]) -> dict[str, str]:
-    """Each source's name without its suffix; with it where two would share a folder."""
+def _as_frame(rows: list[Row], counts: AugmentCounts) -> pd.DataFrame:
+    frame = pd.DataFrame(rows, columns=columns_of(rows))
+    frame.attrs.update(vars(counts))
+    return frame
+
+
+def _subfolders(names: list[str], receipts: dict[str, Receipt]) -> dict[str, str]:
+    """Name each track's folder after its file, with the suffix only where two would clash."""
     paths = {name: PurePosixPath(name) for name in [*names, *receipts]}
-    folders = {name: _portable(str(path.with_suffix(""))) for name, path in paths.items()}
+    folders = {name: _make_portable(str(path.with_suffix(""))) for name, path in paths.items()}
     for marks in (
         {name: path.suffix[1:] for name, path in paths.items()},
         {name: digest(name)[:8] for name in paths},
     ):
-        uses = Counter(map(_folded, [*folders.values(), *OUR_FILES]))
+        uses = Counter(composed(name).casefold() for name in [*folders.values(), *OUR_FILES])
         for name, folder in folders.items():
-            if uses[_folded(folder)] > 1:
+            if uses[composed(folder).casefold()] > 1:
                 folders[name] = f"{folder}_{marks[name]}"
     return folders | {name: receipt.facts["folder"] for name, receipt in receipts.items()}
 
 
-def _portable(folder: str) -> str:
+def _make_portable(folder: str) -> str:
     """Respell a relative path so that every system keeps it as it is."""
     return _DEVICE.sub(r"\1_", _DROPPED_END.sub("_", folder))
-
-
-def _folded(folder: str) -> str:
-    return unicodedata.normalize("NFC", folder).casefold()

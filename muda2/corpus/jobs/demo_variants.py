@@ -1,5 +1,6 @@
 """Write the demo piece and a dozen variants of it, and read back how their labels moved."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,16 +8,16 @@ from muda2 import deformers
 from muda2.core.combinators import Pipeline, Union
 from muda2.core.recipe import Recipe
 from muda2.corpus.demo import demo_piece
-from muda2.corpus.jobs.augment import run_corpus
+from muda2.corpus.jobs.augment import augment_corpus
 from muda2.errors import InputError, ParameterError
-from muda2.jams_io.reader import read_jams
+from muda2.jams_io.loading import load_labels
 from muda2.jams_io.saving import save
 
 SOURCE = Path("source", "four-bars.wav")
 RUN = Path("variants")
 
 
-class Labels(NamedTuple):
+class DemoRow(NamedTuple):
     """A few labels of one file, as text; empty where it has none."""
 
     file: str
@@ -28,7 +29,7 @@ class Labels(NamedTuple):
     second_beat: str
 
 
-def write_demo(out: Path) -> list[Labels]:
+def write_demo(out: Path) -> list[DemoRow]:
     """Write `SOURCE` and `RUN` under `out`, keeping whatever an earlier call left there."""
     if out.exists() and not out.is_dir():
         raise ParameterError(f"{out}: this is a file; give a folder for the demo")
@@ -36,14 +37,14 @@ def write_demo(out: Path) -> list[Labels]:
     if not (audio.exists() and labels.exists()):
         save(audio, labels, demo_piece())
     changes = _changes()
-    summary = run_corpus(audio, Union(list(changes.values())), out / RUN, seed=0, workers=1)
-    if summary.failures:
+    frame = augment_corpus(audio, Union(list(changes.values())), out / RUN, seed=0, workers=1)
+    if frame.attrs["failures"]:
         raise InputError(f"{out}: the demo failed; give it a new folder")
-    paths = [out / RUN / row["jams"] for row in summary.rows if row["source"] == SOURCE.name]
+    paths = [out / RUN / name for name in frame["jams"][frame["source"] == SOURCE.name]]
     variants = [
-        _labels(path, path.stem, change) for path, change in zip(paths, changes, strict=True)
+        _describe(path, path.stem, change) for path, change in zip(paths, changes, strict=True)
     ]
-    return [_labels(labels, "source", ""), *variants]
+    return [_describe(labels, "source", ""), *variants]
 
 
 def _changes() -> dict[str, Recipe]:
@@ -63,18 +64,17 @@ def _changes() -> dict[str, Recipe]:
     }
 
 
-def _labels(path: Path, file: str, change: str) -> Labels:
-    annotations = {annotation.namespace: annotation for annotation in read_jams(path).annotations}
-    keys, chords, tempos, notes, beats = (
-        list(annotations.get(namespace, ()))
-        for namespace in ("key_mode", "chord", "tempo", "note_midi", "beat")
-    )
-    return Labels(
+def _describe(path: Path, file: str, change: str) -> DemoRow:
+    tables = load_labels(path).labels
+    values = defaultdict(list, {table.namespace: table.values.tolist() for table in tables})
+    keys, chords, tempos, notes = (values[n] for n in ("key_mode", "chord", "tempo", "note_midi"))
+    beats = [time for table in tables if table.namespace == "beat" for time in table.times]
+    return DemoRow(
         file,
         change,
-        keys[0].value if keys else "",
-        " ".join(chord.value for chord in chords[:3]),
-        f"{tempos[0].value:.4g}" if tempos else "",
-        f"{max(note.value for note in notes):.4g}" if notes else "",
-        f"{beats[1].time:.3f} s" if beats[1:] else "",
+        keys[0] if keys else "",
+        " ".join(chords[:3]),
+        f"{tempos[0]:.4g}" if tempos else "",
+        f"{max(notes):.4g}" if notes else "",
+        f"{beats[1]:.3f} s" if beats[1:] else "",
     )

@@ -11,28 +11,20 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import jams
-
 from muda2 import __version__
-from muda2.core.record import Record, stored_record
 from muda2.corpus.inputs.label_lookup import jams_pairings
 from muda2.corpus.inputs.listing import absolute, list_jams
 from muda2.corpus.manifest import MANIFEST, Row, drawn_columns, is_manifest, read_manifest
 from muda2.corpus.outputs.folder import OutputFolder
-from muda2.corpus.outputs.receipts import Receipt, Stamp, digest, file_status, stamped_read
+from muda2.corpus.outputs.receipts import Receipt, Stamp, digest, read_and_stamp, status_digest
 from muda2.corpus.outputs.resuming import StoredOutput
-from muda2.corpus.outputs.settings import (
-    claimed,
-    manifest_on_failure,
-    refuse_inputs_inside,
-    write_manifest,
-)
+from muda2.corpus.outputs.settings import claim_folder, refuse_inputs_inside
 from muda2.corpus.workers.runner import Runner
 from muda2.errors import InputError, ReplayError
-from muda2.jams_io.loading import get_audio
-from muda2.jams_io.reader import read_jams
-from muda2.jams_io.saving import save
-from muda2.model import LoadOptions, Recording
+from muda2.jams_io.documents import stored_history
+from muda2.jams_io.reader import read_document
+from muda2.jams_io.saving import save_recording
+from muda2.model import LoadOptions, Recording, SourceInfo
 from muda2.replaying import (
     AssetFinder,
     Published,
@@ -50,7 +42,7 @@ _FEW_OUTPUTS = 32
 
 
 @dataclass
-class Replayed:
+class ReplayCounts:
     """How many outputs held by "hash", by "fingerprint" or had no check (None); and the rest."""
 
     checks: Counter[str | None] = field(default_factory=Counter)
@@ -60,23 +52,18 @@ class Replayed:
 
 
 @dataclass(frozen=True)
-class Task:
+class ReplayTask:
     name: str
     path: Path
     row: Row | None  # from the manifest of its tree
     was_named: bool  # and not found in a folder, where sources' own JAMS may lie too
 
 
-@dataclass(frozen=True)
-class LoadedSource:
-    path: Path
-    status: str  # of its audio and its JAMS, just before they were read
-    recording: Recording
-
-
 @dataclass
 class ReplayJob:
-    ledger: OutputFolder
+    """What is done to every JAMS of a replay."""
+
+    folder: OutputFolder
     source: Path
     assets: list[Path]
     annotations: Path | None = None
@@ -90,47 +77,47 @@ class ReplayJob:
         paths = [path and str(absolute(path)) for path in places]
         return digest([paths, vars(self.load), self.verify, self.approximate])
 
-    def write(self, task: Task) -> str | None:
+    def write(self, task: ReplayTask) -> str | None:
         """Rebuild one output, and say which check held."""
         try:
             stamp, published = self._read(task)
         except ReplayError:
-            if task.was_named or "history" in stored_record(read_jams(task.path)):
+            if task.was_named or "history" in stored_history(read_document(task.path)):
                 raise
             return NO_HISTORY
-        name = PurePosixPath(task.name)
-        source, jam = self._rebuilt(published, name)
-        output = published.record.get("output", {})
-        audio = name.with_suffix(f".{output.get('format', 'wav')}")
-        first = published.sources[0].get("name") if published.sources else None
-        row = task.row or {"source": first or source.path.name} | drawn_columns(published.history)
+        name, history = PurePosixPath(task.name), published.history
+        output, facts = self._rebuild(published, name)
+        subtype: str | None
+        if history.output:
+            format, subtype = history.output.format, history.output.subtype
+        else:  # Whole numbers would need a gain that muda's output did not have.
+            format, subtype = "wav", "FLOAT" if abs(output.mixture.y).max() > 1 else None
+        audio = name.with_suffix(f".{format}")
+        first = history.sources[0].name if history.sources else None
+        row = task.row or {"source": first or self._latest.path.name} | drawn_columns(history)
         rows = [row | {"audio": str(audio), "jams": task.name}]
-        verified = jam.sandbox.muda.verified
-        subtype = output.get("subtype")
-        if not output and abs(get_audio(jam)[0]).max() > 1:
-            subtype = "FLOAT"  # Whole numbers would need a gain that muda's output did not have.
-        with self.ledger.stage(str(name.parent)) as staged:
-            save(staged / audio.name, staged / name.name, jam, subtype=subtype)
-            receipt = Receipt(task.name, stamp, rows, facts=self._facts(source, verified))
-            self.ledger.commit(receipt, staged, str(name.parent))
-        return verified
+        with self.folder.stage(str(name.parent)) as staged:
+            save_recording(staged / audio.name, staged / name.name, output, subtype=subtype)
+            receipt = Receipt(task.name, stamp, rows, facts=facts)
+            self.folder.commit(receipt, staged, str(name.parent))
+        return facts["verified"]
 
-    def recheck(self, finished: tuple[Task, Receipt]) -> Receipt | None:
+    def recheck(self, finished: tuple[ReplayTask, Receipt]) -> Receipt | None:
         """Return the renewed receipt of an output that is in doubt, or None if it would differ."""
         task, receipt = finished
         stamp, published = self._read(task)
         facts = receipt.facts
         # Verified audio is the published audio, and has the published labels.
         if not (facts["verified"] and stamp.content == receipt.stamp.content):
-            source, jam = self._rebuilt(published, PurePosixPath(task.name))
-            if not StoredOutput.read(self.ledger, receipt, task.name).matches(jam):
+            output, facts = self._rebuild(published, PurePosixPath(task.name))
+            if not StoredOutput.read(self.folder, receipt, task.name).matches(output):
                 return None
-            facts = self._facts(source, jam.sandbox.muda.verified)
         rows = [
             (task.row or row) | {"audio": row["audio"], "jams": task.name} for row in receipt.rows
         ]
-        renewed = replace(receipt, stamp=stamp, rows=rows, facts=facts)
-        return replace(renewed, version=__version__, is_listed=True)
+        return replace(
+            receipt, stamp=stamp, rows=rows, facts=facts, version=__version__, is_listed=True
+        )
 
     def is_source_untouched(self, receipt: Receipt) -> bool:
         """Check the files of an output's source, which only an unverified output depends on."""
@@ -141,46 +128,40 @@ class ReplayJob:
             return bool(self._status(path) == receipt.facts["source_status"])
         return False
 
-    def _facts(self, source: LoadedSource, verified: str | None) -> dict[str, Any]:
-        name = Path(os.path.relpath(source.path, self.source)).as_posix()
-        return {"verified": verified, "source": name, "source_status": source.status}
-
     def _status(self, source: Path) -> str:
-        return digest([file_status(path) for path in (source, self._labels_for(source)) if path])
+        return status_digest([path for path in (source, self._labels_for(source)) if path])
 
     def _labels_for(self, source: Path) -> Path | None:
         if self.annotations and self.annotations.is_file():
             return self.annotations
         return self._pairing_for(source).find(source)
 
-    def _read(self, task: Task) -> tuple[Stamp, Published]:
+    def _read(self, task: ReplayTask) -> tuple[Stamp, Published]:
         options = [self.options, task.row]
-        return stamped_read([task.path], options, lambda: Published.read(task.path))
+        return read_and_stamp([task.path], options, lambda: Published.read(task.path))
 
-    def _rebuilt(self, published: Published, name: PurePosixPath) -> tuple[LoadedSource, jams.JAMS]:
-        source = self._source_of(published, name)
-        options = {"verify": self.verify, "approximate": self.approximate}
-        return source, rebuild(published, source.recording, self._assets, **options)
+    def _rebuild(self, published: Published, name: PurePosixPath) -> tuple[Recording, dict]:
+        """Rebuild an output, and give it with the facts for its receipt."""
+        # A source is loaded once for the outputs of a track that follow each other.
+        key, latest = (name.parent, published.history.sources), self._latest
+        if getattr(latest, "key", None) != key or not published.history.sources:
+            path, info = self._locate(published, name)
+            status = self._status(path)  # Taken first, so that a change while loading shows later.
+            recording = load_source(path, self._labels_for(path), info, self.load)
+            latest.key, latest.path, latest.status, latest.source = key, path, status, recording
+        output, verified = rebuild(
+            published, latest.source, self._assets, verify=self.verify, approximate=self.approximate
+        )
+        source = Path(os.path.relpath(latest.path, self.source)).as_posix()
+        return output, {"verified": verified, "source": source, "source_status": latest.status}
 
-    def _source_of(self, published: Published, name: PurePosixPath) -> LoadedSource:
-        """The source, which is loaded once for the outputs of a track that follow each other."""
-        key, latest = (name.parent, published.sources), self._latest
-        if getattr(latest, "key", None) != key or not published.sources:
-            path, record = self._located(published, name)
-            status = self._status(path)
-            recording = load_source(path, self._labels_for(path), record, self.load)
-            latest.source, latest.key = LoadedSource(path, status, recording), key
-        return latest.source
-
-    def _located(self, published: Published, name: PurePosixPath) -> tuple[Path, Record | None]:
+    def _locate(self, published: Published, name: PurePosixPath) -> tuple[Path, SourceInfo | None]:
         """Look first where `augment` would have found it: corpora repeat their files' names."""
-        for source in published.sources[-1:]:
-            likely = self.source / name.parent.parent / Path(source.get("name", "")).name
+        if source := published.history.source:
+            likely = self.source / name.parent.parent / Path(source.name or "").name
             if likely.is_file():
-                try:
+                with suppress(ReplayError):
                     return locate_source(SourceFinder(likely), published, self.verify)
-                except ReplayError:
-                    break
         return locate_source(self._sources, published, self.verify)
 
     @cached_property
@@ -200,64 +181,66 @@ class ReplayJob:
         return jams_pairings(self.annotations, [])
 
 
-def replay_files(paths: Sequence[Path], job: ReplayJob, runner: Runner) -> Replayed:
+def replay_files(paths: Sequence[Path], job: ReplayJob, runner: Runner) -> ReplayCounts:
     """Rebuild every JAMS of these files and folders. One that fails stops no other."""
-    ledger = job.ledger
+    folder = job.folder
     for place in filter(None, [job.source, *job.assets, job.annotations]):
         if not place.exists():
             raise InputError(f"{place}: no such file or folder; check the path")
-    found = list_jams(paths, exclude=[ledger.out])
-    refuse_inputs_inside(ledger.out, [*found.values(), job.source / "*"])
-    rows, named = _manifest_rows(paths), set(paths)
-    tasks = [Task(n, path, rows.get(absolute(path)), path in named) for n, path in found.items()]
-    withdrawn = _withdrawn_files(paths)
-    left_out = [task for task in tasks if absolute(task.path) in withdrawn]
-    tasks = [task for task in tasks if absolute(task.path) not in withdrawn]
+    found = list_jams(paths, exclude=[folder.path])
+    refuse_inputs_inside(folder.path, [*found.values(), job.source / "*"])
+    rows, named, withdrawn = _manifest_rows(paths), set(paths), _withdrawn_files(paths)
+    tasks = [
+        ReplayTask(name, path, rows.get(absolute(path)), path in named)
+        for name, path in found.items()
+        if absolute(path) not in withdrawn
+    ]
+    left_out = found.keys() - {task.name for task in tasks}
     is_small = len(tasks) <= _FEW_OUTPUTS and len({t.path.parent for t in tasks}) == 1
-    replayed = Replayed()
-    with claimed(ledger, {"command": "replay"}):
-        with manifest_on_failure(ledger):
-            done = _finished(job, runner, tasks, is_small)
-            receipts, pending = ledger.receipts(), [t for t in tasks if t.name not in done]
-            for task in pending:
-                if task.name in receipts:
-                    ledger.refuse_loss(receipts[task.name], task.path)
-            older = [
-                t for t in pending if t.name in receipts and receipts[t.name].version != __version__
-            ]
-            if older:
-                log.warning(
-                    "outputs of another version of muda2 are made again: %d, such as %s",
-                    *(len(older), older[0].name),
-                )
-            for task in [*left_out, *older]:  # Those made again come back, unless they fail.
-                if task.name in receipts:
-                    ledger.write(replace(receipts[task.name], is_listed=False))
-            replayed.n_done_before = len(done)
-            replayed.checks.update(receipt.facts["verified"] for receipt in done.values())
+    with claim_folder(folder, {"command": "replay"}):
+        with folder.manifest_on_failure():
+            done = _review_finished(job, runner, tasks, is_small)
+            pending = [task for task in tasks if task.name not in done]
+            _make_way(folder, pending, left_out)
+            counts = ReplayCounts(Counter(r.facts["verified"] for r in done.values()), len(done))
             names = [task.path for task in pending]
             for index, check, error in runner.run(job.write, pending, names, is_small=is_small):
                 if error:
                     log.error("%s", error)
-                    replayed.failures[pending[index].name] = error
+                    counts.failures[pending[index].name] = error
                 elif check == NO_HISTORY:
-                    replayed.n_without_history += 1
+                    counts.n_without_history += 1
                 else:
-                    replayed.checks[check] += 1
-        write_manifest(ledger)
-    if replayed.n_without_history == len(found):
+                    counts.checks[check] += 1
+        folder.write_manifest()
+    if counts.n_without_history == len(found):
         raise ReplayError(f"{paths[0]}: no JAMS there has a history; give what muda2 or muda wrote")
-    return replayed
+    return counts
 
 
-def _finished(
-    job: ReplayJob, runner: Runner, tasks: list[Task], is_small: bool
+def _make_way(folder: OutputFolder, pending: list[ReplayTask], left_out: set[str]) -> None:
+    """Refuse to lose earlier outputs, and take out of the manifest those that no longer hold."""
+    receipts = folder.receipts()
+    earlier = [task for task in pending if task.name in receipts]
+    for task in earlier:
+        folder.refuse_loss(receipts[task.name], task.path)
+    if older := [task.name for task in earlier if receipts[task.name].version != __version__]:
+        log.warning(
+            "outputs of another version of muda2 are made again: %d, such as %s",
+            *(len(older), older[0]),
+        )
+    for name in receipts.keys() & {*left_out, *older}:  # The older come back, unless they fail.
+        folder.write_receipt(replace(receipts[name], is_listed=False))
+
+
+def _review_finished(
+    job: ReplayJob, runner: Runner, tasks: list[ReplayTask], is_small: bool
 ) -> dict[str, Receipt]:
     """Return the receipts of the outputs that still hold, after checking those in doubt."""
-    receipts, options = job.ledger.receipts() if job.verify else {}, job.options
+    receipts, options = job.folder.receipts() if job.verify else {}, job.options
     done, doubted = {}, []
     for task in tasks:
-        if not (receipt := receipts.get(task.name)) or not job.ledger.is_whole(receipt):
+        if not (receipt := receipts.get(task.name)) or not job.folder.has_files_of(receipt):
             continue
         if receipt.version != __version__ or not job.is_source_untouched(receipt):
             doubted.append((task, receipt))
@@ -266,7 +249,7 @@ def _finished(
     names = [task.path for task, _ in doubted]
     for _, renewed, _ in runner.run(job.recheck, doubted, names, is_small=is_small):
         if renewed:
-            job.ledger.write(renewed)
+            job.folder.write_receipt(renewed)
             done[renewed.name] = renewed
     return done
 
@@ -283,7 +266,7 @@ def _withdrawn_files(paths: Sequence[Path]) -> set[Path]:
 
 
 def _manifest_rows(paths: Sequence[Path]) -> dict[Path, Row]:
-    """The rows of the folders' manifests, by the path of their JAMS."""
+    """Read the rows of the folders' manifests, by the path of their JAMS."""
     manifests = [path / MANIFEST if path.is_dir() else path for path in paths]
     return {
         absolute(path.parent / row["jams"]): row

@@ -17,11 +17,11 @@ _FEW_RECORDINGS = 4
 def validate_files(
     paths: Sequence[Path], runner: Runner, *, against_audio: bool = False, audio: Path | None = None
 ) -> dict[Path, Findings]:
-    """The findings of every JAMS of these files and folders, in the order of their names."""
-    files = list(list_jams([runner.located(path) for path in paths]).values())
+    """Validate every JAMS of these files and folders, in the order of their names."""
+    files = list(list_jams([runner.locate(path) for path in paths]).values())
     if audio is not None and len(files) > 1:
         raise ParameterError(f"--audio is for one JAMS, and there are {len(files)}")
-    check = partial(validate, against_audio=against_audio, audio=audio and runner.located(audio))
+    check = partial(validate, against_audio=against_audio, audio=audio and runner.locate(audio))
     is_small = len(files) <= (_FEW_RECORDINGS if against_audio else _FEW_FILES)
     found = {path: Findings() for path in files}
     for index, findings, error in runner.run(check, files, files, is_small=is_small):

@@ -1,4 +1,4 @@
-"""Describe a recipe for an output folder: fit to publish, and different when its results are."""
+"""The files of a recipe: those that it draws on, and the recipe.json in an output folder."""
 
 import json
 from collections.abc import Iterator
@@ -15,10 +15,11 @@ from muda2.core.deformer import Deformer
 from muda2.core.parameters import Files
 from muda2.core.recipe import Recipe
 from muda2.corpus.outputs.folder import HIDDEN, OutputFolder
-from muda2.corpus.outputs.receipts import digest, file_hash, file_status
+from muda2.corpus.outputs.receipts import digest, status_digest
 from muda2.deformers import Mix
-from muda2.errors import InputError, ParameterError
+from muda2.errors import InputError
 from muda2.files.assets import Asset
+from muda2.files.identity import hash_file
 from muda2.files.pairing import Pairing, is_jams_file
 from muda2.recipes.documents import NOISE_PLACEHOLDER, to_document
 
@@ -28,33 +29,33 @@ _HASHES_FILE = Path(HIDDEN, "asset-hashes.json")
 
 @dataclass(frozen=True)
 class AssetStamp:
-    """Recognises the files that a recipe may draw, wherever they lie."""
+    """Digests of the files that a recipe may draw, which hold wherever those lie."""
 
     status: str  # of their sizes and times
     content: str  # of their names and all that they hold
     hashes: dict[str, str]  # by each file's path and status, so that it is read only once
 
     @classmethod
-    def of(cls, recipe: Recipe, ledger: OutputFolder) -> "AssetStamp":
+    def of(cls, recipe: Recipe, folder: OutputFolder) -> "AssetStamp":
         """Stamp a recipe's files, reading only those touched since `store` was called."""
         hashes: dict[str, str] = {}
         known, statuses, contents = {}, [], []
         with suppress(OSError, ValueError, TypeError):
-            known = dict(json.loads((ledger.out / _HASHES_FILE).read_bytes()))
+            known = dict(json.loads((folder.path / _HASHES_FILE).read_bytes()))
         for path in asset_files(recipe):
-            statuses.append(file_status(path))
+            statuses.append(status_digest([path]))
             key = digest([__version__, str(path), statuses[-1]])
             hashes[key] = hashes.get(key) or known.get(key) or _asset_hash(path)
             contents.append((path.name, hashes[key]))
         return cls(digest(statuses), digest(contents), hashes)
 
-    def store(self, ledger: OutputFolder) -> None:
+    def store(self, folder: OutputFolder) -> None:
         if self.hashes:
-            ledger.put(ledger.out / _HASHES_FILE, json.dumps(self.hashes).encode())
+            folder.put(folder.path / _HASHES_FILE, json.dumps(self.hashes).encode())
 
 
 def parts_of(value: Any) -> Iterator[Recipe]:
-    """A recipe and all those within it."""
+    """Yield a recipe and all those within it."""
     if isinstance(value, Recipe):
         yield value
         value = value.init_arguments()
@@ -63,34 +64,26 @@ def parts_of(value: Any) -> Iterator[Recipe]:
             yield from parts_of(item)
 
 
-def refuse_shared_generators(recipe: Recipe) -> None:
-    for part in parts_of(recipe):
-        if isinstance(getattr(part, "rng", None), np.random.RandomState | np.random.Generator):
-            raise ParameterError(
-                f"{type(part).__name__}: a generator as rng would make the outputs depend on the "
-                "order of the tracks; give a number, or leave it out"
-            )
-
-
 def published_recipe(recipe: Recipe, noise: Path | None) -> bytes:
-    """The recipe as a file, with ``$noise`` for that folder and a bare name for any other path."""
+    """Encode a recipe, with ``$noise`` for that folder and a bare name for any other path."""
 
     def path_text(path: Path) -> str:
         return NOISE_PLACEHOLDER if noise and path == noise.absolute() else path.name
 
-    def named(value: Any) -> Any:  # A custom deformer does not say which of its texts are paths.
+    # A custom deformer does not say which of its texts are paths.
+    def without_folders(value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: named(item) for key, item in value.items()}
+            return {key: without_folders(item) for key, item in value.items()}
         if isinstance(value, list):
-            return list(map(named, value))
+            return list(map(without_folders, value))
         return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
 
-    text = json.dumps(named(to_document(recipe, path_text)), indent=2, ensure_ascii=False)
+    text = json.dumps(without_folders(to_document(recipe, path_text)), indent=2, ensure_ascii=False)
     return f"{text}\n".encode(errors="replace")
 
 
 def pool_folders(recipe: Recipe) -> list[Path]:
-    """The folders that the recipe draws files from."""
+    """List the folders that the recipe draws files from."""
     given = [getattr(part, name) for part, name in _file_parameters(recipe)]
     return [Path(path) for paths in given for path in np.atleast_1d(paths) if Path(path).is_dir()]
 
@@ -98,7 +91,7 @@ def pool_folders(recipe: Recipe) -> list[Path]:
 def asset_files(recipe: Recipe) -> Iterator[Path]:
     """Yield the audio that the recipe may draw, then the JAMS of what it may mix in."""
     yield from drawn_files(recipe)
-    pairing_in = cache(lambda folder: Pairing.beside(folder / "any"))
+    pairing_in = cache(Pairing.in_folder)
     for part in parts_of(recipe):
         for path in drawn_files(part) if isinstance(part, Mix) else ():
             with suppress(InputError):  # Its JAMS is ambiguous, which Mix reports.
@@ -109,10 +102,11 @@ def _asset_hash(path: Path) -> str:
     if is_jams_file(path):
         with suppress(InputError):
             return str(Asset.of(path)["hash"])
-    return file_hash(path)
+    return hash_file(path)
 
 
 def drawn_files(recipe: Recipe) -> Iterator[Path]:
+    """Yield the audio files that the recipe may draw."""
     for part, name in _file_parameters(recipe):
         for pool in part.checked_options[name]:
             yield from pool

@@ -1,4 +1,4 @@
-"""Claim an output folder for a run: one run at a time, and never under other settings.
+"""Keep an output folder to one run at a time, and to the settings that it was begun with.
 
 A lock only keeps the same work from being done twice. On some clusters locks do not reach from one
 node to another, so shards share the seed and the manifest without them.
@@ -8,7 +8,6 @@ import json
 import os
 import secrets
 import shutil
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -17,8 +16,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from muda2 import __version__
-from muda2.corpus.manifest import MANIFEST, RUN_FILE, Row, manifest_bytes
-from muda2.corpus.outputs.folder import HIDDEN, OutputFolder, manifest_rows
+from muda2.corpus.manifest import MANIFEST, RUN_FILE
+from muda2.corpus.outputs.folder import HIDDEN, OutputFolder
 from muda2.corpus.outputs.recipe_files import ASSETS_SETTING
 from muda2.errors import InputError, ParameterError
 
@@ -32,20 +31,20 @@ Settings = dict[str, Any]
 
 
 def refuse_inputs_inside(out: Path, inputs: Iterable[Path]) -> None:
-    """An output folder is passed over as ours from then on, so it may hold no input."""
+    """Refuse an output folder that holds an input, as later searches would pass over it."""
     if out.exists() and not out.is_dir():
         raise ParameterError(f"{out}: this is a file; give a folder for the outputs")
     whole = out.resolve()
-    for folder, path in {path.parent: path for path in inputs}.items():
-        if folder.resolve().is_relative_to(whole):
+    for parent, path in {path.parent: path for path in inputs}.items():
+        if parent.resolve().is_relative_to(whole):
             raise ParameterError(f"{out}: it holds the input {path}; give the outputs a new folder")
 
 
-def agreed_settings(out: Path, wanted: Settings) -> Settings:
-    """`wanted`, with a seed of None filled in; refused if the folder's outputs have others."""
+def check_settings(out: Path, wanted: Settings) -> Settings:
+    """Fill in a seed of None, and refuse settings that differ from those of earlier outputs."""
     # Looked for first, as another shard may be starting, and writes the settings before the rest.
     present = [name for name in OUR_FILES if os.path.lexists(out / name)]
-    stored = _stored(out)
+    stored = _read_settings(out)
     if "seed" in wanted and wanted["seed"] is None:
         wanted = wanted | {"seed": (stored or {}).get("seed", secrets.randbelow(10**9))}
     if stored is None and present:
@@ -62,29 +61,29 @@ def agreed_settings(out: Path, wanted: Settings) -> Settings:
         ):
             is_plain = key in ("command", "seed", "format", "sr", "mono", "audio")
             values = f"{key} {stored.get(key)}, not {wanted.get(key)}"
-            raise other_settings(out, values if is_plain else f"different {key}")
+            raise settings_error(out, values if is_plain else f"different {key}")
     return wanted
 
 
-def other_settings(out: Path, difference: str) -> ParameterError:
+def settings_error(out: Path, difference: str) -> ParameterError:
     return ParameterError(
         f"{out}: its outputs were made with {difference}; give another --out, or remove this one"
     )
 
 
 @contextmanager
-def claimed(
-    ledger: OutputFolder, wanted: Settings, recipe: bytes | None = None
+def claim_folder(
+    folder: OutputFolder, wanted: Settings, recipe: bytes | None = None
 ) -> Iterator[Settings]:
-    """Hold the folder, or one shard of it, and yield the settings that all its outputs share."""
-    out, staging = ledger.out, ledger.staging
+    """Lock the folder, or one shard of it, and yield the settings that all its outputs share."""
+    out, staging = folder.path, folder.staging
     if not (out / HIDDEN).is_dir():
-        agreed_settings(out, wanted)  # A refusal leaves the folder as it was.
+        check_settings(out, wanted)  # A refusal leaves the folder as it was.
     try:
         (out / HIDDEN).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{out}: cannot be written: {error.strerror}") from None
-    with _locked(staging):
+    with _lock(staging):
         try:
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir(exist_ok=True)
@@ -93,41 +92,15 @@ def claimed(
                 if _UNSHARDED not in (staging.name, other.name):
                     shards.append(other)
                     continue
-                with _locked(other):
+                with _lock(other):
                     if staging.name == _UNSHARDED:
                         shutil.rmtree(other, ignore_errors=True)
-            yield _settle(ledger, wanted, recipe, shards)
+            yield _store_settings(folder, wanted, recipe, shards)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
 
 
-def write_manifest(ledger: OutputFolder) -> list[Row]:
-    """Write the manifest of every finished output in the folder, whichever shard made it.
-
-    Each writer leaves a new token, and starts over if another's came while it worked. So the last
-    manifest to be written lacks nothing.
-    """
-    path = ledger.out / HIDDEN / "manifest-token"
-    ledger.put(path, token := uuid.uuid4().bytes)
-    while True:
-        rows = manifest_rows(filter(ledger.is_whole, ledger.receipts().values()))
-        ledger.put(ledger.out / MANIFEST, manifest_bytes(rows))
-        if token == (token := path.read_bytes()):
-            return rows
-
-
-@contextmanager
-def manifest_on_failure(ledger: OutputFolder) -> Iterator[None]:
-    """An interrupted run still lists what it finished, if the disk allows."""
-    try:
-        yield
-    except BaseException:
-        with suppress(OSError, InputError):
-            write_manifest(ledger)
-        raise
-
-
-def _stored(out: Path) -> Settings | None:
+def _read_settings(out: Path) -> Settings | None:
     if not (out / RUN_FILE).is_file():
         return None
     with suppress(ValueError):
@@ -136,29 +109,29 @@ def _stored(out: Path) -> Settings | None:
     raise InputError(f"{out / RUN_FILE}: it is damaged; give another --out, or remove this one")
 
 
-def _settle(
-    ledger: OutputFolder, wanted: Settings, recipe: bytes | None, shards: list[Path]
+def _store_settings(
+    folder: OutputFolder, wanted: Settings, recipe: bytes | None, shards: list[Path]
 ) -> Settings:
     """Agree the settings with the folder and with the other shards, and store them."""
-    out, stored = ledger.out, _stored(ledger.out)
+    out, stored = folder.path, _read_settings(folder.path)
     if stored is None and wanted.get("seed", 0) is None:
-        wanted = wanted | {"seed": _first_seed(ledger)}
-    settings = agreed_settings(out, wanted)
+        wanted = wanted | {"seed": _first_seed(folder)}
+    settings = check_settings(out, wanted)
     # Assets may differ by version alone; each receipt says which its track was made with.
     if shards and stored and stored | {ASSETS_SETTING: ""} != settings | {ASSETS_SETTING: ""}:
         raise ParameterError(
             f"{out}: another shard is running with other settings; if it was killed, delete "
             f"{shards[0]}"
         )
-    ledger.put(out / RUN_FILE, json.dumps(settings, indent=2).encode() + b"\n")
+    folder.put(out / RUN_FILE, json.dumps(settings, indent=2).encode() + b"\n")
     if recipe is not None:
-        ledger.put(out / RECIPE_FILE, recipe)
+        folder.put(out / RECIPE_FILE, recipe)
     return settings
 
 
-def _first_seed(ledger: OutputFolder) -> int:
+def _first_seed(folder: OutputFolder) -> int:
     """Propose a seed, and return the first that any shard proposed."""
-    proposal, first = ledger.staging / "seed", ledger.out / HIDDEN / "seed"
+    proposal, first = folder.staging / "seed", folder.path / HIDDEN / "seed"
     proposal.mkdir()
     (proposal / "value").write_bytes(b"%d" % secrets.randbelow(10**9))
     with suppress(OSError):  # No system renames a folder over one that holds a file.
@@ -166,7 +139,7 @@ def _first_seed(ledger: OutputFolder) -> int:
     return int((first / "value").read_bytes())
 
 
-def _locked(staging: Path) -> AbstractContextManager:
+def _lock(staging: Path) -> AbstractContextManager:
     """Lock a staging folder. Where the disk has no locks, the lock is a file that a kill leaves."""
     out, path = staging.parent.parent, staging.with_name(f"lock-{staging.name}")
     try:

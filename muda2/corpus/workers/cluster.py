@@ -1,6 +1,7 @@
 """Tasks on a Dask cluster, whose workers see the same files under the same paths.
 
-Dask may run a task twice, and cannot stop one that has begun; `OutputFolder.commit` allows for both.
+Dask may run a task twice, and cannot stop one that has begun. `OutputFolder.commit` allows
+for both.
 """
 
 import logging
@@ -34,19 +35,21 @@ _FEWEST_IN_FLIGHT = 256
 def run_on_cluster(
     call: Callable[[Any], Outcome], items: Sequence[Any], address: str
 ) -> Generator[tuple[int, Outcome]]:
-    """Each item's index and outcome, as they finish. Dask moves the tasks of a lost worker."""
+    """Yield each item's index and outcome as it finishes. Dask moves a lost worker's tasks."""
     try:
         client = Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"{address}: no Dask scheduler answers ({error}); check it") from None
 
-    def finished(indices: Sequence[int], at_once: int) -> Generator[tuple[int, Outcome]]:
+    def run_tasks(indices: Sequence[int], at_once: int) -> Generator[tuple[int, Outcome]]:
         waiting = iter(indices)
         running: dict[Any, int] = {}
         completed = as_completed(loop=client.loop)
         while True:
             for index in islice(waiting, at_once - len(running)):
-                future = client.submit(_opaque(call, items[index]), key=f"muda2-{uuid.uuid4().hex}")
+                future = client.submit(
+                    _lazy_call(call, items[index]), key=f"muda2-{uuid.uuid4().hex}"
+                )
                 running[future] = index
                 completed.add(future)
             if not running:
@@ -61,17 +64,17 @@ def run_on_cluster(
 
     try:
         # Dask logs a traceback for a lost scheduler, besides raising.
-        with silence_logging_cmgr(logging.CRITICAL), client, _watching_workers(client, address):
+        with silence_logging_cmgr(logging.CRITICAL), client, _watch_workers(client, address):
             suspects = []
             n_threads = sum(client.nthreads().values())
             in_flight = max(_FEWEST_IN_FLIGHT, _TASKS_PER_THREAD * n_threads)
-            for index, outcome in finished(range(len(items)), in_flight):
+            for index, outcome in run_tasks(range(len(items)), in_flight):
                 if outcome is WORKER_DIED:
                     suspects.append(index)
                 else:
                     yield index, outcome
             # Dask blames every task that a dying worker held; alone, only the culprit dies again.
-            yield from finished(suspects, 1)
+            yield from run_tasks(suspects, 1)
     except Exception as error:
         cause = " ".join(f"{type(error).__name__}: {error}".split())
         raise InputError(
@@ -81,7 +84,7 @@ def run_on_cluster(
 
 
 @contextmanager
-def _watching_workers(client: Client, address: str) -> Iterator[None]:
+def _watch_workers(client: Client, address: str) -> Iterator[None]:
     """Say when there is no worker: Dask waits for one in silence, and for ever."""
     ended = threading.Event()
 
@@ -101,8 +104,8 @@ def _watching_workers(client: Client, address: str) -> Iterator[None]:
         ended.set()
 
 
-def _opaque(call: Callable[[Any], Outcome], item: Any) -> Callable[[], Outcome]:
-    """A call that imports muda2 only when it runs.
+def _lazy_call(call: Callable[[Any], Outcome], item: Any) -> Callable[[], Outcome]:
+    """Wrap a call so that it imports muda2 only when it runs.
 
     Dask unpickles a task in the event loops of the scheduler and the worker. A slow import there
     blocks them, and one that fails ends the worker.

@@ -35,7 +35,7 @@ _NOTICE = "notice"
 def run_locally(
     call: Callable[[Any], Outcome], items: Sequence[Any], n_workers: int
 ) -> Generator[tuple[int, Outcome]]:
-    """Each item's index and outcome, as they finish. A task whose worker dies is tried again."""
+    """Yield each item's index and outcome as it finishes. A crashed task is tried once more."""
     waiting, retried = deque(range(len(items))), set()
     running: dict[Future, tuple[int, ProcessPoolExecutor]] = {}
     last_submitted: dict[ProcessPoolExecutor, Future] = {}

@@ -31,6 +31,7 @@ WORKER_DIED = Outcome(
 
 
 def attempt(function: Callable[[Any], Any], item: Any) -> Outcome:
+    """Call a function, and turn any failure into one line."""
     try:
         return Outcome(function(item))
     except MemoryError:
@@ -41,14 +42,14 @@ def attempt(function: Callable[[Any], Any], item: Any) -> Outcome:
 
 
 def attempt_in_worker(token: str, payload: Any, item: Any) -> Outcome:
-    """`attempt`, on a function that is unpacked once for each run's `token`."""
+    """Attempt the function of a `WorkerPayload`, which is unpacked once for each run's `token`."""
 
     def call(item: Any) -> Any:
         with _unpacking:
             _collect_notes()
             if token not in _functions:
                 _functions.clear()
-                _functions[token] = payload.unpacked()
+                _functions[token] = payload.unpack()
             function = _functions[token]
         return function(item)
 
@@ -68,7 +69,7 @@ class _Collector(logging.Handler):
 
 @cache
 def _collect_notes() -> None:
-    """From now on, a task's warnings go to its outcome. Others of the process are as they were."""
+    """Send each task's warnings to its outcome from now on, and leave all others alone."""
     show = warnings.showwarning
 
     def collect(message: Any, *args: Any, **kwargs: Any) -> None:

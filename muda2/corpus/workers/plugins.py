@@ -8,7 +8,7 @@ import pickle
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,6 @@ import jams
 import xxhash
 
 from muda2.errors import ParameterError
-from muda2.labels.kinds import KINDS
 from muda2.labels.rules import RULES, UNKNOWN
 
 _digests: dict[str, str] = {}  # of each plugin's file when this process imported it
@@ -67,12 +66,12 @@ class WorkerPayload:
 
     @classmethod
     def of(cls, function: Any, plugins: list[Plugin]) -> "WorkerPayload":
-        rules, kinds = {}, {id(kind): name for name, kind in KINDS.items()}
+        rules = {}
         for namespace, rule in RULES.items():
-            if rule.pitch and not getattr(rule.pitch, "__module__", "").startswith("muda2."):
+            if rule.is_custom:
                 rules[namespace] = b""
                 with suppress(Exception):
-                    rules[namespace] = cloudpickle.dumps((kinds[id(rule.kind)], rule))
+                    rules[namespace] = cloudpickle.dumps(rule)
         try:
             pickled = cloudpickle.dumps(function)
         except Exception as error:
@@ -81,8 +80,8 @@ class WorkerPayload:
             ) from error
         return cls(plugins, pickle.dumps(jams.schema.__NAMESPACE__), rules, pickled)
 
-    def unpacked(self) -> Any:
-        """The function. A rule that did not arrive is refused where it is needed."""
+    def unpack(self) -> Any:
+        """Register it all here, and return the function. A rule that is lost refuses its labels."""
         for plugin in self.plugins:
             if Plugin.load(plugin.module, plugin.folder).digest != plugin.digest:
                 raise ParameterError(
@@ -91,8 +90,7 @@ class WorkerPayload:
         jams.schema.__NAMESPACE__.update(pickle.loads(self.namespaces))
         for namespace, pickled in self.rules.items():
             try:
-                kind, rule = pickle.loads(pickled)
-                RULES[namespace] = replace(rule, kind=KINDS[kind])  # Kinds compare by identity.
+                RULES[namespace] = pickle.loads(pickled)
             except Exception:
                 RULES[namespace] = UNKNOWN
         return pickle.loads(self.function)

@@ -26,7 +26,7 @@ _NOTES_SHOWN = 50
 
 @dataclass
 class Runner:
-    """`workers` is a number of processes, 0 for none, or None for one a core."""
+    """Where tasks run. `workers` counts processes: 0 for none, or None for one a core."""
 
     workers: int | None = None
     scheduler: str | None = None
@@ -39,8 +39,8 @@ class Runner:
         ):
             raise ParameterError(f"workers must be 0 or more, not {self.workers!r}")
 
-    def located(self, path: AnyPath) -> Path:
-        """A path that holds in the workers too; those of a cluster start in another folder."""
+    def locate(self, path: AnyPath) -> Path:
+        """Make a path hold in the workers too; those of a cluster start in another folder."""
         return Path(path).absolute() if self.scheduler else Path(path)
 
     def run(
@@ -51,7 +51,7 @@ class Runner:
         *,
         is_small: bool = False,
     ) -> Iterator[tuple[int, Any, str | None]]:
-        """Each item's index with its result or else its error, in the order that they finish.
+        """Yield each item's index with its result or its error, in the order that they finish.
 
         A job that `is_small` is not worth starting a process for. A full disk ends the run.
         """

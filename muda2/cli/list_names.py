@@ -9,11 +9,13 @@ from typing import Annotated, Any, NamedTuple
 from typer import Argument
 
 from muda2.cli import options
-from muda2.cli.output import counted, say
+from muda2.cli.output import format_count, say
 from muda2.errors import ParameterError
 
 
-class Entry(NamedTuple):
+class ListedItem(NamedTuple):
+    """How to describe a name: in one line of the list, and on a page of its own."""
+
     line: Callable[[], str]
     page: Callable[[], str]
 
@@ -50,35 +52,36 @@ def list_names(
     say("\n\n".join(entry.page().rstrip() for entry in found))
 
 
-def _sections() -> dict[str, dict[str, Entry]]:
+def _sections() -> dict[str, dict[str, ListedItem]]:
     from muda2.core.recipe import BUILT_IN, CUSTOM
     from muda2.files.assets import bundled_responses
     from muda2.files.label_files import NAMED_LAYOUTS
     from muda2.recipes import built_in_recipes
 
+    custom = {name: cls for name, by_module in CUSTOM.items() for cls in by_module.values()}
     return {
         "recipes": {name: _recipe(path) for name, path in built_in_recipes().items()},
-        "deformers": {name: _deformer(cls) for name, cls in sorted((CUSTOM | BUILT_IN).items())},
+        "deformers": {name: _deformer(cls) for name, cls in sorted((custom | BUILT_IN).items())},
         "layouts": {
-            name: Entry(text.__str__, text.__str__) for name, text in NAMED_LAYOUTS.items()
+            name: ListedItem(text.__str__, text.__str__) for name, text in NAMED_LAYOUTS.items()
         },
         "responses": {name: _response(path) for name, path in bundled_responses().items()},
     }
 
 
-def _recipe(path: Path) -> Entry:
+def _recipe(path: Path) -> ListedItem:
     def line() -> str:
-        from muda2.jams_io.loading import read_labels
+        from muda2.jams_io.loading import load_labels
         from muda2.recipes import load_recipe
         from muda2.recipes.yaml_reader import parse_yaml
 
-        count = counted(load_recipe(path).n_outputs(read_labels(None)), "output")
+        count = format_count(load_recipe(path).n_outputs(load_labels(None)), "output")
         return f"{count:>11}  {parse_yaml(path.read_bytes())['description']}"
 
-    return Entry(line, lambda: path.read_text(encoding="utf-8"))
+    return ListedItem(line, lambda: path.read_text(encoding="utf-8"))
 
 
-def _deformer(cls: Any) -> Entry:
+def _deformer(cls: Any) -> ListedItem:
     text = inspect.cleandoc(cls.__doc__ or "")
 
     def page() -> str:
@@ -86,15 +89,15 @@ def _deformer(cls: Any) -> Entry:
         bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
         return f"{cls.__name__}{bare}\n\n{text}"
 
-    return Entry(lambda: " ".join(text.partition("\n\n")[0].split()), page)
+    return ListedItem(lambda: " ".join(text.partition("\n\n")[0].split()), page)
 
 
-def _response(path: Path) -> Entry:
+def _response(path: Path) -> ListedItem:
     def line() -> str:
         from muda2.files.audio.reader import audio_info
 
         info = audio_info(path)
         seconds = info.n_samples / info.sr
-        return f"{seconds:.2f} s, {info.sr} Hz, {counted(info.channels, 'channel')}"
+        return f"{seconds:.2f} s, {info.sr} Hz, {format_count(info.channels, 'channel')}"
 
-    return Entry(line, lambda: f"An impulse response for IRConvolution's ir_files: {line()}")
+    return ListedItem(line, lambda: f"An impulse response for IRConvolution's ir_files: {line()}")
