@@ -85,7 +85,8 @@ def replay(
     recording, verified = rebuild(
         published, given, finder, verify=verify, approximate=approximate, prefers_given=is_loaded
     )
-    jam = to_jams(recording)
+    with naming(published.name):
+        jam = to_jams(recording)
     jam.sandbox.muda.verified = verified
     return jam
 

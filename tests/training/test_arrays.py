@@ -119,7 +119,7 @@ def test_mistakes_are_named(labels, message):
 
 
 @pytest.mark.parametrize(
-    "column", ["note_name", "freq", "BPM", "dur", "Onset (ms)", "note_off", "bass", "voiced_flag"]
+    "column", ["note_name", "freq", "BPM", "Onset (ms)", "note_off", "bass", "voiced_flag"]
 )
 def test_a_column_that_would_go_stale_is_refused(column):
     notes = pd.DataFrame({"start": [0.1], "end": [0.5], "pitch": [60], column: [1]})

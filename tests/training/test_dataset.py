@@ -24,7 +24,7 @@ import muda2
 from muda2 import deformers as d
 from muda2.corpus.discovery import find_sources
 from muda2.model import audio_loading as loading
-from muda2.training import AugmentedDataset, collate, members
+from muda2.training import AugmentedDataset, collate, recordings
 
 ANY_RATE = d.TimeStretch(muda2.LogUniform(0.5, 2))
 ANY_PITCH = d.PitchShift(muda2.Uniform(-2, 2))
@@ -231,16 +231,16 @@ def test_labels_are_read_once_within_a_bound_and_again_when_they_change(tmp_path
     jams_path, audio = write(tmp_path, "song", tones())
     dataset = AugmentedDataset(audio, None)
     source = dataset.recordings[0]
-    assert members.outline(source) is members.outline(source)
+    assert recordings.labels_and_shape(source) is recordings.labels_and_shape(source)
     dataset[0].annotations[0].data.clear()
     assert len(rows(dataset[0])) == 3
     jams_path.write_text(jams_path.read_text().replace("E:7", "E:min7"))
     assert rows(dataset[0], "chord")[1][2] == "E:min7"
-    cache, weight = members._read.cache, members._n_rows(members.outline(source))
+    cache, weight = recordings._read.cache, recordings._n_rows(recordings.labels_and_shape(source))
     assert weight > 300
-    for number in range(members.CACHE_ROWS // weight + 1):
-        cache[number] = members.outline(source)
-    assert 0 not in cache and len(cache) <= members.CACHE_ROWS // 300
+    for number in range(recordings.CACHE_ROWS // weight + 1):
+        cache[number] = recordings.labels_and_shape(source)
+    assert 0 not in cache and len(cache) <= recordings.CACHE_ROWS // 300
     cache.clear()
 
 

@@ -216,5 +216,5 @@ def test_downbeats_are_unknown_where_beats_are_not_numbered(values, downbeats):
 @pytest.mark.parametrize("values", [[2.0, 2.25], [384, 48]])
 def test_beat_values_that_are_no_places_in_a_bar_are_named(values):
     jam = labelled("beat", [(0, 0, values[0]), (0.5, 0, values[1])])
-    with pytest.raises(muda2.InputError, match="no place in a bar"):
+    with pytest.raises(muda2.LabelError, match="no place in a bar"):
         to_frames(jam, "beat", frame_rate=4)
