@@ -1,27 +1,25 @@
-"""A window of a recording, with its labels in the few shapes that we draw and sound.
+"""A window of a recording, with its labels in the few forms that we draw and sonify.
 
 Times are seconds from the recording's start, and pitches are MIDI numbers. Notes, f0 and onsets
 come from every annotation; chords, keys, segments and beats from the first of their kind, since
-two opinions cannot share one lane. A value of the wrong type is left out.
+two opinions cannot share one lane. Malformed values are left out.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
-from numbers import Real
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import jams
 import numpy as np
 
-from muda2.core.distributions import is_number
-from muda2.core.record import stored_record
-from muda2.core.recording import Recording
-from muda2.core.signal import checked_audio
+from muda2.arguments import is_number
 from muda2.dsp import Samples
-from muda2.errors import InputError, ParameterError
+from muda2.errors import ParameterError
+from muda2.labels import LabelTable
 from muda2.labels.namespaces import SEGMENTS, TAGS
+from muda2.labels.values import beat_positions, field_of, meant_ends, read_text
+from muda2.model import Recording, Signal
+from muda2.validation.notes import as_floats, midi_pitches
 
 LANES = {
     "tags": TAGS,
@@ -31,9 +29,10 @@ LANES = {
 }
 # An f0 line is broken where two points lie further apart than this.
 _F0_GAP_S = 0.06
+_HIGHEST_PITCH = 140
 
 
-class Span(NamedTuple):
+class TimedLabel(NamedTuple):
     start: float
     end: float
     value: Any
@@ -41,138 +40,106 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Excerpt:
-    jam: jams.JAMS
+    labels: list[LabelTable]  # of the whole recording, without empty tables
     start: float
     end: float
     whole_s: float
     audio: tuple[Samples, int] | None  # of the window alone
 
     @classmethod
-    def of(cls, jam: jams.JAMS, start: float = 0.0, duration: float | None = None) -> "Excerpt":
-        """A window of a JAMS and of the audio packed in it, if there is any."""
-        if not isinstance(jam, jams.JAMS):
-            raise InputError(f"expected a jams.JAMS, not {type(jam).__name__}; use load_jam_audio")
-        packed = stored_record(jam).get("_audio")
-        audio = None if packed is None else checked_audio(packed, "the packed audio")
-        whole_s = audio[0].shape[-1] / audio[1] if audio else labelled_s(jam)
+    def cut(
+        cls, recording: Recording, start: float = 0.0, duration: float | None = None
+    ) -> "Excerpt":
+        """Cut a window out of a recording, which need not have audio."""
+        whole_s, sr, audio = max(recording.shape.duration, 1e-3), recording.shape.sr, None
         if not (is_number(start) and 0 <= start < whole_s):
             raise ParameterError(f"start must be from 0 to below {whole_s:.3f} s, not {start!r}")
         if duration is not None and not (is_number(duration) and duration > 0):
             raise ParameterError(f"duration must be more than 0 seconds, not {duration!r}")
         end = min(start + (duration or math.inf), whole_s)
-        if audio:
-            y, sr = audio
-            audio = y[..., math.floor(start * sr) : math.ceil(end * sr)].copy(), sr
-        return cls(jam, start, end, whole_s, audio)
+        if recording.mixture.has_samples:
+            first = min(math.floor(start * sr), recording.shape.n_samples - 1)
+            audio = recording.mixture.y[..., first : math.ceil(end * sr)].copy(), sr
+        return cls(list(filter(len, recording.labels)), start, end, whole_s, audio)
 
     @property
     def duration(self) -> float:
         return self.end - self.start
 
-    def lane(self, name: str) -> list[Span]:
-        """The named spans of one of `LANES`. Tags of the same span are joined."""
-        found = self._annotations(*LANES[name])
-        spans = [
-            s for a in found[: None if name == "tags" else 1] for s in named_spans(a, self.whole_s)
-        ]
+    def lane(self, name: str) -> list[TimedLabel]:
+        """List the labels of one of the `LANES`. Tags of the same interval are joined."""
+        tables = [table for table in self.labels if table.namespace in LANES[name]]
         joined = defaultdict(list)
-        for start, end, value in filter(self._is_inside, spans):
-            joined[start, end].append(value)
-        return [Span(*span, ", ".join(values)) for span, values in joined.items()]
+        for table in tables if name == "tags" else tables[:1]:
+            for start, end, text in filter(self._is_inside, text_labels(table, self.whole_s)):
+                joined[start, end].append(text)
+        return [TimedLabel(*interval, ", ".join(texts)) for interval, texts in joined.items()]
 
     @property
-    def notes(self) -> list[Span]:
-        return sorted(s for a in self.jam.annotations for s in notes_of(a) if self._is_inside(s))
+    def notes(self) -> list[TimedLabel]:
+        return sorted(n for table in self.labels for n in note_labels(table) if self._is_inside(n))
 
     @property
     def f0_lines(self) -> list[np.ndarray]:
         """Each voiced stretch, as rows of time and pitch."""
         lines = []
-        for annotation in self._annotations("pitch_contour", "pitch_hz", "pitch_midi"):
-            contours = defaultdict(list)
-            for row in self._rows(annotation):
-                index, pitch = _f0_point(annotation.namespace, row.value)
-                contours[index].append((row.time, pitch))
-                if row.duration > _F0_GAP_S:  # a held pitch
-                    held = np.arange(
-                        max(row.time, self.start),
-                        min(row.time + row.duration, self.end),
-                        _F0_GAP_S / 2,
-                    )
-                    contours[index] += [(time, pitch) for time in held if time > row.time]
-            for points in map(np.array, contours.values()):
-                is_break = (np.diff(points[:, 0]) > _F0_GAP_S) | np.isnan(np.diff(points[:, 1]))
-                lines += np.split(points, np.flatnonzero(is_break) + 1)
-        return [line for line in lines if len(line) > 1]
+        for table in self._rows_inside("pitch_contour", "pitch_hz", "pitch_midi"):
+            voices = np.nan_to_num(as_floats(field_of(table, "index", 0)))
+            rows = voices.argsort(kind="stable")
+            rows = rows.repeat(1 + (table.durations[rows] > _F0_GAP_S))  # A held pitch has an end.
+            is_end = np.diff(rows, prepend=-1) == 0
+            times = np.where(is_end, table.ends[rows].clip(max=self.end), table.times[rows])
+            pitches = _drawable_pitches(table)[rows]
+            is_break = (np.diff(times) > _F0_GAP_S) & ~is_end[1:]
+            is_break |= np.isnan(np.diff(pitches)) | (np.diff(voices[rows]) != 0)
+            lines += np.split(np.c_[times, pitches], np.flatnonzero(is_break) + 1)
+        return [line for line in lines if len(line) > 1 and not np.isnan(line[0, 1])]
 
     @property
     def beats(self) -> list[tuple[float, bool]]:
         """Each beat's time, and whether it starts a bar."""
         return [
-            (row.time, _field(row.value, "position", row.value) == 1)
-            for annotation in self._annotations("beat", "beat_position")[:1]
-            for row in self._rows(annotation)
-            if row.time >= self.start
+            (time, position == 1)
+            for table in self._rows_inside("beat", "beat_position")[:1]
+            for time, position in zip(table.times, beat_positions(table, strict=False), strict=True)
+            if time >= self.start
         ]
 
     @property
     def onsets(self) -> list[float]:
-        rows = (row for annotation in self._annotations("onset") for row in self._rows(annotation))
-        return [row.time for row in rows if row.time >= self.start]
+        return [t for table in self._rows_inside("onset") for t in table.times if t >= self.start]
 
-    def _annotations(self, *namespaces: str) -> list[jams.Annotation]:
-        return [a for a in self.jam.annotations if a.namespace in namespaces and len(a.data)]
+    def _rows_inside(self, *namespaces: str) -> list[LabelTable]:
+        tables = (table for table in self.labels if table.namespace in namespaces)
+        return [
+            table.take((table.times < self.end) & (table.ends >= self.start)) for table in tables
+        ]
 
-    def _rows(self, annotation: jams.Annotation) -> Iterator[jams.Observation]:
-        return (
-            r for r in annotation.data if r.time < self.end and r.time + r.duration >= self.start
-        )
-
-    def _is_inside(self, span: Span) -> bool:
-        return span.start < self.end and span.end > self.start
+    def _is_inside(self, label: TimedLabel) -> bool:
+        return label.start < self.end and label.end > self.start
 
 
-def named_spans(annotation: jams.Annotation, whole_s: float) -> list[Span]:
-    """Rows as spans with a name. Where none has a duration, each holds until the next."""
-    rows = [row for row in annotation.data if _field(row.value, "level", 0) == 0]
-    starts = np.array([row.time for row in rows])
-    ends = starts + [row.duration for row in rows]
-    if annotation.namespace in TAGS:
-        ends[ends == 0] = whole_s
-    elif (starts == ends).all():
-        ends = np.append(starts, whole_s)[np.searchsorted(starts, starts, "right")]
-    key = "chord" if annotation.namespace == "chord_roman" else "label"
-    names = [str(_field(row.value, key, row.value)) for row in rows]
-    return list(map(Span, starts.tolist(), ends.tolist(), names))
+def with_samples(labels: Recording, y: Samples, sr: int) -> Recording:
+    """Give labels audio to be shown with, whether or not it is the audio that they describe."""
+    return replace(labels, mixture=Signal.from_samples(y, sr))
 
 
-def notes_of(annotation: jams.Annotation) -> list[Span]:
-    """The notes of an annotation; none unless it is of notes."""
-    if annotation.namespace not in ("note_midi", "note_hz"):
+def text_labels(table: LabelTable, whole_s: float) -> list[TimedLabel]:
+    """List the rows of a table with their values as text; of a hierarchy, only the top level."""
+    table = table.take(field_of(table, "level", 0) == 0)
+    values = field_of(table, "chord") if table.namespace == "chord_roman" else table.values
+    ends = meant_ends(table, whole_s).tolist()
+    return list(map(TimedLabel, table.times.tolist(), ends, map(read_text, values)))
+
+
+def note_labels(table: LabelTable) -> list[TimedLabel]:
+    """List the notes of a table; there are none unless it is of notes."""
+    if table.namespace not in ("note_midi", "note_hz"):
         return []
-    is_hz = annotation.namespace == "note_hz"
-    notes = (Span(r.time, r.time + r.duration, _pitch(r.value, is_hz)) for r in annotation.data)
-    return [note for note in notes if not math.isnan(note.value)]
+    rows = np.c_[table.times, table.ends, _drawable_pitches(table)].tolist()
+    return [TimedLabel(*row) for row in rows if not math.isnan(row[2])]
 
 
-def labelled_s(jam: jams.JAMS) -> float:
-    return max(Recording.of_labels(jam).extent.duration, 1e-3)
-
-
-def _field(value: Any, name: str, otherwise: Any) -> Any:
-    return value.get(name, otherwise) if isinstance(value, dict) else otherwise
-
-
-def _f0_point(namespace: str, value: Any) -> tuple[str, float]:
-    """The contour that a point belongs to, and its pitch."""
-    is_voiced = _field(value, "voiced", True)
-    pitch = _pitch(_field(value, "frequency", value), is_hz=namespace != "pitch_midi")
-    return str(_field(value, "index", 0)), pitch if is_voiced else math.nan
-
-
-def _pitch(value: Any, is_hz: bool) -> float:
-    """A MIDI number; NaN for what is unvoiced, or no pitch at all."""
-    if not isinstance(value, Real) or not float(value) > 0:
-        return math.nan
-    pitch = 69 + 12 * math.log2(float(value) / 440) if is_hz else float(value)
-    return pitch if 0 < pitch < 140 else math.nan
+def _drawable_pitches(table: LabelTable) -> np.ndarray:
+    pitches = midi_pitches(table)
+    return np.where((pitches > 0) & (pitches < _HIGHEST_PITCH), pitches, np.nan)

@@ -1,4 +1,4 @@
-"""The frame of our HTML pages: one self-contained file that cannot reach the network.
+"""Render HTML pages, each one self-contained file that cannot reach the network.
 
 A page's template extends ``base.html`` and fills its blocks ``title``, ``lead``, ``content`` and,
 if it needs them, ``style`` and ``script``. Every value is escaped, so users' text stays text.
@@ -32,7 +32,7 @@ def data_uri(content: bytes, media_type: str) -> str:
 
 
 def figure_uri(figure: Figure, format: str = "png") -> str:
-    """A figure as the ``src`` of an image: "png" suits charts, and "webp" spectrograms."""
+    """Encode a figure as the ``src`` of an image: "png" suits charts, and "webp" spectrograms."""
     file = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

@@ -1,6 +1,6 @@
-"""See and hear one recording.
+"""`plot` and `show`: see and hear one recording.
 
-What draws is imported on call, so that these names can be imported without the extra.
+The modules that draw are imported on call, so that these names can be imported without the extra.
 """
 
 from dataclasses import dataclass, field
@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 
 import jams
 
-from muda2.core.record import stored_record
-from muda2.errors import ParameterError
+from muda2.errors import InputError, ParameterError
+from muda2.jams_io.convert import check_packed, from_document
+from muda2.jams_io.documents import stored_history, to_document
+from muda2.model import Recording
 from muda2.report import require_extra
-from muda2.report.excerpt import Excerpt
-from muda2.report.words import history_in_words
+from muda2.report.excerpt import Excerpt, with_samples
+from muda2.report.history_text import describe_step
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,7 +24,7 @@ _LONGEST_SHOWN_S = 120
 
 
 @dataclass(frozen=True)
-class Shown:
+class NotebookView:
     """What a notebook displays as HTML."""
 
     html: str = field(repr=False)
@@ -45,14 +47,20 @@ def plot(jam: jams.JAMS, *, start: float = 0.0, duration: float | None = None) -
     -------
     matplotlib.figure.Figure
         Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> import muda2
+    >>> jam = muda2.load_jam_audio("song.jams", "song.wav")
+    >>> plot(jam, start=2, duration=4).savefig("song.png")
     """
     require_extra()
-    from muda2.report.picture import picture
+    from muda2.report.spectrogram import draw_excerpt
 
-    return picture(Excerpt.of(jam, start, duration))
+    return draw_excerpt(Excerpt.cut(_to_recording(jam), start, duration))
 
 
-def show(jam: jams.JAMS, *, start: float = 0.0, duration: float = 30.0) -> Shown:
+def show(jam: jams.JAMS, *, start: float = 0.0, duration: float = 30.0) -> NotebookView:
     """Show a recording in a notebook: its picture, its history in words, and two players.
 
     One player has the recording, and the other has its labels mixed in as sound. End a cell with
@@ -64,17 +72,39 @@ def show(jam: jams.JAMS, *, start: float = 0.0, duration: float = 30.0) -> Shown
         A loaded JAMS or an output.
     start, duration
         The window, in seconds; at most two minutes long.
+
+    Returns
+    -------
+    NotebookView
+        A notebook displays it. Its ``html`` is the same as text.
+
+    Examples
+    --------
+    >>> import muda2
+    >>> out = muda2.deformers.PitchShift(2).sample(muda2.load_jam_audio("song.jams", "song.wav"))
+    >>> "Pitch up 2 semitones" in show(out, duration=2).html
+    True
     """
     require_extra()
     from muda2.report.page import render
     from muda2.report.panel import Panel
 
-    excerpt = Excerpt.of(jam, start, duration)
+    recording = _to_recording(jam)
+    excerpt = Excerpt.cut(recording, start, duration)
     if excerpt.duration > _LONGEST_SHOWN_S + 1e-6:
         raise ParameterError(
             f"show takes a duration of at most {_LONGEST_SHOWN_S} s; move the window with start, "
             "or draw it all with plot"
         )
-    panel = Panel.of(excerpt)
-    steps = history_in_words(stored_record(jam).get("history", []))
-    return Shown(render("shown.html", panel=panel, steps=steps))
+    steps = list(map(describe_step, recording.history.entries))
+    return NotebookView(render("shown.html", panel=Panel.from_excerpt(excerpt), steps=steps))
+
+
+def _to_recording(jam: jams.JAMS) -> Recording:
+    """Convert a JAMS with or without audio. Labels that no longer fit it are not refused."""
+    if not isinstance(jam, jams.JAMS):
+        raise InputError(f"expected a jams.JAMS, not {type(jam).__name__}; use load_jam_audio")
+    labels = from_document(to_document(jam), "the JAMS")
+    if (packed := stored_history(jam).get("_audio")) is None:
+        return labels
+    return with_samples(labels, *check_packed(packed, "the packed audio"))

@@ -8,18 +8,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count, islice
 from pathlib import Path
-from typing import Any
 
 from muda2.corpus.manifest import MANIFEST, Row, read_manifest
 from muda2.errors import InputError, MudaError, ParameterError
 from muda2.files.atomic import write_bytes
 from muda2.replaying import Published
-from muda2.report import bars, examples, picture
-from muda2.report.examples import Output
-from muda2.report.excerpt import labelled_s
-from muda2.report.originals import Originals
+from muda2.report import counts, examples, spectrogram
+from muda2.report.examples import InspectedOutput
 from muda2.report.page import render
-from muda2.validation import Finding, validate
+from muda2.report.source_lookup import SourceLookup
+from muda2.validation import validate
+from muda2.validation.findings import file_finding
 
 N_INSPECTED = 200
 
@@ -30,7 +29,7 @@ _NO_AUDIO = "The run has no audio, so its labels are shown alone. muda2 replay m
 
 
 @dataclass(frozen=True)
-class Summary:
+class ReportSummary:
     n_outputs: int
     n_inspected: int
     n_shown: int
@@ -43,8 +42,11 @@ def write_report(
     out: Path,
     sources: Sequence[Path] = (),
     progress: Callable[[int, int], None] = lambda done, total: None,
-    **label_options: Any,
-) -> Summary:
+    *,
+    annotations: Path | None = None,
+    labels: Sequence[str] = (),
+    tags: Path | str | None = None,
+) -> ReportSummary:
     """Write one self-contained HTML page about a run.
 
     Parameters
@@ -53,8 +55,8 @@ def write_report(
         The folder that ``muda2 augment`` wrote, or its manifest.
     sources
         Files or folders in which to find the source recordings.
-    label_options
-        ``annotations``, ``labels`` and ``tags``, where the run had them.
+    annotations, labels, tags
+        Where the sources' labels are, if the run was given these.
     """
     if out.suffix.lower() not in (".html", ".htm"):
         raise ParameterError(f"{out}: the report is a page; end its name with .html")
@@ -64,41 +66,42 @@ def write_report(
     run, rows = manifest.parent, read_manifest(manifest)
     if not rows:
         raise InputError(f"{manifest}: it lists no outputs, so there is nothing to report")
-    originals = Originals(run, rows, sources, label_options)
+    label_options = {"annotations": annotations, "labels": labels, "tags": tags}
+    lookup = SourceLookup(run, rows, sources, label_options)
     sample = random.Random(0).sample(rows, min(N_INSPECTED, len(rows)))
     steps, n_steps = count(1), len(sample) + min(len(sample), examples.N_EXAMPLES)
 
     def done() -> None:
         progress(next(steps), n_steps)
 
-    before, after, outputs = bars.Tally(), bars.Tally(), []
+    before, after, outputs = counts.LabelTotals(), counts.LabelTotals(), []
     for row in sample:
-        outputs.append(_inspected(run, row, originals, after))
+        outputs.append(_inspect(run, row, lookup, after))
         done()
     used = {id(o.original): o.original for o in outputs if o.original}.values()
     for original in used:
         if original.source and original.source.has_labels:
             with suppress(MudaError):
                 before.add(original.load(audio=False))
-    groups = examples.grouped(run, examples.chosen(outputs), done)
+    groups = examples.render_examples(run, examples.choose_examples(outputs), done)
 
     notes = list(dict.fromkeys(original.note for original in used if original.note))
     if not any((run / row["audio"]).exists() for row in sample):
         notes.append(_NO_AUDIO)
     n_shown = sum(len(group.examples) for group in groups)
     n_invalid = sum(not output.findings.ok for output in outputs)
-    summary = Summary(len(rows), len(sample), n_shown, n_invalid, notes)
-    findings, parameters = _findings(run, outputs), bars.parameter_counts(rows)
+    summary = ReportSummary(len(rows), len(sample), n_shown, n_invalid, notes)
+    findings, parameters = _summarize_findings(run, outputs), counts.parameter_counts(rows)
     page = render(
         "report.html",
         name=run.resolve().name,
         summary=summary,
         n_sources=len({row["source"] for row in rows}),
         groups=groups,
-        axis=(picture.LEFT, picture.RIGHT),
+        axis=(spectrogram.LEFT, spectrogram.RIGHT),
         parameters=dict(islice(parameters.items(), _MOST_PARAMETERS)),
         n_parameters=len(parameters),
-        balance=bars.balance(before, after),
+        balance=counts.balance(before, after),
         n_before=before.n_recordings,
         n_used=len(used),
         findings=findings[:_MOST_FINDINGS],
@@ -108,22 +111,26 @@ def write_report(
     return summary
 
 
-def _inspected(run: Path, row: Row, originals: Originals, tally: bars.Tally) -> Output:
+def _inspect(
+    run: Path, row: Row, lookup: SourceLookup, totals: counts.LabelTotals
+) -> InspectedOutput:
     audio = run / row["audio"]
     findings = validate(run / row["jams"], audio=audio if audio.exists() else None)
     try:
         published = Published.read(run / row["jams"])
     except MudaError as error:
         if findings.ok:
-            findings.append(Finding(None, None, None, "error", str(error)))
-        return Output(row, findings)
-    tally.add(published.jam)
-    original = originals.of(row, published)
-    return Output(row, findings, published.history, labelled_s(published.jam), original)
+            findings.append(file_finding("error", str(error)))
+        return InspectedOutput(row, findings)
+    totals.add(published.recording)
+    entries, duration = published.history.entries, published.recording.shape.duration
+    return InspectedOutput(row, findings, entries, duration, lookup.find(row, published))
 
 
-def _findings(run: Path, outputs: list[Output]) -> list[tuple[str, str, str, int]]:
-    """Errors, then warnings: the severity, the message, the first file and the number of files."""
+def _summarize_findings(
+    run: Path, outputs: list[InspectedOutput]
+) -> list[tuple[str, str, str, int]]:
+    """List errors, then warnings, as (severity, message, first file, number of files)."""
     files: Counter[tuple[str, str]] = Counter()
     first: dict[tuple[str, str], str] = {}
     for output in sorted(outputs, key=lambda output: output.row["jams"]):

@@ -9,14 +9,19 @@ import numpy as np
 import pytest
 import signals
 import soundfile
-from muda2.files.jams_reader import read_jams
 from signals import annotation, only, pack
 
 import muda2
 from muda2.corpus.demo import demo_piece
 from muda2.deformers import PitchShift, TimeStretch
-from muda2.report import sound
+from muda2.jams_io.convert import from_jams
+from muda2.jams_io.reader import read_jams
+from muda2.report import sonification
 from muda2.report.excerpt import Excerpt
+
+
+def excerpt(jam, **window):
+    return Excerpt.cut(from_jams(jam), **window)
 
 
 def drawn(figure, name):
@@ -57,7 +62,7 @@ def test_a_window_keeps_the_recordings_times():
 
 def test_a_key_of_no_duration_holds_until_the_next():
     jam = pack(np.zeros(3 * signals.SR), annotation("key_mode", [(0, 0, "C"), (1, 0, "G")]))
-    assert Excerpt.of(jam).lane("key") == [(0, 1, "C"), (1, 3, "G")]
+    assert excerpt(jam).lane("key") == [(0, 1, "C"), (1, 3, "G")]
 
 
 @pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
@@ -96,23 +101,35 @@ def test_show_refuses_a_window_too_long_to_sound():
 
 
 def level_at(y, hz, start, end):
-    span = y[round(start * sound.SR) : round(end * sound.SR)]
-    return abs(np.mean(span * np.exp(2j * np.pi * hz * np.arange(len(span)) / sound.SR)))
+    span = y[round(start * sonification.SR) : round(end * sonification.SR)]
+    return abs(np.mean(span * np.exp(2j * np.pi * hz * np.arange(len(span)) / sonification.SR)))
 
 
 def test_notes_sound_together_and_only_while_they_last():
     notes = annotation("note_hz", [(1.2, 0.8, 220), (1.2, 0.4, 330), (2.4, 0.4, 440)])
-    y = sound.label_sound(Excerpt.of(pack(np.zeros(3 * signals.SR), notes), start=1))
+    y = sonification.sonify(excerpt(pack(np.zeros(3 * signals.SR), notes), start=1))
     spans = [(0, 0.15), (0.25, 0.55), (0.65, 0.95), (1.05, 1.35), (1.45, 1.75)]
     heard = [{hz for hz in (220, 330, 440) if level_at(y, hz, *span) > 0.03} for span in spans]
     assert heard == [set(), {220, 330}, {220}, set(), {440}]
 
 
+def test_held_pitches_and_interleaved_contours_are_lines_of_their_own():
+    point = {"frequency": 440.0, "voiced": True}
+    voices = [(t, 0, point | {"index": i}) for t in (0, 0.01, 0.02) for i in (0, 1)]
+    held = annotation("pitch_midi", [(0, 1, 60), (1, 0.5, 0), (2, 5, 62)])
+    jam = pack(np.zeros(3 * signals.SR), annotation("pitch_contour", voices), held)
+    assert [line.tolist() for line in excerpt(jam).f0_lines] == [
+        *2 * [[[0, 69], [0.01, 69], [0.02, 69]]],
+        [[0, 60], [1, 60]],
+        [[2, 62], [3, 62]],
+    ]
+
+
 def test_chords_are_silent_in_a_gap():
     chords = annotation("chord", [(0, 1, "A:min"), (2, 1, "F#:maj")])
-    y = sound.label_sound(Excerpt.of(pack(np.zeros(3 * signals.SR), chords)))
+    y = sonification.sonify(excerpt(pack(np.zeros(3 * signals.SR), chords)))
     assert level_at(y, 440, 0.1, 0.9) > 0.02 > 10 * level_at(y, 440, 2.1, 2.9)
-    assert np.abs(y[round(1.1 * sound.SR) : round(1.9 * sound.SR)]).max() < 1e-4
+    assert np.abs(y[round(1.1 * sonification.SR) : round(1.9 * sonification.SR)]).max() < 1e-4
 
 
 def test_the_second_player_adds_clicks_at_the_labelled_times():

@@ -6,13 +6,14 @@ from signals import annotation, only, pack
 
 import muda2
 from muda2 import deformers
-from muda2.report import bars
-from muda2.report.originals import source_time
-from muda2.report.words import history_in_words
+from muda2.jams_io.convert import from_jams
+from muda2.report import counts
+from muda2.report.history_text import describe_step
+from muda2.report.source_lookup import source_time
 
 
 def history(recipe, jam=None):
-    return only(recipe, jam or signals.tones(), seed=0, audio=False).sandbox.muda.history
+    return from_jams(only(recipe, jam or signals.tones(), seed=0, audio=False)).history.entries
 
 
 @pytest.mark.parametrize(
@@ -32,16 +33,17 @@ def history(recipe, jam=None):
     ],
 )
 def test_a_step_in_words(deformer, sentence):
-    assert history_in_words(history(deformer)) == [sentence]
+    assert list(map(describe_step, history(deformer))) == [sentence]
 
 
 def test_every_deformer_is_told_without_its_bookkeeping(tmp_path):
     assets, jam = catalogue.make_assets(tmp_path), pack(signals.sine(440, 3))
     for name in catalogue.NAMES:
         output = next(catalogue.example(name, assets).transform(jam, seed=0, audio=False))
-        (sentence,) = history_in_words(output.sandbox.muda.history)
+        entries = from_jams(output).history.entries
+        (sentence,) = map(describe_step, entries)
         assert sentence[0].isupper() and not set(sentence) & set("{}[]_"), sentence
-        assert 0 <= source_time(output.sandbox.muda.history) <= 3
+        assert 0 <= source_time(entries) <= 3
 
 
 def test_an_outputs_start_is_traced_back_to_its_source():
@@ -55,27 +57,29 @@ def test_an_outputs_start_is_traced_back_to_its_source():
 
 
 def test_few_values_are_counted_in_numeric_order():
-    counts = bars.value_counts(["10", "-1", "", "2", "10"])
-    assert counts == [("-1", 1), ("2", 1), ("10", 2), ("not applied", 1)]
+    bars = counts.value_counts(["10", "-1", "", "2", "10"])
+    assert bars == [("-1", 1), ("2", 1), ("10", 2), ("not applied", 1)]
 
 
 def test_many_values_are_counted_in_ranges():
     values = np.random.default_rng(0).normal(0, 0.1, 1000)
-    counts = bars.value_counts(list(map(str, values)))
-    for name, count in counts:
+    bars = counts.value_counts(list(map(str, values)))
+    for name, count in bars:
         low, high = map(float, name.split(" to "))
         assert count == ((low <= values) & (values < high)).sum()
-    assert sum(count for _, count in counts) == 1000
-    assert bars.value_counts([f"{i}.wav" for i in range(100)])[-1] == ("others", 87)
+    assert sum(count for _, count in bars) == 1000
+    assert counts.value_counts([f"{i}.wav" for i in range(100)])[-1] == ("others", 87)
 
 
 def test_balance_weighs_by_time_and_joins_spellings():
-    before, after = bars.Tally(), bars.Tally()
+    before, after = counts.LabelTotals(), counts.LabelTotals()
     y = np.zeros(4 * signals.SR)
-    before.add(pack(y, annotation("chord", [(0, 3, "D#:maj"), (3, 1, "N")])))
-    after.add(pack(y, annotation("chord", [(0, 1, "Eb:7"), (1, 1, "Cb"), (2, 2, "B:min/5")])))
-    after.add(pack(y, annotation("tag_open", [(0, 0, "voice"), (1, 1, "drums")])))
-    assert bars.balance(before, after) == {
+    before.add(from_jams(pack(y, annotation("chord", [(0, 3, "D#:maj"), (3, 1, "N")]))))
+    after.add(
+        from_jams(pack(y, annotation("chord", [(0, 1, "Eb:7"), (1, 1, "Cb"), (2, 2, "B:min/5")])))
+    )
+    after.add(from_jams(pack(y, annotation("tag_open", [(0, 0, "voice"), (1, 1, "drums")]))))
+    assert counts.balance(before, after) == {
         "Chord roots": [("Eb", 0.75, 0.25), ("B", 0, 0.75), ("N", 0.25, 0)],
         "Tags": [("drums", 0, 0.2), ("voice", 0, 0.8)],
     }

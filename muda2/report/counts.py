@@ -1,33 +1,34 @@
-"""Counts for the page's bar charts: the values that a run drew, and the balance of its labels."""
+"""Count, for the page's bar charts, the values that a run drew and the classes of its labels."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-import jams
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from muda2.core.distributions import is_number
 from muda2.corpus.manifest import STEPS_COLUMN, Row
-from muda2.report.excerpt import LANES, labelled_s, named_spans, notes_of
-from muda2.report.words import BOOKKEEPING, setting_name, step_name, value_in_words
+from muda2.labels import LabelTable
+from muda2.labels.spelling import key_identity
+from muda2.labels.values import meant_ends
+from muda2.model import Recording
+from muda2.report.excerpt import LANES, note_labels, text_labels
+from muda2.report.history_text import BOOKKEEPING, format_value, setting_name, step_name
+from muda2.validation.notes import as_floats
 
 _MOST_BARS = 13
 _LONGEST_NAME = 80
 _PITCH_CLASSES = ["C", "C#", "D", "Eb", "E", "F", "F#", "G", "Ab", "A", "Bb", "B"]
-_ROOT = re.compile(r"([A-G])([#b]*)(?=$|[:/])")
 _TEMPO_BIN_BPM = 10
 _KINDS = ("Chord roots", "Keys", "Notes, by pitch class", "Tempo, in BPM", "Segments", "Tags")
 
 # A class of label: its place in a natural order, where there is one, and its name.
-Class = tuple[float, str]
+LabelClass = tuple[float, str]
 
 
 def parameter_counts(rows: list[Row]) -> dict[str, list[tuple[str, int]]]:
-    """How often each deformer of a manifest ran, then the counts of each of their parameters."""
+    """Count how often each deformer of a manifest ran, then the values of their parameters."""
     uses = Counter(
         name for row in rows for name in dict.fromkeys(row.get(STEPS_COLUMN, "").split())
     )
@@ -43,7 +44,7 @@ def parameter_counts(rows: list[Row]) -> dict[str, list[tuple[str, int]]]:
 
 
 def value_counts(cells: list[str]) -> list[tuple[str, int]]:
-    """How often each value of a manifest's column occurs, or each range where they are many."""
+    """Count each value of a manifest's column, or ranges of them where they are many."""
     values = pd.Series([cell for cell in cells if cell])
     numbers = pd.to_numeric(values, errors="coerce").astype(float)
     if not np.isfinite(numbers).all():
@@ -53,7 +54,7 @@ def value_counts(cells: list[str]) -> list[tuple[str, int]]:
     elif numbers.nunique() < _MOST_BARS // 2 + 1 or (
         numbers.nunique() <= _MOST_BARS and not numbers.mod(1).any()
     ):
-        bars = [(value_in_words(value), n) for value, n in sorted(Counter(numbers).items())]
+        bars = [(format_value(value), n) for value, n in sorted(Counter(numbers).items())]
     else:
         edges = MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(numbers.min(), numbers.max())
         counts = np.histogram(numbers.clip(edges[0], edges[-1]), edges)[0].tolist()
@@ -65,74 +66,62 @@ def value_counts(cells: list[str]) -> list[tuple[str, int]]:
 
 
 @dataclass
-class Tally:
-    """Seconds of each class of label, over some recordings. C# and Db are one class."""
+class LabelTotals:
+    """The seconds of each class of label, over some recordings. C# and Db are one class."""
 
-    seconds: dict[str, dict[Class, float]] = field(default_factory=lambda: defaultdict(dict))
+    seconds: dict[str, dict[LabelClass, float]] = field(default_factory=lambda: defaultdict(dict))
     n_recordings: int = 0
 
-    def add(self, jam: jams.JAMS) -> None:
+    def add(self, recording: Recording) -> None:
         self.n_recordings += 1
-        whole_s = labelled_s(jam)
-        for annotation in jam.annotations:
-            for kind, label, seconds in _classes(annotation, whole_s):
+        for table in recording.labels:
+            for kind, label, seconds in _classify(table, recording.shape.duration):
                 if seconds > 0:
                     self.seconds[kind][label] = self.seconds[kind].get(label, 0) + seconds
 
 
-def balance(before: Tally, after: Tally) -> dict[str, list[tuple[str, float, float]]]:
-    """For each kind of label, its commonest classes with their shares before and after."""
+def balance(before: LabelTotals, after: LabelTotals) -> dict[str, list[tuple[str, float, float]]]:
+    """List each kind of label's commonest classes, with their shares before and after."""
     charts = {}
     for kind in _KINDS:
         old, new = _shares(before.seconds[kind]), _shares(after.seconds[kind])
         ranked = sorted(old | new, key=lambda label: (-old[label] - new[label], label))
         bars = [(label[1], old[label], new[label]) for label in sorted(ranked[:_MOST_BARS])]
         if rest := ranked[_MOST_BARS:]:
-            bars.append((f"{len(rest):,} others", _total(old, rest), _total(new, rest)))
+            totals = sum(old[label] for label in rest), sum(new[label] for label in rest)
+            bars.append((f"{len(rest):,} others", *totals))
         if bars:
             charts[kind] = bars
     return charts
 
 
-def _shares(seconds: dict[Class, float]) -> dict[Class, float]:
+def _shares(seconds: dict[LabelClass, float]) -> dict[LabelClass, float]:
     total = sum(seconds.values())
     return defaultdict(float, {label: value / total for label, value in seconds.items()})
 
 
-def _total(shares: dict[Class, float], labels: Iterable[Class]) -> float:
-    return sum(shares[label] for label in labels)
-
-
-def _classes(annotation: jams.Annotation, whole_s: float) -> Iterator[tuple[str, Class, float]]:
+def _classify(table: LabelTable, whole_s: float) -> Iterator[tuple[str, LabelClass, float]]:
+    """Yield the chart, the class and the length in seconds of each label."""
     roots, keys, notes, tempos, segments, tags = _KINDS
-    namespace = annotation.namespace
-    for start, end, pitch in notes_of(annotation):
+    namespace = table.namespace
+    for start, end, pitch in note_labels(table):
         yield notes, (round(pitch) % 12, _PITCH_CLASSES[round(pitch) % 12]), end - start
     if namespace == "tempo":
-        for row in annotation.data:
-            if is_number(row.value):
-                low = int(row.value // _TEMPO_BIN_BPM * _TEMPO_BIN_BPM)
-                yield tempos, (low, f"{low} to {low + _TEMPO_BIN_BPM}"), row.duration or whole_s
+        lengths_s = meant_ends(table, whole_s) - table.times
+        for bpm, seconds in zip(as_floats(table.values), lengths_s.tolist(), strict=True):
+            if np.isfinite(bpm):
+                low = int(bpm // _TEMPO_BIN_BPM * _TEMPO_BIN_BPM)
+                yield tempos, (low, f"{low} to {low + _TEMPO_BIN_BPM}"), seconds
     elif namespace in ("chord", "chord_harte", "key_mode"):
-        for start, end, label in named_spans(annotation, whole_s):
-            place, name = _rooted(label)
-            if namespace != "key_mode":
-                yield roots, (place, name), end - start
-            else:
-                mode = label.partition(":")[2] or "major"
-                yield (
-                    keys,
-                    (place, f"{name} {mode}"[:_LONGEST_NAME] if place < 12 else name),
-                    end - start,
-                )
+        is_key = namespace == "key_mode"
+        for start, end, text in text_labels(table, whole_s):
+            found = key_identity(text if is_key else text.replace("/", ":").partition(":")[0])
+            place, name = 12, text
+            if isinstance(found, tuple):
+                place, mode = found
+                name = f"{_PITCH_CLASSES[place]} {mode}" if is_key else _PITCH_CLASSES[place]
+            yield keys if is_key else roots, (place, name[:_LONGEST_NAME]), end - start
     elif namespace in (*LANES["segments"], *LANES["tags"]):
         kind = tags if namespace in LANES["tags"] else segments
-        for start, end, label in named_spans(annotation, whole_s):
-            yield kind, (0, label[:_LONGEST_NAME]), end - start
-
-
-def _rooted(label: str) -> Class:
-    if not (root := _ROOT.match(label)):
-        return 12, label[:_LONGEST_NAME]
-    place = (_PITCH_CLASSES.index(root[1]) + root[2].count("#") - root[2].count("b")) % 12
-    return place, _PITCH_CLASSES[place]
+        for start, end, text in text_labels(table, whole_s):
+            yield kind, (0, text[:_LONGEST_NAME]), end - start

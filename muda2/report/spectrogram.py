@@ -14,7 +14,8 @@ from matplotlib.lines import Line2D
 
 from muda2.dsp import Samples
 from muda2.dsp.channels import to_mono
-from muda2.report.excerpt import LANES, Excerpt, Span
+from muda2.labels.values import midi_to_hz
+from muda2.report.excerpt import LANES, Excerpt, TimedLabel
 
 # Where the time axis starts and ends, as shares of the width; the page's cursor runs between.
 LEFT, RIGHT = 0.085, 0.99
@@ -39,9 +40,9 @@ _LANE_SHADES = {
 }
 
 
-def picture(excerpt: Excerpt, axis_s: float | None = None) -> Figure:
-    """A figure of one excerpt. Those with the same `axis_s` have the same time scale."""
-    lanes = {name: spans for name in reversed(LANES) if (spans := excerpt.lane(name))}
+def draw_excerpt(excerpt: Excerpt, axis_s: float | None = None) -> Figure:
+    """Draw an excerpt. Figures with the same `axis_s` have the same time scale."""
+    lanes = {name: labels for name in reversed(LANES) if (labels := excerpt.lane(name))}
     height = _FOOT_IN + _SPECTRUM_IN + _LANE_IN * len(lanes) + 0.06
     figure = Figure(figsize=(_WIDTH_IN, height), dpi=_DPI)
 
@@ -53,9 +54,9 @@ def picture(excerpt: Excerpt, axis_s: float | None = None) -> Figure:
         return axes
 
     _draw_pitches(axes_at(_FOOT_IN, _SPECTRUM_IN), excerpt)
-    for index, (name, spans) in enumerate(lanes.items()):
+    for index, (name, labels) in enumerate(lanes.items()):
         axes = axes_at(_FOOT_IN + _SPECTRUM_IN + 0.03 + index * _LANE_IN, _LANE_IN - 0.03)
-        _draw_lane(axes, name, spans, excerpt)
+        _draw_lane(axes, name, labels, excerpt)
     return figure
 
 
@@ -111,17 +112,19 @@ def _draw_legend(axes: Axes, names: list[str]) -> None:
     )
 
 
-def _draw_lane(axes: Axes, name: str, spans: list[Span], excerpt: Excerpt) -> None:
+def _draw_lane(axes: Axes, name: str, labels: list[TimedLabel], excerpt: Excerpt) -> None:
     axes.set_xticks([])
     axes.set_yticks([0.5], [name], fontsize=_FONT_PT - 1)
     axes.tick_params(length=0)
     axes.set_ylim(0, 1)
     letter_s = np.ptp(axes.get_xlim()) * _LETTER_IN / (_WIDTH_IN * (RIGHT - LEFT))
-    spans = [Span(max(s.start, excerpt.start), min(s.end, excerpt.end), s.value) for s in spans]
-    boxes = [_box(start, end, 0, 1) for start, end, _ in spans]
+    labels = [
+        TimedLabel(max(s.start, excerpt.start), min(s.end, excerpt.end), s.value) for s in labels
+    ]
+    boxes = [_box(start, end, 0, 1) for start, end, _ in labels]
     axes.add_collection(PolyCollection(boxes, facecolors=_LANE_SHADES[name], linewidth=0, gid=name))
     written_until = excerpt.start
-    for start, end, value in sorted(spans):
+    for start, end, value in sorted(labels):
         left = max(start, written_until) + 0.3 * letter_s
         scale = 1.0 if len(value) * letter_s <= end - left else _SMALL_PRINT
         room = int((end - left) / (scale * letter_s))
@@ -137,14 +140,14 @@ def _box(left: float, right: float, bottom: float, top: float) -> list[tuple[flo
 
 
 def _levels_db(y: Samples, sr: int, pitches: np.ndarray) -> np.ndarray:
-    """Levels under the loudest, by pitch and time. The work does not grow with the length."""
+    """Compute levels below the loudest, by pitch and time. The work does not grow with the length."""
     half = max(1, round(_WINDOW_S * sr / 2))
     padded = np.pad(to_mono(y), half)
     centres = ((np.arange(_N_COLUMNS) + 0.5) * y.shape[-1] / _N_COLUMNS).astype(int)
     frames = np.lib.stride_tricks.sliding_window_view(padded, 2 * half)[centres]
     size = scipy.fft.next_fast_len(6 * half)
     spectra = np.abs(scipy.fft.rfft(frames * np.hanning(2 * half).astype(np.float32), size))
-    bins = 440 * 2 ** ((pitches - 69) / 12) * size / sr
+    bins = midi_to_hz(pitches) * size / sr
     heard = np.round(bins[bins < spectra.shape[1] - 1]).astype(int)
     levels = np.zeros((len(pitches), _N_COLUMNS))
     if len(heard):  # A high row spans many bins and takes their greatest, so no partial is lost.

@@ -1,0 +1,120 @@
+"""Find what a run's outputs were made from. A run records no absolute path.
+
+A file counts as a source only if its samples have the hash that the history records.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from muda2.core.recipe import BUILT_IN
+from muda2.core.step import BaseDeformer
+from muda2.corpus.discovery import find_sources
+from muda2.corpus.inputs.source import Source
+from muda2.corpus.manifest import STEPS_COLUMN, Row
+from muda2.errors import MudaError
+from muda2.model import Entry, LoadOptions, Recording
+from muda2.model.history import AS_IT_IS
+from muda2.replaying import AssetFinder, Published, SourceFinder
+
+_NO_LABELS = "The source's labels were not found. Give the run's --annotations, --labels or --tags."
+_STAND_IN = (
+    "The run's unchanged output stands in for the source, as the source or its labels were not "
+    "found (see --source)."
+)
+
+
+@dataclass(frozen=True)
+class FoundSource:
+    """A source, or an unchanged output that stands in for it; `note` says what is amiss."""
+
+    source: Source | None
+    options: LoadOptions = AS_IT_IS
+    step: int = 0  # where in its outputs' histories it was loaded
+    note: str = ""
+
+    def load(self, audio: bool) -> Recording:
+        """Load its labels and, if asked for or if they must be cut, its audio."""
+        assert self.source
+        if (audio or self.options.cuts) and self.source.audio.is_file():
+            return self.source.load(self.options)
+        return self.source.labels()
+
+
+class SourceLookup:
+    """Looks under `places`, or else in and one level below the folders near the run.
+
+    `label_options` are those of `find_sources`.
+    """
+
+    def __init__(
+        self, run: Path, rows: list[Row], places: Sequence[Path], label_options: dict[str, Any]
+    ) -> None:
+        self._run, self._label_options = run, label_options
+        self._finder = SourceFinder(places) if places else None
+        self._found: dict[tuple[str, str], FoundSource] = {}
+        self._unchanged = {row["source"]: row for row in rows if row.get(STEPS_COLUMN) == ""}
+
+    def find(self, row: Row, published: Published) -> FoundSource:
+        """Find the source of the output that a row of the manifest names."""
+        name = row["source"]
+        key = name, repr([(source.hash, source.load) for source in published.history.sources])
+        if key not in self._found:
+            found = self._find_file(name, published)
+            is_whole = found.source and (found.source.has_labels or not published.recording.labels)
+            self._found[key] = found if is_whole else self._stand_in(name) or found
+        return self._found[key]
+
+    def _find_file(self, name: str, published: Published) -> FoundSource:
+        try:
+            finder = self._finder or SourceFinder(
+                [path for folder in self._near if (path := folder / name).is_file()]
+            )
+            path, info = finder.find(published)
+        except MudaError:
+            if self._finder:
+                return FoundSource(None, note="No file under --source has this source's samples.")
+            return FoundSource(
+                None, note="The source was not found. Give its folder with --source."
+            )
+        if info is None:
+            return FoundSource(None, note="This output's history does not identify its source.")
+        (source,) = find_sources(path, **self._label_options)
+        note = _NO_LABELS if published.recording.labels and not source.has_labels else ""
+        return FoundSource(source, info.load, info.step, note)
+
+    def _stand_in(self, name: str) -> FoundSource | None:
+        if not (row := self._unchanged.get(name)):
+            return None
+        copy = Source(self._run / row["audio"], name, name, self._run / row["jams"])
+        return FoundSource(copy, note=_STAND_IN)
+
+    @cached_property
+    def _near(self) -> list[Path]:
+        bases = dict.fromkeys([self._run.resolve(), self._run.resolve().parent, Path.cwd()])
+        return [folder for base in bases for folder in (base, *_readable_folders(base))]
+
+
+def source_time(entries: Sequence[Entry], time: float = 0.0) -> float:
+    """Trace a `time` in an output back to its source, through the built-in deformers."""
+    assets = AssetFinder([])
+    for entry in reversed(entries):
+        cls = BUILT_IN.get(entry.name)
+        if cls and issubclass(cls, BaseDeformer) and not entry.by:
+            with suppress(MudaError):  # The deformers that need files move nothing in time.
+                deformer = cls.from_history(assets.resolve(entry.params, True))
+                if time_map := deformer.effect(assets.resolve(entry.state)).time_map:
+                    runs = [run for run in time_map.runs if run.output.max() > time]
+                    back = (runs or time_map.runs[-1:])[0].inverse
+                    time = float(back(back.source[:1].clip(time))[0])
+    return max(time, 0.0)
+
+
+def _readable_folders(parent: Path) -> Iterator[Path]:
+    for folder in sorted(parent.glob("*/")):
+        with suppress(OSError):
+            if any(folder.iterdir()):
+                yield folder
