@@ -14,7 +14,7 @@ _LISTS = ("--recipes", "--test", "--degrade")
 
 
 class WithLists(TyperCommand):
-    """Reads ``--recipes A B`` as ``--recipes A --recipes B``."""
+    """A command that reads ``--recipes A B`` as ``--recipes A --recipes B``."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         spelled_out: list[str] = []
@@ -78,8 +78,8 @@ def study(
 ) -> None:
     """Measure which recipes help which classes."""
     from muda2.study import read_corpus, run_study
-    from muda2.study.material import VALIDATION
-    from muda2.study.writing import PAGE
+    from muda2.study.result_files import PAGE
+    from muda2.study.study_data import VALIDATION
 
     with ExitStack() as stack:
         bars = {}

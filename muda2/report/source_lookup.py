@@ -107,8 +107,8 @@ def source_time(entries: Sequence[Entry], time: float = 0.0) -> float:
             with suppress(MudaError):  # The deformers that need files move nothing in time.
                 deformer = cls.from_history(assets.resolve(entry.params, True))
                 if time_map := deformer.effect(assets.resolve(entry.state)).time_map:
-                    runs = [run for run in time_map.runs if run.output.max() > time]
-                    back = (runs or time_map.runs[-1:])[0].inverse
+                    later = [each for each in time_map.passages if each.output.max() > time]
+                    back = (later or time_map.passages[-1:])[0].inverse
                     time = float(back(back.source[:1].clip(time))[0])
     return max(time, 0.0)
 

@@ -140,7 +140,7 @@ def _box(left: float, right: float, bottom: float, top: float) -> list[tuple[flo
 
 
 def _levels_db(y: Samples, sr: int, pitches: np.ndarray) -> np.ndarray:
-    """Compute levels below the loudest, by pitch and time. The work does not grow with the length."""
+    """Compute levels below the loudest, by pitch and time, in work that no length increases."""
     half = max(1, round(_WINDOW_S * sr / 2))
     padded = np.pad(to_mono(y), half)
     centres = ((np.arange(_N_COLUMNS) + 0.5) * y.shape[-1] / _N_COLUMNS).astype(int)

@@ -1,4 +1,4 @@
-"""The thesis's two pictures: each class's change under each recipe, and the change in confusion."""
+"""Draw each class's change under each recipe, and the change in confusion (Bhardwaj 2017)."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 MAX_INCHES = 20
 
 
-def class_changes(classes: pd.DataFrame, recipes: Sequence[str]) -> Figure:
-    """Bars of the change in recall, which is the thesis's accuracy of a class."""
+def plot_class_changes(classes: pd.DataFrame, recipes: Sequence[str]) -> Figure:
+    """Draw bars of the change in recall, which Bhardwaj calls the accuracy of a class."""
     recall = classes[classes.metric == "recall"]
     changes = recall.pivot(index="class", columns="recipe", values="change")
     figure = Figure((12, 4), layout="constrained")
@@ -20,25 +20,26 @@ def class_changes(classes: pd.DataFrame, recipes: Sequence[str]) -> Figure:
         for index, recipe in enumerate(recipes)
     ]
     axes.axhline(0, color="black", linewidth=0.8)
-    axes.set_xticks(places, _plain(changes.index), rotation=30, ha="right")
+    axes.set_xticks(places, _tick_labels(changes.index), rotation=30, ha="right")
     axes.set_ylabel("change in recall")
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(bars, _plain(recipes), loc="outside right upper", frameon=False)
+    figure.legend(bars, _tick_labels(recipes), loc="outside right upper", frameon=False)
     return figure
 
 
-def confusion_change(cells: pd.DataFrame) -> Figure:
+def plot_confusion_change(cells: pd.DataFrame) -> Figure:
+    """Draw a heat map of the change in the confusion matrix."""
     change = cells.pivot(index="true", columns="said", values="change")
     side = min(3 + 0.15 * len(change), MAX_INCHES)
     figure = Figure((side + 0.8, side), layout="constrained")
     axes, limit = figure.subplots(), max(0.05, cells.change.abs().max())
     figure.colorbar(axes.imshow(change, cmap="RdBu", vmin=-limit, vmax=limit), shrink=0.8)
-    axes.set_xticks(range(len(change)), _plain(change.columns), rotation=90)
-    axes.set_yticks(range(len(change)), _plain(change.index))
+    axes.set_xticks(range(len(change)), _tick_labels(change.columns), rotation=90)
+    axes.set_yticks(range(len(change)), _tick_labels(change.index))
     axes.set(xlabel="said", ylabel="true")
     return figure
 
 
-def _plain(names: Iterable[str]) -> list[str]:
-    """Short labels that matplotlib will not read as mathematics."""
+def _tick_labels(names: Iterable[str]) -> list[str]:
+    """Shorten names, and keep matplotlib from reading them as mathematics."""
     return [name[:30].encode(errors="replace").decode().replace("$", r"\$") for name in names]

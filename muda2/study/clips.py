@@ -5,26 +5,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import jams
 import numpy as np
 
-from muda2.core.by_label import tag_key
-from muda2.core.loading import LoadOptions
-from muda2.core.recording import Recording
 from muda2.corpus.inputs.source import Source
-from muda2.labels.bulk import observations
-from muda2.labels.track import Track
+from muda2.labels import LabelTable
+from muda2.labels.values import tag_key
+from muda2.model import LoadOptions, Recording
 
 NAMESPACE = "tag_open"
 
-Tag = tuple[float, float, str]  # start and duration in seconds, both 0 for the whole track
+TimedTag = tuple[float, float, str]  # start and duration in seconds, both 0 for the whole track
 
 
 @dataclass(frozen=True)
 class Clip:
     source: Source
     group: str
-    tags: Sequence[Tag]
+    tags: Sequence[TimedTag]
     is_validation: bool = False  # whether its corpus says so
 
     @property
@@ -32,15 +29,14 @@ class Clip:
         return {tag_key(name) for _, _, name in self.tags}
 
     def load(self) -> Recording:
-        """Mono audio, with these tags as its only labels."""
-        annotation = jams.Annotation(NAMESPACE)
-        annotation.data = observations((*tag, None) for tag in sorted(self.tags))
-        return replace(self.source.load(LoadOptions(mono=True)), tracks=[Track.of(annotation)])
+        """Load the audio as mono, with these tags as its only labels."""
+        tags = LabelTable.from_columns(NAMESPACE, *zip(*sorted(self.tags), strict=True))
+        return self.source.load(LoadOptions(mono=True)).with_labels([tags])
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """What `read_corpus` gives."""
+    """The clips that `read_corpus` found, with the corpus's own test set if it has one."""
 
     name: str
     clips: Sequence[Clip]
@@ -57,7 +53,7 @@ class Corpus:
         return self.is_timed or any(len(clip.classes) > 1 for clip in self.clips)
 
     def commonest_classes(self, n: int | None) -> list[str]:
-        """The `n` classes that are in the most groups, or all, in alphabetical order."""
+        """List the `n` classes that are in the most groups, or all, in alphabetical order."""
         groups = defaultdict(set)
         for clip in self.clips:
             for name in clip.classes:
@@ -65,10 +61,10 @@ class Corpus:
         return sorted(sorted(groups, key=lambda name: (-len(groups[name]), name))[:n])
 
     def with_classes(self, classes: Sequence[str]) -> "Corpus":
-        """Without the clips that have none of these classes."""
+        """Keep only the clips that have one of these classes."""
         return replace(self, clips=[c for c in self.clips if c.classes.intersection(classes)])
 
     def strata(self) -> np.ndarray:
-        """A number for each clip's class; the same for all, where a clip can have several."""
+        """Number each clip's class; all get the same number if a clip can have several."""
         names = ["" if self.is_multi_label else min(clip.classes) for clip in self.clips]
         return np.unique(names, return_inverse=True)[1]

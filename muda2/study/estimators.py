@@ -1,4 +1,4 @@
-"""scikit-learn models. An example is the mean and log variance of each descriptor over a clip."""
+"""Train scikit-learn models on the mean and log variance of each descriptor over a clip."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -15,10 +15,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from muda2.study.learner import Lesson, Predictor
+from muda2.study.feature_cache import FeatureFile
+from muda2.study.learner import Predictor, TrainingSet
 from muda2.study.metrics import Predictions
 from muda2.study.splits import grouped_folds
-from muda2.study.store import Table
 
 INNER_FOLDS = 3
 KEPT_PERCENT = 75
@@ -28,15 +28,17 @@ _VARIANCE_FLOOR = 1e-6
 
 
 def svm() -> GridSearchCV:
+    """Build an RBF SVM on the most informative features, with a search for C and gamma."""
     select = SelectPercentile(mutual_information, percentile=KEPT_PERCENT)
     steps = [("scale", StandardScaler()), ("select", select), ("svc", SVC())]
     return GridSearchCV(Pipeline(steps), GRID, scoring="f1_macro", error_score="raise")
 
 
 def mutual_information(examples: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Between the class and each feature's quantile, in nats.
+    """Compute the mutual information of the class and each feature's quantile, in nats.
 
-    scikit-learn's estimate counts nearest neighbours, which here are variants of the same clip.
+    `mutual_info_classif` counts nearest neighbours, which here are variants of the same clip, and
+    `mutual_info_score` takes one feature at a time, which is too slow inside a search.
     """
     edges = np.quantile(examples, np.linspace(0, 1, QUANTILES + 1)[1:-1], axis=0)
     quantiles = (examples > edges[:, None]).sum(0)
@@ -53,7 +55,7 @@ def mutual_information(examples: np.ndarray, classes: np.ndarray) -> np.ndarray:
 class EstimatorLearner:
     estimator: Any
     is_multi_label: bool
-    _known: dict[Table, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    _summaries: dict[FeatureFile, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
 
     @property
     def rules(self) -> tuple[str, ...]:
@@ -63,41 +65,40 @@ class EstimatorLearner:
     def identity(self) -> Any:
         return joblib.hash(clone(self.estimator)), self.is_multi_label
 
-    def fit(self, lesson: Lesson, advance: Callable[[float], None]) -> Predictor:
-        tables = [table for variants in lesson.variants for table in variants]
-        examples, truth = self._examples(tables)
+    def fit(self, training_set: TrainingSet, advance: Callable[[float], None]) -> Predictor:
+        files = [file for variants in training_set.variants for file in variants]
+        examples, truth = self._examples(files)
         # For each example: its clip's group, and which of that clip's variants it is from.
         origins = [
             (group, index)
-            for group, variants in zip(lesson.groups, lesson.variants, strict=True)
-            for index, table in enumerate(variants)
-            for _ in self._known[table][0]
+            for group, variants in zip(training_set.groups, training_set.variants, strict=True)
+            for index, file in enumerate(variants)
+            for _ in self._summaries[file][0]
         ]
         groups, variant = np.transpose(origins)
 
-        def fitted(rows: Any, classes: np.ndarray) -> Any:
-            estimator = self._fresh(classes, groups[rows], variant[rows] == 0, lesson.seed)
+        def fit_copy(rows: Any, classes: np.ndarray) -> Any:
+            estimator = self._clone(classes, groups[rows], variant[rows] == 0, training_set.seed)
             return estimator.fit(examples[rows], classes)
 
         if self.is_multi_label:
-            models = [fitted(slice(None), column.astype(int)) for column in truth.T]
+            models = [fit_copy(slice(None), column.astype(int)) for column in truth.T]
         else:
-            models = [fitted(*truth.nonzero())]
+            models = [fit_copy(*truth.nonzero())]
 
-        def predict(tested: Sequence[Table]) -> Predictions:
+        def predict(tested: Sequence[FeatureFile]) -> Predictions:
             examples, truth = self._examples(tested)
             if self.is_multi_label:
-                return Predictions(
-                    truth, np.transpose([_scores(m, examples, 2)[:, 1] for m in models])
-                )
+                columns = [_scores(model, examples, 2)[:, 1] for model in models]
+                return Predictions(truth, np.transpose(columns))
             return Predictions(truth, _scores(models[0], examples, truth.shape[1]))
 
         return predict
 
-    def _fresh(
+    def _clone(
         self, classes: np.ndarray, groups: np.ndarray, is_original: np.ndarray, seed: int
     ) -> Any:
-        """A seeded copy. If it searches, its folds keep groups whole and score originals only."""
+        """Make a seeded copy. If it searches, its folds keep groups whole and score originals."""
         if len(set(classes)) < 2:
             return DummyClassifier()
         estimator = clone(self.estimator)
@@ -111,16 +112,16 @@ class EstimatorLearner:
             estimator.set_params(**dict.fromkeys(searches, folds))
         return estimator
 
-    def _examples(self, tables: Sequence[Table]) -> tuple[np.ndarray, np.ndarray]:
-        self._known |= {table: _summaries(table) for table in tables if table not in self._known}
-        examples, truth = zip(*(self._known[table] for table in tables), strict=True)
+    def _examples(self, files: Sequence[FeatureFile]) -> tuple[np.ndarray, np.ndarray]:
+        self._summaries |= {file: _summarize(file) for file in files if file not in self._summaries}
+        examples, truth = zip(*(self._summaries[file] for file in files), strict=True)
         return np.concatenate(examples), np.concatenate(truth)
 
 
 def _inner_folds(
     classes: np.ndarray, groups: np.ndarray, is_original: np.ndarray, seed: int
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Dealt on the originals, so that every recipe gets the same; each has two classes to learn."""
+    """Split by the originals, so that all recipes get the same folds, of two classes or more."""
     originals, rng = is_original.nonzero()[0], np.random.default_rng(seed)
     folds = []
     for _, fold in grouped_folds(classes[originals], groups[originals], INNER_FOLDS, rng):
@@ -130,13 +131,13 @@ def _inner_folds(
     return folds
 
 
-def _summaries(table: Table) -> tuple[np.ndarray, np.ndarray]:
-    values, labels = table.examples()
+def _summarize(file: FeatureFile) -> tuple[np.ndarray, np.ndarray]:
+    values, labels = file.examples()
     return np.hstack([values.mean(1), np.log(values.var(1) + _VARIANCE_FLOOR)]), labels
 
 
 def _scores(model: Any, examples: np.ndarray, n_classes: int) -> np.ndarray:
-    """From 0 to 1 for every class, and 0 for one that the model never met."""
+    """Score every class from 0 to 1, with 0 for one that the model was not trained on."""
     if hasattr(model, "predict_proba"):
         known = model.predict_proba(examples)
     elif hasattr(model, "decision_function"):

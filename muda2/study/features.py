@@ -1,4 +1,4 @@
-"""What the models hear: (frames, values) from mono audio, frame i centred on sample i * hop.
+"""The models' input features: (frames, values) of mono audio, frame i centred on sample i * hop.
 
 The filter banks are librosa's, built once; the transforms are plain matrix products, because a
 study computes them for every variant of every clip. All are independent of the clip's level.
@@ -15,18 +15,19 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from muda2.dsp import Samples
 from muda2.dsp.resample import resample
+from muda2.labels.values import midi_to_hz
 
 SR, MEL_SR = 22050, 12000
 RANGE_DB = 80
 OCTAVES, BINS_AN_OCTAVE, CQT_HOP = 6, 36, 512
-C2_HZ = 440 * 2 ** (-33 / 12)
+C2_HZ = midi_to_hz(36)
 DESCRIPTOR_FFT, DESCRIPTOR_HOP = 1024, 529  # 46 and 24 ms
 CONTRAST_EDGES_HZ = (200, 400, 800, 1600, 3200, 6400)
 N_MFCC = 20
 _TINY = 1e-10
 
 
-class Features(NamedTuple):
+class FeatureKind(NamedTuple):
     compute: Callable[[Samples], Samples]
     sr: int
     hop: int
@@ -37,18 +38,18 @@ class Features(NamedTuple):
     def hop_s(self) -> float:
         return self.hop / self.sr
 
-    def of(self, y: Samples, sr: int) -> Samples:
+    def extract(self, y: Samples, sr: int) -> Samples:
         y = resample(y, sr, self.sr)
         return self.compute(y / max(float(np.abs(y).max()), _TINY))
 
 
 def log_mel(y: Samples) -> Samples:
-    """96 mel bands of audio at 12 kHz."""
+    """Compute 96 mel bands of audio at 12 kHz."""
     return _scaled_db(_spectra(y, "hann", 512, 256) ** 2 @ _mel_bank(MEL_SR, 512, 96))
 
 
 def log_cqt(y: Samples) -> Samples:
-    """216 constant-Q bins from C2: one octave's filters, at half the rate for each octave."""
+    """Compute 216 constant-Q bins from C2, with one octave's filters at ever halved rates."""
     wavelets, n_frames, octaves = _top_octave(), 1 + len(y) // CQT_HOP, []
     for octave in range(1, OCTAVES + 1):
         y = resample(y, 2, 1, len(y) // 2 + 1)
@@ -58,7 +59,7 @@ def log_cqt(y: Samples) -> Samples:
 
 
 def descriptors(y: Samples) -> Samples:
-    """MFCCs and their slopes, the spectrum's shape and contrast, and the sorted chroma."""
+    """Compute MFCCs and their slopes, the spectrum's shape and contrast, and the sorted chroma."""
     spectra = _spectra(y, "blackmanharris", DESCRIPTOR_FFT, DESCRIPTOR_HOP) + _TINY**0.5
     power = spectra**2
     mfcc = scipy.fft.dct(_scaled_db(power @ _mel_bank(SR, DESCRIPTOR_FFT, 64)), norm="ortho")
@@ -72,7 +73,7 @@ def descriptors(y: Samples) -> Samples:
 
 
 def _shape(spectra: Samples) -> list[np.ndarray]:
-    """Centroid, bandwidth and roll-off in kHz, then log flatness, log crest and flux."""
+    """Compute centroid, bandwidth and roll-off in kHz, then log flatness, log crest and flux."""
     khz = np.linspace(0, SR / 2000, spectra.shape[1], dtype=np.float32)
     shares = spectra / spectra.sum(1, keepdims=True)
     centroid = shares @ khz
@@ -84,7 +85,7 @@ def _shape(spectra: Samples) -> list[np.ndarray]:
 
 
 def _contrast(power: Samples) -> list[np.ndarray]:
-    """In each octave, how far the peak stands above the mean, in log power."""
+    """Compute how far each octave's peak stands above its mean, in log power."""
     edges = [round(hz * DESCRIPTOR_FFT / SR) for hz in CONTRAST_EDGES_HZ]
     return [band.max(1) - band.mean(1) for band in np.split(np.log(power), edges, axis=1)]
 
@@ -98,7 +99,7 @@ def _spectra(y: Samples, window: str, n_fft: int, hop: int) -> Samples:
 
 
 def _scaled_db(power: np.ndarray) -> np.ndarray:
-    """The top 80 dB of a clip, from -2 to 2."""
+    """Scale the top 80 dB of a clip to run from -2 to 2."""
     floor = 10 ** (-RANGE_DB / 10)
     return 2 + 40 / RANGE_DB * np.log10(np.maximum(power / max(power.max(), _TINY), floor))
 
@@ -120,12 +121,12 @@ def _chroma_bank() -> Samples:
 
 @cache
 def _top_octave() -> Samples:
-    """The highest octave's wavelets at half the rate, real and imaginary parts in turn."""
+    """Build the highest octave's wavelets at half the rate, real and imaginary parts in turn."""
     hz = C2_HZ * 2 ** (OCTAVES - 1 + np.arange(BINS_AN_OCTAVE) / BINS_AN_OCTAVE)
     wavelets, _ = librosa.filters.wavelet(freqs=hz, sr=SR / 2)
     return np.ascontiguousarray(wavelets.T, np.complex64).view(np.float32)
 
 
-LOG_MEL = Features(log_mel, MEL_SR, 256, 96, 128)
-LOG_CQT = Features(log_cqt, SR, CQT_HOP, OCTAVES * BINS_AN_OCTAVE, 44)
-DESCRIPTORS = Features(descriptors, SR, DESCRIPTOR_HOP, 65, 125)
+LOG_MEL = FeatureKind(log_mel, MEL_SR, 256, 96, 128)
+LOG_CQT = FeatureKind(log_cqt, SR, CQT_HOP, OCTAVES * BINS_AN_OCTAVE, 44)
+DESCRIPTORS = FeatureKind(descriptors, SR, DESCRIPTOR_HOP, 65, 125)

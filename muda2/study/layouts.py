@@ -6,27 +6,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from muda2.core.by_label import tag_key, tag_text
-from muda2.core.distributions import is_number
-from muda2.core.loading import AnyPath
+from muda2.arguments import AnyPath, is_number
 from muda2.corpus.discovery import find_sources
 from muda2.corpus.inputs.label_lookup import with_pitched_tags_marked
 from muda2.corpus.inputs.listing import absolute
 from muda2.corpus.inputs.source import Source
 from muda2.corpus.inputs.splits import performance_of
 from muda2.errors import InputError, ParameterError
-from muda2.labels.kinds import KINDS
-from muda2.labels.rules import rule_for
-from muda2.labels.track import Track
-from muda2.study.clips import Clip, Corpus, Tag
+from muda2.labels import LabelTable, kind_of
+from muda2.labels.retime import WHOLE_TRACK_SLACK_S
+from muda2.labels.values import read_text, tag_key
+from muda2.study.clips import Clip, Corpus, TimedTag
 from muda2.study.medleydb import read_medleydb
-from muda2.study.published_splits import divided
+from muda2.study.published_splits import divide_as_published
 
 log = logging.getLogger("muda2")
 
 LAYOUTS = ("tags", "folders", "irmas", "medleydb")
 MEDLEYDB_CLASSES = 15
-WHOLE_TRACK_SLACK_S = 0.05
 
 
 def read_corpus(
@@ -36,7 +33,7 @@ def read_corpus(
     group_by: str | None = None,
     namespace: str | None = None,
 ) -> Corpus:
-    """The recordings of a corpus, with their tags and groups.
+    """List the recordings of a corpus, with their tags and groups.
 
     Parameters
     ----------
@@ -51,11 +48,22 @@ def read_corpus(
         stay together too.
     namespace
         Which tags of a JAMS are the classes, where it has several kinds.
+
+    Returns
+    -------
+    Corpus
+        For `run_study`. Each of its ``clips`` has its ``classes`` and its ``group``.
+
+    Examples
+    --------
+    >>> clip = read_corpus(".", "folders").clips[0]
+    >>> clip.source.name, clip.classes, clip.group
+    ('noise/hiss.wav', {'noise'}, 'hiss')
     """
     layout, name = layout.lower(), absolute(path).name
     if layout not in LAYOUTS:
         raise ParameterError(f"the layout must be one of {', '.join(LAYOUTS)}, not {layout!r:.60}")
-    if namespace and not _holds_tags(namespace):
+    if namespace and kind_of(namespace).name != "tags":
         raise ParameterError(
             f"{namespace!r:.60} is not a namespace of tags, and other labels can change with "
             "the audio; choose one such as tag_open"
@@ -63,8 +71,8 @@ def read_corpus(
     sources = find_sources(path, tags=layout if layout in ("folders", "irmas") else None)
     if layout == "medleydb":
         clips = [_clip(*track, group_by) for track in read_medleydb(Path(path), sources)]
-        return Corpus(name, *divided(path, clips, group_by), n_classes=MEDLEYDB_CLASSES)
-    clips = list(_tagged_clips(sources, layout, group_by, namespace))
+        return Corpus(name, *divide_as_published(path, clips, group_by), n_classes=MEDLEYDB_CLASSES)
+    clips = list(_tagged_clips(sources, layout, group_by, namespace or None))
     names = [[name for _, _, name in clip.tags] for clip in clips]
     marked = with_pitched_tags_marked([clip.source for clip in clips], names)
     clips = [replace(clip, source=source) for clip, source in zip(clips, marked, strict=True)]
@@ -76,7 +84,7 @@ def read_corpus(
         )
     if layout == "irmas" and (training := [c for c in clips if not _is_irmas_test(c.source)]):
         return Corpus(name, training, [clip for clip in clips if _is_irmas_test(clip.source)])
-    return Corpus(name, *divided(path, clips, group_by))
+    return Corpus(name, *divide_as_published(path, clips, group_by))
 
 
 def _tagged_clips(
@@ -85,51 +93,45 @@ def _tagged_clips(
     namespaces: set[str] = set()
     for source in sources:
         labels = source.labels()
-        metadata, tags = labels.shell.file_metadata, [(0.0, 0.0, tag) for tag in source.tags]
-        for track in () if tags else labels.tracks:
-            if _holds_tags(track.namespace) and (namespace or track.namespace) == track.namespace:
-                namespaces.add(track.namespace)
-                tags += _tags(track, metadata.duration)
+        tags = [(0.0, 0.0, tag) for tag in source.tags]
+        for table in () if tags else labels.labels:
+            if kind_of(table.namespace).name == "tags" and namespace in (None, table.namespace):
+                namespaces.add(table.namespace)
+                tags += _read_tags(table, labels.stated_duration)
         if len(namespaces) > 1:
             raise InputError(
                 f"{source.jams}: the corpus has tags in {' and '.join(sorted(namespaces))}; "
                 "choose the classes with --namespace"
             )
         # An output of muda2 belongs with the recording that it was made from.
-        origin = (
-            labels.record["sources"][0].get("name")
-            if labels.history and labels.record["sources"]
-            else None
-        )
-        song = metadata.title or _song(replace(source, group=origin or source.group), layout)
+        history, metadata = labels.history, labels.metadata["file_metadata"]
+        origin = history.sources[0].name if history.entries and history.sources else None
+        song = metadata["title"] or _song(origin or source.group, layout)
         if tags:
-            yield _clip(source, tags, metadata.artist, song, group_by)
+            yield _clip(source, tags, metadata["artist"], song, group_by)
 
 
-def _holds_tags(namespace: str) -> bool:
-    return rule_for(namespace).kind is KINDS["tags"]
-
-
-def _tags(track: Track, duration: Any) -> Iterator[Tag]:
+def _read_tags(table: LabelTable, duration: Any) -> Iterator[TimedTag]:
     last_s = duration - WHOLE_TRACK_SLACK_S if is_number(duration) else float("inf")
-    for start, end, value in zip(
-        track.times.tolist(), track.ends.tolist(), track.values, strict=True
-    ):
+    texts = map(read_text, table.values)
+    for start, end, text in zip(table.times.tolist(), table.ends.tolist(), texts, strict=True):
         is_whole = start <= WHOLE_TRACK_SLACK_S and end >= last_s
-        yield (0.0, 0.0, tag_text(value)) if is_whole else (start, end - start, tag_text(value))
+        yield (0.0, 0.0, text) if is_whole else (start, end - start, text)
 
 
 def _is_irmas_test(source: Source) -> bool:
     return source.audio.with_suffix(".txt").is_file()
 
 
-def _song(source: Source, layout: str) -> str:
-    """The recording that a file's name says it is cut from."""
-    stem = Path(source.group).stem
+def _song(file_name: str, layout: str) -> str:
+    """Name the recording that a file is cut from, going by the file's name."""
+    stem = Path(file_name).stem
     return performance_of(stem, True) if layout == "irmas" else stem.partition("__")[0]
 
 
-def _clip(source: Source, tags: list[Tag], artist: str, song: str, group_by: str | None) -> Clip:
+def _clip(
+    source: Source, tags: list[TimedTag], artist: str, song: str, group_by: str | None
+) -> Clip:
     known = {
         "artist": artist,
         "song": song,

@@ -1,33 +1,33 @@
-"""What a study asks of a model, whichever library it comes from."""
+"""The interface that a study needs of a model, whichever library it comes from."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from muda2.study.feature_cache import FeatureFile
 from muda2.study.metrics import Predictions
-from muda2.study.store import Table
 
-Predictor = Callable[[Sequence[Table]], Predictions]
+Predictor = Callable[[Sequence[FeatureFile]], Predictions]
 
 
-class Lesson(NamedTuple):
-    """All that a model may see while it learns."""
+class TrainingSet(NamedTuple):
+    """All that a model may see while it is trained."""
 
-    variants: Sequence[Sequence[Table]]  # of each training clip; the first is the clip itself
+    variants: Sequence[Sequence[FeatureFile]]  # of each training clip; the first is the clip itself
     groups: np.ndarray  # of each training clip
-    validation: Sequence[Table]
+    validation: Sequence[FeatureFile]
     seed: int
 
 
 class Learner(Protocol):
     @property
     def rules(self) -> tuple[str, ...]:
-        """How its scores become decisions (see `decide`); the main way first."""
+        """The rules that turn its scores into decisions (see `decide`), the main one first."""
 
     @property
     def identity(self) -> Any:
         """Plain data that changes whenever the model or its training would."""
 
-    def fit(self, lesson: Lesson, advance: Callable[[float], None]) -> Predictor:
+    def fit(self, training_set: TrainingSet, advance: Callable[[float], None]) -> Predictor:
         """Train a fresh model, telling `advance` the share that is done."""

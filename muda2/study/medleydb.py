@@ -1,4 +1,4 @@
-"""MedleyDB as it is published: each track's mix, its metadata and its stems' activations.
+"""Read MedleyDB as it is published: each track's mix, its metadata and its stems' activations.
 
 A track's files are found by its name, in whichever folders they lie below the root.
 """
@@ -15,7 +15,7 @@ from muda2.corpus.inputs.source import Source
 from muda2.errors import InputError, ParameterError
 from muda2.files.folders import files_under
 from muda2.recipes.yaml_reader import parse_yaml
-from muda2.study.clips import Tag
+from muda2.study.clips import TimedTag
 
 log = logging.getLogger("muda2")
 
@@ -24,12 +24,11 @@ ACTIVE_CONFIDENCE = 0.5
 
 def read_medleydb(
     root: Path, sources: Sequence[Source]
-) -> Iterator[tuple[Source, list[Tag], str, str]]:
-    """The mix, timed tags, artist and name of each track that has activations."""
+) -> Iterator[tuple[Source, list[TimedTag], str, str]]:
+    """Yield the mix, timed tags, artist and name of each track that has activations."""
     metadata = _by_track(root, "_METADATA.yaml")
-    activations = _by_track(root, "_ACTIVATION_CONF.lab") | _by_track(
-        root, "_ACTIVATION_CONF_v2.lab"
-    )
+    activations = _by_track(root, "_ACTIVATION_CONF.lab")
+    activations |= _by_track(root, "_ACTIVATION_CONF_v2.lab")
     mixes = {_key(s.audio.stem[:-4]): s for s in sources if s.audio.stem.upper().endswith("_MIX")}
     complete = [key for key in mixes if key in metadata and key in activations]
     if not complete:
@@ -50,12 +49,12 @@ def _by_track(root: Path, ending: str) -> dict[str, Path]:
 
 
 def _key(track: str) -> str:
-    """The first release spells some tracks with a hyphen or a bracket in their annotations only."""
+    """Normalize a track's name; the first release has stray hyphens and brackets in some."""
     return re.sub(r"\(.*\)|[\W_]", "", track).casefold()
 
 
 def _read_metadata(path: Path) -> tuple[str, dict[str, list[str]]]:
-    """The artist, and each stem's instruments; later releases list several for some stems."""
+    """Read the artist and each stem's instruments; later releases list several for some."""
     try:
         track = parse_yaml(path.read_bytes())
         stems = {key: np.ravel(stem["instrument"]).tolist() for key, stem in track["stems"].items()}
@@ -66,7 +65,7 @@ def _read_metadata(path: Path) -> tuple[str, dict[str, list[str]]]:
         ) from None
 
 
-def _read_activations(path: Path, instruments: dict[str, list[str]]) -> list[Tag]:
+def _read_activations(path: Path, instruments: dict[str, list[str]]) -> list[TimedTag]:
     tags = []
     try:
         table = pd.read_csv(path, index_col="time", dtype=float)

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
+from sklearn.metrics import label_ranking_average_precision_score, precision_recall_fscore_support
 
 S1_THRESHOLD = 0.2
 THRESHOLDS = np.linspace(0.01, 0.99, 99)
 CONFIDENCE = 0.95
 _ROUNDING = 1e-12
+_MEASURES = ("precision", "recall", "f1")
 
 
 class Predictions(NamedTuple):
@@ -26,7 +28,7 @@ class Estimate(NamedTuple):
 
 
 def decide(rule: str, scores: np.ndarray, validation: Predictions) -> np.ndarray:
-    """Which classes are said to be present.
+    """Decide which classes are present.
 
     "top" takes the best class, and "s1" those that reach 0.2. "s2" divides by the best score first;
     its threshold, like that of "tuned", is the one with the best micro F1 on the validation data.
@@ -38,49 +40,47 @@ def decide(rule: str, scores: np.ndarray, validation: Predictions) -> np.ndarray
     truth, tuning = validation
     if rule == "s2":
         scores, tuning = (_ratio(s, s.max(1, keepdims=True)) for s in (scores, tuning))
-    f1 = [class_scores(truth.ravel(), tuning.ravel() >= level)["f1"] for level in THRESHOLDS]
-    best = THRESHOLDS[np.equal(f1, max(f1))]
+    # Counted here, as 99 calls of scikit-learn's f1_score would spend their time on its checks.
+    hits, n_said = np.array([[(s >= t).sum() for t in THRESHOLDS] for s in (tuning[truth], tuning)])
+    f1 = _ratio(2 * hits, truth.sum() + n_said)
+    best = THRESHOLDS[f1 == f1.max()]
     return scores >= best[len(best) // 2]
 
 
-def class_scores(truth: np.ndarray, said: np.ndarray) -> dict[str, np.ndarray]:
-    hits, n_true, n_said = (truth & said).sum(0), truth.sum(0), said.sum(0)
+def class_scores(truth: np.ndarray, predicted: np.ndarray, **averaging: Any) -> dict[str, Any]:
+    """Compute the precision, recall and F1 of each class, or scikit-learn's average of them."""
+    scores = precision_recall_fscore_support(truth, predicted, zero_division=0, **averaging)
+    return dict(zip(_MEASURES, scores[:3], strict=True))
+
+
+def overall_scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    """Compute micro averages, and macro averages over the classes that have examples."""
     return {
-        "precision": _ratio(hits, n_said),
-        "recall": _ratio(hits, n_true),
-        "f1": _ratio(2 * hits, n_true + n_said),
-    }
-
-
-def overall_scores(truth: np.ndarray, said: np.ndarray) -> dict[str, float]:
-    """Micro and macro averages; the macro average is over the classes that have examples."""
-    micro, present = class_scores(truth.ravel(), said.ravel()), truth.any(0)
-    macro = class_scores(truth[:, present], said[:, present])
-    return {f"micro_{name}": float(score) for name, score in micro.items()} | {
-        f"macro_{name}": float(scores.mean()) for name, scores in macro.items()
+        f"{average}_{name}": float(score)
+        for average, labels in (("micro", None), ("macro", np.flatnonzero(truth.any(0))))
+        for name, score in class_scores(truth, predicted, average=average, labels=labels).items()
     }
 
 
 def ranking_precision(truth: np.ndarray, scores: np.ndarray) -> float:
-    """Label-ranking average precision, over the examples that have a label. Ties count against."""
+    """Compute label-ranking average precision over the examples that have a label."""
     labelled = truth.any(1)
-    truth, scores = truth[labelled], scores[labelled]
-    rank = stats.rankdata(-scores, "max", axis=1)
-    rank_among_true = stats.rankdata(np.where(truth, -scores, np.inf), "max", axis=1)
-    return float(np.mean((truth * rank_among_true / rank).sum(1) / truth.sum(1)))
+    if not labelled.any() or not np.isfinite(scores[labelled]).all():
+        return math.nan
+    return float(label_ranking_average_precision_score(truth[labelled], scores[labelled]))
 
 
-def confusion(truth: np.ndarray, said: np.ndarray) -> np.ndarray:
-    """Of each class's examples (rows), the share where each other class was wrongly said.
+def confusion(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Compute the share of each class's examples (rows) in which another was wrongly predicted.
 
     The diagonal is the recall. A class without examples has a row of NaN.
     """
-    counts = truth.T.astype(float) @ (said & ~truth) + np.diag((truth & said).sum(0))
+    counts = truth.T.astype(float) @ (predicted & ~truth) + np.diag((truth & predicted).sum(0))
     return counts / np.where(truth.any(0), truth.sum(0), np.nan)[:, None]
 
 
 def estimate(values: Sequence[float] | np.ndarray, test_to_training: float) -> Estimate:
-    """The mean over splits, by the corrected resampled t-test of Nadeau and Bengio (2003).
+    """Estimate the mean over splits, by Nadeau and Bengio's (2003) corrected resampled t-test.
 
     Splits share most of their training data, so they vary less than fresh data would. The
     correction adds the ratio of test to training size to the usual 1 / n. NaNs are left out.

@@ -6,18 +6,20 @@ from functools import partial
 from numbers import Integral
 from typing import Any
 
-from muda2.core.distributions import is_number
+from muda2.arguments import is_number
 from muda2.errors import ParameterError
 from muda2.study.estimators import EstimatorLearner, svm
-from muda2.study.features import DESCRIPTORS, LOG_CQT, LOG_MEL, Features
+from muda2.study.features import DESCRIPTORS, LOG_CQT, LOG_MEL, FeatureKind
 from muda2.study.learner import Learner
 
 MAX_WIDTH = 16
 
 
 @dataclass(frozen=True)
-class Protocol:
-    features: Features
+class TrainingProtocol:
+    """A model's features, its number of folds and splits, and its training settings."""
+
+    features: FeatureKind
     n_folds: int
     splits: int
     updates: int = 50_000
@@ -29,15 +31,17 @@ class Protocol:
 
 
 PROTOCOLS = {
-    "svm": Protocol(DESCRIPTORS, n_folds=10, splits=10, tests_on_folds=True),
-    "timbre-single": Protocol(LOG_MEL, n_folds=5, splits=5),
-    "timbre-multi": Protocol(LOG_MEL, n_folds=5, splits=5),
-    "mcfee2015": Protocol(LOG_CQT, n_folds=5, splits=15, batch_size=64, l2=0.02, has_sigmoids=True),
+    "svm": TrainingProtocol(DESCRIPTORS, n_folds=10, splits=10, tests_on_folds=True),
+    "timbre-single": TrainingProtocol(LOG_MEL, n_folds=5, splits=5),
+    "timbre-multi": TrainingProtocol(LOG_MEL, n_folds=5, splits=5),
+    "mcfee2015": TrainingProtocol(
+        LOG_CQT, n_folds=5, splits=15, batch_size=64, l2=0.02, has_sigmoids=True
+    ),
 }
 
 
 def build_model(name: str, n_classes: int = 11, width: float = 1.0) -> Any:
-    """An untrained model: a scikit-learn search for "svm", and otherwise a torch module.
+    """Build one of the papers' models, untrained.
 
     Parameters
     ----------
@@ -47,8 +51,19 @@ def build_model(name: str, n_classes: int = 11, width: float = 1.0) -> Any:
         How many logits a network gives for each patch of (1, bands, frames).
     width
         Scales a network's numbers of filters and hidden units.
+
+    Returns
+    -------
+    model
+        A scikit-learn ``GridSearchCV`` for "svm", and otherwise a torch module.
+
+    Examples
+    --------
+    >>> network = build_model("timbre-single", n_classes=11)
+    >>> sum(weights.numel() for weights in network.parameters())
+    78667
     """
-    name = _known(name)
+    name = _check_name(name)
     _check_count("n_classes", n_classes)
     if not is_number(width) or not 0 < width <= MAX_WIDTH:
         raise ParameterError(f"width must be above 0 and at most {MAX_WIDTH}, not {width!r:.60}")
@@ -61,8 +76,8 @@ def build_model(name: str, n_classes: int = 11, width: float = 1.0) -> Any:
     return getattr(networks, name.replace("-", "_"))(n_classes, width)
 
 
-def protocol_for(model: Any, like: str | None, **changes: Any) -> Protocol:
-    """A built-in model's protocol, or for a user's own that of `like`, with `changes`."""
+def choose_protocol(model: Any, like: str | None, **changes: Any) -> TrainingProtocol:
+    """Get a built-in model's protocol, or for a user's own that of `like`, with `changes`."""
     changes = {name: value for name, value in changes.items() if value is not None}
     for name, value in changes.items():
         if name != "learning_rate":
@@ -70,14 +85,14 @@ def protocol_for(model: Any, like: str | None, **changes: Any) -> Protocol:
         elif not is_number(value) or value <= 0:
             raise ParameterError(f"the learning rate must be above 0, not {value!r:.60}")
     default = "svm" if hasattr(model, "get_params") else "timbre-single"
-    return replace(
-        PROTOCOLS[_known(model if isinstance(model, str) else like or default)], **changes
-    )
+    name = _check_name(model if isinstance(model, str) else like or default)
+    return replace(PROTOCOLS[name], **changes)
 
 
-def learner_for(
-    model: Any, protocol: Protocol, n_classes: int, width: float, is_multi_label: bool
+def build_learner(
+    model: Any, protocol: TrainingProtocol, n_classes: int, width: float, is_multi_label: bool
 ) -> Learner:
+    """Wrap a model's name, an estimator or a torch module in the interface of a study."""
     is_named = isinstance(model, str)
     build = (
         partial(build_model, model, n_classes, width) if is_named else partial(copy.deepcopy, model)
@@ -89,13 +104,13 @@ def learner_for(
         raise ParameterError(
             f"{model!r:.60} is not a model: give a name, a scikit-learn estimator or a torch module"
         )
-    from muda2.study.descent import NetworkLearner
+    from muda2.study.sgd import NetworkLearner
 
     settings = protocol.updates, protocol.batch_size, protocol.learning_rate, protocol.l2
     return NetworkLearner(build, is_multi_label or protocol.has_sigmoids, *settings)
 
 
-def _known(name: str) -> str:
+def _check_name(name: str) -> str:
     if str(name).lower() not in PROTOCOLS:
         raise ParameterError(f"the model must be one of {', '.join(PROTOCOLS)}, not {name!r:.60}")
     return name.lower()

@@ -39,7 +39,7 @@ class PooledFilters(nn.Module):
 
     @torch.no_grad()
     def _peaks(self, padded: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The patch, band and frame of each pooled response, as (batch, bands, frames, filters)."""
+        """Find each pooled response's patch, band and frame, as (batch, bands, frames, filters)."""
         weight = self.conv.weight * self.norm.weight.sign().view(-1, 1, 1, 1)
         weight = weight.to(memory_format=torch.channels_last)
         maps = functional.conv2d(padded[..., None].permute(0, 3, 1, 2), weight)

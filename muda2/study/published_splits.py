@@ -1,24 +1,22 @@
-"""Honour what a corpus itself says of its splits, and of which clips are one recording."""
+"""Follow a corpus's own splits, and its columns that say which clips are one recording."""
 
 import logging
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from scipy.cluster.hierarchy import DisjointSet
-
-from muda2.core.loading import AnyPath
+from muda2.arguments import AnyPath
 from muda2.corpus.inputs.splits import TEST, TRAIN, VALIDATION, SplitColumns, plain_columns
 from muda2.errors import InputError
 from muda2.study.clips import Clip
-from muda2.study.splits import FEWEST_GROUPS
+from muda2.study.splits import FEWEST_GROUPS, merge_groups
 
 log = logging.getLogger("muda2")
 
 _RECORDING_COLUMN = re.compile(r"(user\.)?(group|source|track|song|recording)([ _-]?id)?")
 
 
-def divided(
+def divide_as_published(
     path: AnyPath, clips: Sequence[Clip], group_by: str | None
 ) -> tuple[list[Clip], list[Clip]]:
     """Return the clips to train and validate on, and those to test on, with groups joined."""
@@ -30,7 +28,10 @@ def divided(
         folds = [{s} if s and s.column and columns.is_certain(s.column) else set() for s in splits]
         if len(set().union(*folds)) < FEWEST_GROUPS:
             folds = [set() for _ in folds]
-        clips = _joined(clips, [[*a, *b] for a, b in zip(recordings, folds, strict=True)])
+        keys = [[*a, *b] for a, b in zip(recordings, folds, strict=True)]
+        sets = merge_groups([clip.group for clip in clips], keys)
+        names = {sets[first]: first for first in map(min, sets.subsets())}
+        clips = [replace(clip, group=names[sets[clip.group]]) for clip in clips]
     if len(set(roles)) == 1:
         return list(clips), []
     if TRAIN not in roles:  # As in DCASE and FSD50K, whose "dev" is for training.
@@ -63,14 +64,3 @@ def divided(
 def _recordings_of(clip: Clip) -> set[tuple[str, str]]:
     cells = plain_columns(clip.source.columns).items()
     return {(name, cell.casefold()) for name, cell in cells if _RECORDING_COLUMN.fullmatch(name)}
-
-
-def _joined(clips: Sequence[Clip], keys: Sequence[Sequence[Hashable]]) -> list[Clip]:
-    """Merge the groups whose clips share a key, under the first of their names."""
-    sets = DisjointSet(clip.group for clip in clips)
-    first_with: dict[Hashable, str] = {}
-    for clip, own in zip(clips, keys, strict=True):
-        for key in own:
-            sets.merge(clip.group, first_with.setdefault(key, clip.group))
-    names = {sets[first]: first for first in map(min, sets.subsets())}
-    return [replace(clip, group=names[sets[clip.group]]) for clip in clips]

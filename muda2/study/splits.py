@@ -1,7 +1,7 @@
-"""Which clips train, validate and test. Parts are arrays of indices, and share no group."""
+"""Split clips for training, validation and testing, as arrays of indices that share no group."""
 
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,25 +14,32 @@ VALIDATION_FOLDS = 7  # one of them validates: about 15% of what is not tested
 FEWEST_GROUPS = 5
 
 
-class Split(NamedTuple):
+class SplitIndices(NamedTuple):
     training: np.ndarray
     validation: np.ndarray
     test: np.ndarray
 
 
-def joined_groups(names: Sequence[str], hashes: Sequence[str]) -> np.ndarray:
-    """A number for each clip's group, where groups that hold the same audio are one."""
-    sets = DisjointSet(names)
+def merge_groups(groups: Sequence[str], keys: Sequence[Iterable[Hashable]]) -> DisjointSet:
+    """Merge the groups of clips that share a key. Each clip has a group and any number of keys."""
+    sets = DisjointSet(groups)
     first_with: dict[Hashable, str] = {}
-    for name, sample_hash in zip(names, hashes, strict=True):
-        sets.merge(name, first_with.setdefault(sample_hash, name))
-    return np.unique([sets[name] for name in names], return_inverse=True)[1]
+    for group, own in zip(groups, keys, strict=True):
+        for key in own:
+            sets.merge(group, first_with.setdefault(key, group))
+    return sets
+
+
+def number_groups(groups: Sequence[str], hashes: Sequence[str]) -> np.ndarray:
+    """Number each clip's group; groups that hold the same audio get the same number."""
+    sets = merge_groups(groups, [[sample_hash] for sample_hash in hashes])
+    return np.unique([sets[group] for group in groups], return_inverse=True)[1]
 
 
 def grouped_folds(
     strata: np.ndarray, groups: np.ndarray, n_folds: int, rng: np.random.Generator
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The rest and the fold, for each fold; there are fewer folds if there are fewer groups."""
+    """List (the rest, the fold) for each fold; with fewer groups, there are fewer folds."""
     groups = np.unique(groups, return_inverse=True)[1]
     n_groups = groups.max() + 1
     n_folds = min(n_folds, n_groups)
@@ -54,27 +61,28 @@ def make_splits(
     n_splits: int,
     seed: int,
     is_validation: Sequence[bool] = (),
-) -> list[Split]:
-    """Test on one fold after another, dealing anew when they run out; with no folds, on nothing.
+) -> list[SplitIndices]:
+    """Make splits that test on one fold after another, reshuffling when the folds run out.
 
-    Where `is_validation` marks clips, those validate in every split, and their groups never train.
+    Without `n_folds` they have no test part. Clips marked in `is_validation` validate in every
+    split, and their groups never train.
     """
     given = np.flatnonzero(is_validation)
-    dealt = np.flatnonzero(~np.isin(groups, groups[given]))
-    is_all_given = len(given) and len(dealt) and not n_folds
-    if (n_groups := len(set(groups[dealt]))) < FEWEST_GROUPS and not is_all_given:
+    free = np.flatnonzero(~np.isin(groups, groups[given]))
+    is_all_given = len(given) and len(free) and not n_folds
+    if (n_groups := len(set(groups[free]))) < FEWEST_GROUPS and not is_all_given:
         raise InputError(
             f"the corpus has {n_groups} groups, and a study needs {FEWEST_GROUPS} or more; "
             "add recordings, or choose another way to group them"
         )
-    rng, splits = np.random.default_rng(seed), list[Split]()
+    rng, splits = np.random.default_rng(seed), list[SplitIndices]()
 
     def folds_of(clips: np.ndarray, n: int) -> list[tuple[np.ndarray, np.ndarray]]:
         folds = grouped_folds(strata[clips], groups[clips], n, rng)
         return [(clips[rest], clips[fold]) for rest, fold in folds]
 
     while len(splits) < n_splits:
-        for rest, test in folds_of(dealt, n_folds) if n_folds else [(dealt, np.arange(0))]:
+        for rest, test in folds_of(free, n_folds) if n_folds else [(free, np.arange(0))]:
             training, held = (rest, given) if len(given) else folds_of(rest, VALIDATION_FOLDS)[0]
-            splits.append(Split(training, held, test))
+            splits.append(SplitIndices(training, held, test))
     return splits[:n_splits]

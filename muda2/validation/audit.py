@@ -32,6 +32,7 @@ _CHORD_NAMESPACES = frozenset({"chord", "chord_harte"})
 _HEARD_FROM_SEMITONES = 13
 _SOME_ATTACK = 0.25
 _AS_WELL = 0.85
+_LATEST_S = 1e7
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def audit_findings(
 
 
 def audit(tables: Sequence[LabelTable], spectra: Spectra, *, timed: bool = True) -> list[Audit]:
-    """Measure all the annotations of a recording against it, skipping malformed values.
+    """Measure all the annotations of a recording against it, skipping malformed rows.
 
     Results are positive where the labels are late or high. `timed` is False for reversed audio,
     whose notes have no attacks to be timed by.
@@ -72,6 +73,8 @@ def audit(tables: Sequence[LabelTable], spectra: Spectra, *, timed: bool = True)
     notes: dict[int, Notes] = {}
     rolls: dict[str, set[tuple[int, int]]] = defaultdict(set)
     for i, (name, table) in enumerate(zip(names, tables, strict=True)):
+        has_length = (table.durations >= 0) & (table.durations < _LATEST_S)
+        table = table.take(has_length & (np.abs(table.times) < _LATEST_S))
         if name in _EVENTS:
             timing[i] = _EVENTS[name](spectra, table.times)
         elif name in _CHORD_NAMESPACES:

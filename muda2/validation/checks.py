@@ -34,7 +34,6 @@ from .spectra import Spectra
 SamplesAndRate = tuple[Samples, int]
 
 _NO_AUDIO = "no audio to check it against; put a recording of the same name beside the JAMS"
-_LATEST_S = 1e7
 
 
 def validate(
@@ -135,7 +134,7 @@ def _check_document(
         yield from _group(found, inherited if isinstance(inherited, list) else ())
     yield from _group(late_starts, ())
     if against_audio and audio is not None:
-        tables = {index: _timed_rows(annotation) for index, annotation in annotations.items()}
+        tables = {index: _to_table(annotation) for index, annotation in annotations.items()}
         yield from audit_findings(tables, Spectra(*audio), history)
 
 
@@ -161,13 +160,11 @@ def _is_samples_and_rate(audio: object) -> bool:
         return False
 
 
-def _timed_rows(annotation: Document) -> LabelTable:
-    """Build a table of the rows whose times could lie in a recording."""
+def _to_table(annotation: Document) -> LabelTable:
+    """Build a table even of malformed rows; a time that is no number becomes NaN."""
     times, durations, values, _ = annotation["data"]
     namespace = str(annotation["namespace"])
-    table = LabelTable.from_columns(namespace, as_floats(times), as_floats(durations), values)
-    has_length = (table.durations >= 0) & (table.durations < _LATEST_S)
-    return table.take(has_length & (np.abs(table.times) < _LATEST_S))
+    return LabelTable.from_columns(namespace, as_floats(times), as_floats(durations), values)
 
 
 def _schema_findings(faults: list[Fault], index: int | None) -> list[tuple[str, Finding]]:

@@ -12,16 +12,16 @@ from typer.testing import CliRunner
 
 import muda2
 from muda2.cli import app
-from muda2.core.seeding import Run
+from muda2.core.seeding import DrawOptions
 from muda2.deformers import BackgroundNoise, ColoredNoise, Gain, PitchShift, TimeStretch
 from muda2.errors import InputError, ParameterError
 from muda2.files.label_files import tag_annotation
 from muda2.study import read_corpus, run_study
+from muda2.study.feature_cache import FeatureCache
 from muda2.study.features import LOG_CQT
 from muda2.study.metrics import Predictions
 from muda2.study.results import summarize
-from muda2.study.splits import Split, make_splits
-from muda2.study.store import Store
+from muda2.study.splits import SplitIndices, make_splits
 
 NEAREST = KNeighborsClassifier(1)
 
@@ -121,8 +121,8 @@ def test_a_second_run_computes_only_what_has_changed(tones, tmp_path):
 
 def test_timed_labels_follow_a_stretch_and_need_a_quarter_second(tmp_path):
     clip = read_corpus(medleydb(tmp_path / "corpus", 1), "medleydb").clips[0]
-    store = Store(tmp_path, LOG_CQT, [name for _, _, name in clip.tags])
-    _, _, [[slow]] = store.tables(clip, True, [(TimeStretch(0.5), Run(0))])
+    feature_cache = FeatureCache(tmp_path, LOG_CQT, [name for _, _, name in clip.tags])
+    _, _, [[slow]] = feature_cache.extract(clip, True, [(TimeStretch(0.5), DrawOptions(0))])
     # The second tone now starts at 4 s, in frame 173; 11 frames are 0.255 s.
     assert slow.patch(173 + 10 - 44, 44)[1].tolist() == [True, False, False]
     assert slow.patch(173 + 11 - 44, 44)[1].tolist() == [True, True, False]
@@ -151,12 +151,12 @@ def test_the_suggested_recipe_heeds_validation_data_only():
     right, a_wrong, b_wrong = (
         Predictions(truth, np.eye(3)[said]) for said in ([0, 1, 2], [2, 1, 2], [0, 2, 2])
     )
-    outcomes = {
+    predictions = {
         "none": [{"validation": a_wrong, "held-out": b_wrong}] * 2,
         "noise": [{"validation": right, "held-out": right}] * 2,
     }
-    splits = [Split(*np.arange(3)[:, None])] * 2
-    study = summarize(outcomes, list("abc"), ["top"], splits, {"noise": ColoredNoise()})
+    splits = [SplitIndices(*np.arange(3)[:, None])] * 2
+    study = summarize(predictions, list("abc"), ["top"], splits, {"noise": ColoredNoise()})
     assert study.helped == {"a": ["noise"], "b": [], "c": ["noise"]}
     assert study.recipe.recipes["b"] is None
     recall = study.classes.query("test == 'held-out' and metric == 'recall' and recipe == 'noise'")
@@ -191,7 +191,8 @@ def test_the_command_trains_the_svm_and_keeps_names_as_text(tones, tmp_path):
 def test_the_suggested_recipe_names_the_noise_without_its_path(tones, tmp_path, monkeypatch):
     noise = class_folders(tmp_path / "private", n_songs=1, seed=1)
     monkeypatch.setattr(
-        "muda2.study.results._helped", lambda _, classes, recipes: dict.fromkeys(classes, recipes)
+        "muda2.study.results._helpful_recipes",
+        lambda _, classes, recipes: dict.fromkeys(classes, recipes),
     )
     (recipe := tmp_path / "noisy.yaml").write_text("BackgroundNoise: {files: $noise}")
     corpus, out = read_corpus(tones, "folders"), tmp_path / "out"

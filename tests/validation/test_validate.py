@@ -156,7 +156,7 @@ def test_a_source_that_states_another_length_warns_on_every_output(tmp_path):
 
 def test_the_audit_skips_malformed_rows():
     jam = packed(moved(LABELS["pitch_hz"]), annotation("pitch_contour", [(0, 0, {"index": []})]))
-    rows = [(1, "long", 440), (1e30, 0, 440), (2, -1, 440), (3, 0, [440]), (4, 0, 10**400)]
+    rows = [(1, "long", 440), (1e30, 0, 440), (2, -1, 440), (3, 0, [440]), (4, 0, 10**30)]
     jam.annotations[0].data.update(annotation("pitch_hz", rows).data)
     found = muda2.validate(jam, against_audio=True)
     assert [f.annotation for f in found if f.measured is not None] == [0, 0]

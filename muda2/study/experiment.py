@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from muda2.arguments import as_list
-from muda2.core.loading import AnyPath
+from muda2.arguments import AnyPath, as_list
 from muda2.core.recipe import Recipe
 from muda2.corpus.outputs.receipts import digest
 from muda2.corpus.workers.plugins import load_plugins
@@ -20,15 +19,22 @@ from muda2.files.atomic import write_bytes
 from muda2.recipes import built_in_recipes, load_recipe
 from muda2.recipes.documents import NOISE_PLACEHOLDER
 from muda2.study.clips import Corpus
+from muda2.study.feature_cache import FeatureCache, FeatureFile
 from muda2.study.layouts import read_corpus
-from muda2.study.learner import Learner, Lesson
-from muda2.study.material import CHANCE, NONE, VALIDATION, Material, Preparer, Progress
+from muda2.study.learner import Learner, TrainingSet
 from muda2.study.metrics import Predictions
-from muda2.study.models import learner_for, protocol_for
-from muda2.study.results import Outcomes, Study, summarize
-from muda2.study.splits import Split, make_splits
-from muda2.study.store import Store, Table
-from muda2.study.writing import FILES, write_study
+from muda2.study.models import build_learner, choose_protocol
+from muda2.study.result_files import FILES, write_study
+from muda2.study.results import AllPredictions, Study, summarize
+from muda2.study.splits import SplitIndices, make_splits
+from muda2.study.study_data import (
+    CHANCE,
+    NONE,
+    VALIDATION,
+    FeatureExtractor,
+    StageProgress,
+    StudyData,
+)
 
 log = logging.getLogger("muda2")
 
@@ -56,11 +62,11 @@ def run_study(
     cache: AnyPath | None = None,
     workers: int | None = None,
     plugins: AnyPath | Iterable[AnyPath] = (),
-    progress: Progress = lambda stage, done, total: None,
+    progress: StageProgress = lambda stage, done, total: None,
 ) -> Study:
     """Measure what each recipe does for each class, and write the tables and a page to `out`.
 
-    Called again, it reuses every feature table and trained run whose inputs are unchanged.
+    Called again, it reuses every feature file and trained run whose inputs are unchanged.
 
     Parameters
     ----------
@@ -69,7 +75,10 @@ def run_study(
     model
         A name from `build_model`, a scikit-learn classifier, or a torch module that gives logits.
     recipes, degradations
-        To augment the training part with, and to spoil copies of the test part with.
+        To augment the training part with, and to spoil copies of the test part with. Each is a
+        recipe, its name or its file; a list of those; or a dict of them by name.
+    out
+        The folder to write to.
     tests
         Other corpora to test on.
     noise
@@ -80,19 +89,42 @@ def run_study(
         The built-in model whose features and settings a model of your own gets.
     splits, updates, learning_rate, width
         By default, those of the model's protocol.
+    seed
+        For the splits, the recipes and the training.
     cache
         Where features go, for studies to share; by default ``out/features``.
     workers
         Processes that compute features; by default one a core, and with 0 this one.
     plugins
         Modules or .py files that define custom deformers.
+    progress
+        Called with the name of a stage, how much of it is done, and its total.
+
+    Returns
+    -------
+    Study
+        The tables, and the recipe that they suggest.
+
+    Examples
+    --------
+    >>> import muda2, soundfile
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> for name, wave in {"sine": np.sin, "square": lambda x: np.sign(np.sin(x))}.items():
+    ...     Path("tones", name).mkdir(parents=True)
+    ...     for hz in range(200, 500, 50):
+    ...         y = wave(2 * np.pi * hz * np.arange(4000) / 16000) / 2
+    ...         soundfile.write(f"tones/{name}/{hz}.wav", y, 16000)
+    >>> corpus, noise = read_corpus("tones", "folders"), muda2.deformers.ColoredNoise()
+    >>> study = run_study(corpus, LogisticRegression(), noise, "study", splits=2, workers=0)
+    >>> list(study.scores.recipe.unique())
+    ['chance', 'none', 'ColoredNoise']
     """
     if not isinstance(seed, int) or not 0 <= seed < 2**31:
         raise ParameterError(
             f"the seed must be a whole number from 0 to 2**31 - 1, not {seed!r:.60}"
         )
     runner = Runner(workers, plugins=load_plugins(as_list(plugins)))
-    protocol = protocol_for(
+    protocol = choose_protocol(
         model, like, splits=splits, updates=updates, learning_rate=learning_rate
     )
     recipes, degradations = _load_recipes(noise, recipes, degradations)
@@ -101,39 +133,39 @@ def run_study(
     if len(classes) < 2 or (n_classes is not None and n_classes < 2):
         raise InputError(f"{corpus.name}: a study needs two classes or more; check the layout")
     corpus, tests = _with_test_sets(corpus, tests, classes)
-    learner = learner_for(model, protocol, len(classes), width, corpus.is_multi_label)
+    learner = build_learner(model, protocol, len(classes), width, corpus.is_multi_label)
     n_folds = protocol.n_folds if protocol.tests_on_folds or not corpus.published_test else None
 
     out = Path(out)
     if not (out / RUNS).is_dir() and (taken := [name for name in FILES if (out / name).exists()]):
         raise InputError(f"{out / taken[0]}: the study would write over it; choose another folder")
     folder = Path(cache or out / "features").absolute()
-    store = Store(folder, protocol.features, classes, [plugin.digest for plugin in runner.plugins])
-    preparer = Preparer(store, recipes, degradations, seed, runner, progress)
-    material = preparer.material(corpus, tests, holds_out=n_folds is not None)
-    is_validation = [clip.is_validation for clip in corpus.clips]
-    dealt = make_splits(
-        corpus.strata(), material.groups, n_folds, protocol.splits, seed, is_validation
+    feature_cache = FeatureCache(
+        folder, protocol.features, classes, [plugin.digest for plugin in runner.plugins]
     )
-    outcomes = _outcomes(learner, material, dealt, seed, out / RUNS, progress)
+    extractor = FeatureExtractor(feature_cache, recipes, degradations, seed, runner, progress)
+    data = extractor.extract(corpus, tests, holds_out=n_folds is not None)
+    is_validation = [clip.is_validation for clip in corpus.clips]
+    parts = make_splits(corpus.strata(), data.groups, n_folds, protocol.splits, seed, is_validation)
+    predictions = _train_and_predict(learner, data, parts, seed, out / RUNS, progress)
 
     settings: dict[str, Any] = {"model": model if isinstance(model, str) else type(model).__name__}
-    settings |= {"clips": len(corpus.clips), "groups": len(set(material.groups))}
-    settings |= {"classes": len(classes), "splits": len(dealt), "seed": seed}
+    settings |= {"clips": len(corpus.clips), "groups": len(set(data.groups))}
+    settings |= {"classes": len(classes), "splits": len(parts), "seed": seed}
     if hasattr(learner, "updates"):
         settings |= {"width": width, "updates": protocol.updates}
         settings |= {"learning rate": protocol.learning_rate}
-    study = summarize(outcomes, classes, learner.rules, dealt, recipes)
-    write_study(study, corpus, dealt, settings, None if noise is None else Path(noise), out)
+    study = summarize(predictions, classes, learner.rules, parts, recipes)
+    write_study(study, corpus, parts, settings, None if noise is None else Path(noise), out)
     return study
 
 
 def _load_recipes(noise: AnyPath | None, *requests: Recipes) -> list[dict[str, Recipe]]:
-    """Each request's recipes by name. The noise goes to those that ask for it."""
+    """Load each request's recipes, by name. The noise goes to those that ask for it."""
     loaded, is_noise_used = [], False
     for request in requests:
         recipes: dict[str, Recipe] = {}
-        for name, item in _named(request):
+        for name, item in _name_recipes(request):
             if name in (CHANCE, NONE, *recipes):
                 raise ParameterError(f"the name {name!r:.60} is taken; rename that recipe")
             recipes[name] = load_recipe(item)
@@ -147,7 +179,7 @@ def _load_recipes(noise: AnyPath | None, *requests: Recipes) -> list[dict[str, R
     return loaded
 
 
-def _named(request: Recipes) -> list[tuple[str, Any]]:
+def _name_recipes(request: Recipes) -> list[tuple[str, Any]]:
     if isinstance(request, Mapping):
         return list(request.items())
     items = [request] if isinstance(request, str | Path | Recipe) else request
@@ -161,7 +193,7 @@ def _named(request: Recipes) -> list[tuple[str, Any]]:
 def _with_test_sets(
     corpus: Corpus, others: Iterable[Corpus], classes: list[str]
 ) -> tuple[Corpus, list[Corpus]]:
-    """The corpus, and its own test set and the others, each cut to the clips of these classes."""
+    """Cut the corpus, its own test set and the others down to the clips of these classes."""
     published = [Corpus("published test", corpus.published_test)] if corpus.published_test else []
     whole = [replace(test, clips=[*test.clips, *test.published_test]) for test in others]
     kept = []
@@ -174,43 +206,43 @@ def _with_test_sets(
     return kept[0], kept[1:]
 
 
-def _outcomes(
+def _train_and_predict(
     learner: Learner,
-    material: Material,
-    splits: list[Split],
+    data: StudyData,
+    splits: list[SplitIndices],
     seed: int,
     folder: Path,
-    progress: Progress,
-) -> Outcomes:
-    outcomes: Outcomes = {recipe: [] for recipe in material.corpus.variants}
-    jobs = [(index, recipe) for index in range(len(splits)) for recipe in outcomes]
+    progress: StageProgress,
+) -> AllPredictions:
+    """Train on each split under each recipe, unless `folder` has those predictions already."""
+    predictions: AllPredictions = {recipe: [] for recipe in data.corpus.variants}
+    jobs = [(index, recipe) for index in range(len(splits)) for recipe in predictions]
     for done, (index, recipe) in enumerate(jobs):
 
         def advance(share: float, done: int = done) -> None:
             progress("Training", int(100 * (done + share)), 100 * len(jobs))
 
-        lesson = material.lesson(recipe, splits[index], seed + index)
-        sets = {VALIDATION: list(lesson.validation)} | material.test_sets(splits[index])
-        path = folder / f"{_run_key(learner, lesson, sets.values())}.npz"
+        training_set = data.training_set(recipe, splits[index], seed + index)
+        sets = {VALIDATION: list(training_set.validation)} | data.test_sets(splits[index])
+        path = folder / f"{_run_key(learner, training_set, sets.values())}.npz"
         if not path.exists():
             log.info("training %d of %d: split %d, %s", done + 1, len(jobs), index + 1, recipe)
-            predict, file = learner.fit(lesson, advance), io.BytesIO()
+            predict, file = learner.fit(training_set, advance), io.BytesIO()
             np.savez_compressed(file, *(array for part in sets.values() for array in predict(part)))
             write_bytes(path, file.getvalue())
         with np.load(path) as saved:
             arrays = iter(saved.values())
-            outcomes[recipe].append(
-                {name: Predictions(next(arrays), next(arrays)) for name in sets}
-            )
+            by_set = {name: Predictions(next(arrays), next(arrays)) for name in sets}
+        predictions[recipe].append(by_set)
         advance(1)
-    return {CHANCE: list(_guesses(material, splits, outcomes[NONE]))} | outcomes
+    return {CHANCE: list(_chance_predictions(data, splits, predictions[NONE]))} | predictions
 
 
-def _guesses(
-    material: Material, splits: list[Split], runs: list[dict[str, Predictions]]
+def _chance_predictions(
+    data: StudyData, splits: list[SplitIndices], runs: list[dict[str, Predictions]]
 ) -> Iterator[dict[str, Predictions]]:
-    """What a model would say that cannot hear: each class's share of the training examples."""
-    labels = [table.examples()[1] for table in material.corpus.originals]
+    """Predict each class's share of the training examples, whatever the audio."""
+    labels = [file.examples()[1] for file in data.corpus.originals]
     for split, sets in zip(splits, runs, strict=True):
         shares = np.concatenate([labels[clip] for clip in split.training]).mean(0)
         yield {
@@ -219,6 +251,6 @@ def _guesses(
         }
 
 
-def _run_key(learner: Learner, lesson: Lesson, sets: Iterable[list[Table]]) -> str:
-    tables = [[table.path.name for table in part] for part in [*lesson.variants, *sets]]
-    return digest([learner.identity, lesson.seed, lesson.groups.tolist(), tables])
+def _run_key(learner: Learner, training_set: TrainingSet, sets: Iterable[list[FeatureFile]]) -> str:
+    files = [[file.path.name for file in part] for part in [*training_set.variants, *sets]]
+    return digest([learner.identity, training_set.seed, training_set.groups.tolist(), files])

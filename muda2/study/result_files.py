@@ -1,4 +1,4 @@
-"""A study's files: its tables as CSV, the recipe that it suggests, and one HTML page."""
+"""Write a study's files: its tables as CSV, the recipe that it suggests, and one HTML page."""
 
 import json
 from collections.abc import Sequence
@@ -11,11 +11,11 @@ from muda2.corpus.outputs.recipe_files import published_recipe
 from muda2.files.atomic import write_bytes
 from muda2.files.spreadsheet import as_text
 from muda2.report.page import figure_uri, render
-from muda2.study.charts import class_changes, confusion_change
+from muda2.study.charts import plot_class_changes, plot_confusion_change
 from muda2.study.clips import Corpus
-from muda2.study.material import CHANCE, NONE, VALIDATION
 from muda2.study.results import Study
-from muda2.study.splits import Split
+from muda2.study.splits import SplitIndices
+from muda2.study.study_data import CHANCE, NONE, VALIDATION
 
 PAGE, RECIPE, SETTINGS = "study.html", "by-label.json", "settings.json"
 TABLES = ("scores", "classes", "confusion", "split_scores", "splits")
@@ -25,7 +25,7 @@ FILES = (PAGE, RECIPE, SETTINGS, *(f"{name}.csv" for name in TABLES))
 def write_study(
     study: Study,
     corpus: Corpus,
-    splits: Sequence[Split],
+    splits: Sequence[SplitIndices],
     settings: dict[str, Any],
     noise: Path | None,
     out: Path,
@@ -72,16 +72,16 @@ def _section(study: Study, test: str) -> dict[str, Any]:
             for rule, part in scores.groupby("rule", sort=False)
         },
         "classes": _grid(classes[classes.metric == "f1"], "class", "recipe"),
-        "changes": figure_uri(class_changes(classes, recipes)) if recipes else None,
+        "changes": figure_uri(plot_class_changes(classes, recipes)) if recipes else None,
         "confusions": {
-            recipe: figure_uri(confusion_change(confusion[confusion.recipe == recipe]))
+            recipe: figure_uri(plot_confusion_change(confusion[confusion.recipe == recipe]))
             for recipe in recipes
         },
     }
 
 
 def _grid(table: pd.DataFrame, rows: str, columns: str) -> dict[str, dict[str, dict]]:
-    """The table's records by two of its columns, with None for what is unknown."""
+    """Index a table's records by two of its columns, with None for what is unknown."""
     grid: dict[str, dict[str, dict]] = {}
     for record in table.astype(object).where(table.notna(), None).to_dict("records"):
         grid.setdefault(record[rows], {})[record[columns]] = record

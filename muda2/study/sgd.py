@@ -1,6 +1,6 @@
 """Train a torch network on random patches, for a fixed number of updates.
 
-A batch draws clips first and then one variant of each, so a recipe changes what the network hears
+A batch draws clips first and then one variant of each, so a recipe changes what the network sees
 but not how much. With one seed, every recipe starts from the same weights and draws the same clips.
 """
 
@@ -16,15 +16,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from muda2.errors import ParameterError
-from muda2.study.learner import Lesson, Predictor
+from muda2.study.feature_cache import FeatureFile
+from muda2.study.learner import Predictor, TrainingSet
 from muda2.study.metrics import Predictions, ranking_precision
-from muda2.study.store import Table
 
 MOMENTUM = 0.9
 CHECKPOINTS = 10
 _LEAST_PROBABILITY = 1e-7
 
-Patch = tuple[Table, int]  # and its first frame
+Patch = tuple[FeatureFile, int]  # a file and the patch's first frame
 
 
 @dataclass(frozen=True)
@@ -49,28 +49,32 @@ class NetworkLearner:
         settings = {name: float(value) for name, value in vars(self).items() if name != "build"}
         return repr(network), weights, settings
 
-    def fit(self, lesson: Lesson, advance: Callable[[float], None]) -> Predictor:
+    def fit(self, training_set: TrainingSet, advance: Callable[[float], None]) -> Predictor:
         with torch.random.fork_rng():
-            torch.manual_seed(lesson.seed)
+            torch.manual_seed(training_set.seed)
             network = self.build().to("cuda" if torch.cuda.is_available() else "cpu")
-            self._train(network, lesson, advance)
-        return lambda tables: self._predict(network, tables)
+            self._train(network, training_set, advance)
+        return lambda files: self._predict(network, files)
 
-    def _train(self, network: nn.Module, lesson: Lesson, advance: Callable[[float], None]) -> None:
-        """Leave the network at the checkpoint with the least validation error."""
+    def _train(
+        self, network: nn.Module, training_set: TrainingSet, advance: Callable[[float], None]
+    ) -> None:
+        """Train, and leave the network at the checkpoint with the least validation error."""
         optimizer = torch.optim.SGD(
             network.parameters(), self.learning_rate, MOMENTUM, nesterov=True
         )
         schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, self.updates)
         checked = {self.updates * (index + 1) // CHECKPOINTS for index in range(CHECKPOINTS)}
         least_error, best = np.inf, None
-        for done, patches in zip(range(1, self.updates + 1), self._batches(lesson), strict=False):
+        for done, patches in zip(
+            range(1, self.updates + 1), self._batches(training_set), strict=False
+        ):
             optimizer.zero_grad()
             self._loss(network.train(), patches).backward()
             optimizer.step()
             schedule.step()
             if done in checked:
-                error = self._error(self._predict(network, lesson.validation))
+                error = self._error(self._predict(network, training_set.validation))
                 if error < least_error:
                     least_error, best = error, copy.deepcopy(network.state_dict())
             advance(done / self.updates)
@@ -80,16 +84,16 @@ class NetworkLearner:
             )
         network.load_state_dict(best)
 
-    def _batches(self, lesson: Lesson) -> Iterator[list[Patch]]:
-        rng = np.random.default_rng(lesson.seed)
-        originals = [variants[0] for variants in lesson.variants]
+    def _batches(self, training_set: TrainingSet) -> Iterator[list[Patch]]:
+        rng = np.random.default_rng(training_set.seed)
+        originals = [variants[0] for variants in training_set.variants]
         n_examples = np.array([len(t.starts()) if t.is_timed else 1 for t in originals])
         while True:
             clips = rng.choice(len(originals), self.batch_size, p=n_examples / n_examples.sum())
             batch = []
             for clip, (which, where) in zip(clips, rng.random((len(clips), 2)), strict=True):
-                table = lesson.variants[clip][int(which * len(lesson.variants[clip]))]
-                batch.append((table, int(where * (table.last_start + 1))))
+                file = training_set.variants[clip][int(which * len(training_set.variants[clip]))]
+                batch.append((file, int(where * (file.last_start + 1))))
             yield batch
 
     def _loss(self, network: nn.Module, patches: Sequence[Patch]) -> Tensor:
@@ -103,32 +107,32 @@ class NetworkLearner:
         return loss + self.l2 * dense[-1].weight.square().sum() if dense else loss
 
     def _error(self, predictions: Predictions) -> float:
-        """Cross-entropy; for sigmoids a ranking error, which unseen artists upset much less."""
+        """Compute cross-entropy or, for sigmoids, a ranking error, which new artists upset less."""
         truth, scores = predictions
         if self.is_multi_label:
             return 1 - ranking_precision(truth, scores)
         return -np.log(np.maximum(scores[truth], _LEAST_PROBABILITY)).mean()
 
     @torch.no_grad()
-    def _predict(self, network: nn.Module, tables: Sequence[Table]) -> Predictions:
-        patches = [(table, start) for table in tables for start in table.starts()]
+    def _predict(self, network: nn.Module, files: Sequence[FeatureFile]) -> Predictions:
+        patches = [(file, start) for file in files for start in file.starts()]
         batches = []
         for first in range(0, len(patches), self.batch_size):
             logits, labels = _logits(network.eval(), patches[first : first + self.batch_size])
             chances = logits.sigmoid() if self.is_multi_label else logits.softmax(1)
             batches.append((labels, chances.cpu().numpy()))
         truth, scores = map(np.concatenate, zip(*batches, strict=True))
-        if tables[0].is_timed:
+        if files[0].is_timed:
             return Predictions(truth, scores)
-        counts = np.array([len(table.starts()) for table in tables])
+        counts = np.array([len(file.starts()) for file in files])
         firsts = counts.cumsum() - counts
         means = np.add.reduceat(scores, firsts) / counts[:, None]
         return Predictions(np.logical_or.reduceat(truth, firsts), means)
 
 
 def _logits(network: nn.Module, patches: Sequence[Patch]) -> tuple[Tensor, np.ndarray]:
-    """The network's output for some patches, and their labels."""
-    read = [table.patch(start, table.features.patch_frames) for table, start in patches]
+    """Compute the network's output for some patches, and give their labels too."""
+    read = [file.patch(start, file.features.patch_frames) for file, start in patches]
     inputs = torch.from_numpy(np.array([values.T for values, _ in read]))[:, None]
     labels = np.array([labels for _, labels in read])
     logits = network(inputs.to(next(network.parameters()).device))
