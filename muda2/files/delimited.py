@@ -34,7 +34,7 @@ def split_rows(
     if separator == " ":
         lines = [" ".join(line.split()) for line in lines]
 
-    def continued(start: int) -> Iterator[str]:
+    def lines_from(start: int) -> Iterator[str]:
         for at in range(start, len(lines)):
             if at > start and is_row(lines[at]):
                 return
@@ -45,7 +45,7 @@ def split_rows(
         cells, n_lines = lines[at].split(separator), 1
         if quoting and '"' in lines[at]:
             reader = csv.reader(
-                continued(at), delimiter=separator, skipinitialspace=not keep_indent, strict=True
+                lines_from(at), delimiter=separator, skipinitialspace=not keep_indent, strict=True
             )
             with suppress(csv.Error):
                 cells, n_lines = next(reader), reader.line_num

@@ -7,10 +7,10 @@ _FORMULA = re.compile(r"(?![-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\Z|[-+]\Z)'*\s*[-
 
 
 def as_text(cell: str) -> str:
-    """The cell, behind an apostrophe if a spreadsheet would evaluate it."""
+    """Put an apostrophe before a cell that a spreadsheet would evaluate."""
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def from_text(cell: str) -> str:
-    """The inverse of `as_text`."""
+    """Remove the apostrophe that `as_text` adds."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell

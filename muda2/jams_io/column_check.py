@@ -10,7 +10,9 @@ gone through row by row, and jsonschema is asked once for each different way of 
 import math
 import reprlib
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from functools import reduce
 from itertools import chain
+from operator import getitem
 from typing import Any, NamedTuple
 
 import fastjsonschema
@@ -72,7 +74,7 @@ class ColumnCheck:
         self._compiled: Callable[[Any], Any] | None = None
 
     def breaches(self, column: Sequence[Any]) -> list[Breach]:
-        """Every breach in the column, by row."""
+        """List every breach in the column, by row."""
         types = set(map(type, column))
         if _is_plain(column, types):
             if self._allows_all or types <= self._enough_types:
@@ -82,12 +84,13 @@ class ColumnCheck:
         return list(self._row_by_row(column))
 
     def _deciders(self, column: Sequence[Any], types: set[type]) -> Iterable[Any]:
+        """Pick the few items that pass only if the whole column does."""
         if self._is_range and types <= _NUMBERS and len(column) > 2:
             return (min(column), max(column)) if "maximum" in self._schema else (min(column),)
         return set(column) if types == {str} else column
 
     def _objection(self, item: Any) -> str | None:
-        """Why fastjsonschema fails an item, which it does wherever jsonschema would."""
+        """Say why fastjsonschema fails an item, which it does wherever jsonschema would."""
         if self._allows_all:
             return None
         if self._compiled is None:
@@ -112,16 +115,16 @@ class ColumnCheck:
                 continue
             way = (type(item), objection) if type(item) in _NUMBERS else repr(item)
             if way not in known:
-                known[way] = [_described(error) for error in validator.iter_errors(item)]
+                known[way] = [_describe(error) for error in validator.iter_errors(item)]
             for location, keyword, complaint in known[way]:
                 if location not in odd:
-                    yield Breach(row, location, keyword, _part(item, location), complaint)
+                    yield Breach(row, location, keyword, reduce(getitem, location, item), complaint)
                 elif math.isnan(odd[location]):
                     yield Breach(row, location, keyword, math.nan, "is not a number")
 
 
 def _is_plain(column: Sequence[Any], types: set[type]) -> bool:
-    """Whether a column, whose items have these types, is certainly finite JSON data."""
+    """Tell whether a column, whose items have these types, is certainly finite JSON data."""
     if types <= _ALWAYS_FINITE:
         return True
     if types <= _NUMBERS:
@@ -151,7 +154,7 @@ def _sums_to_finite(numbers: Iterable[Any]) -> bool:
 
 
 def _as_written(item: Any, location: Location, odd: dict[Location, float]) -> Any:
-    """The item as JSON data, with null for the non-finite numbers, which are put in ``odd``."""
+    """Convert an item to JSON data, with null for non-finite numbers, which are put in `odd`."""
     if isinstance(item, np.generic | np.ndarray):
         item = item.tolist()
     if isinstance(item, float) and not math.isfinite(item):
@@ -165,14 +168,10 @@ def _as_written(item: Any, location: Location, odd: dict[Location, float]) -> An
 
 
 def _compile(schema: dict[str, Any]) -> Callable[[Any], Any]:
-    if "$ref" in repr(schema):
-        # fastjsonschema would fetch a remote reference, and cannot see the JAMS definitions.
-        return _through_jsonschema(schema)
-    draft4 = {**schema, "$schema": jams.schema.JAMS_SCHEMA["$schema"]}
-    return fastjsonschema.compile(draft4, use_default=False, use_formats=False)
-
-
-def _through_jsonschema(schema: dict[str, Any]) -> Callable[[Any], None]:
+    if "$ref" not in repr(schema):
+        draft4 = {**schema, "$schema": jams.schema.JAMS_SCHEMA["$schema"]}
+        return fastjsonschema.compile(draft4, use_default=False, use_formats=False)
+    # fastjsonschema would fetch a remote reference, and cannot see the JAMS definitions.
     validator = jams.schema.VALIDATOR.evolve(schema=schema)
 
     def check(item: Any) -> None:
@@ -182,16 +181,10 @@ def _through_jsonschema(schema: dict[str, Any]) -> Callable[[Any], None]:
     return check
 
 
-def _described(error: jsonschema.ValidationError) -> tuple[Location, str, str]:
+def _describe(error: jsonschema.ValidationError) -> tuple[Location, str, str]:
     keyword = str(error.validator)
     if keyword == "required":
         name = error.message.removesuffix(" is a required property")
         return tuple(error.path), f"required {name}", f"lacks {name}"
     complaint = _COMPLAINTS.get(keyword, f"breaks the schema's {keyword}")
     return tuple(error.path), keyword, complaint.format(error.validator_value)
-
-
-def _part(item: Any, location: Location) -> Any:
-    for step in location:
-        item = item[step]
-    return item

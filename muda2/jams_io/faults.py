@@ -1,4 +1,4 @@
-"""Every way in which a JAMS breaks its schemas. This runs on each load and save.
+"""Find every way in which a JAMS breaks its schemas. This runs on each load and save.
 
 Besides what jams rejects, infinite numbers are faults, and so is NaN where null is not allowed.
 The annotation's own metadata, time and duration, which jams leaves unchecked, are checked too.

@@ -1,4 +1,4 @@
-"""What the schemas let through: labels that are well formed and make no sense.
+"""Find labels that pass their schema and still make no sense, such as overlapping chords.
 
 Fields that break the schema are passed over, as they are reported already.
 """
@@ -28,7 +28,7 @@ _HIGHEST_MIDI = 135  # 20 kHz
 
 
 class Oddity(NamedTuple):
-    """Oddities of one ``kind`` in one annotation are repeats of each other."""
+    """One finding. Those of one `kind` in one annotation are reported together."""
 
     observation: int | None
     severity: Severity
@@ -37,11 +37,11 @@ class Oddity(NamedTuple):
 
 
 def oddities(annotation: Document, duration_s: float, faults: list[Fault]) -> Iterator[Oddity]:
-    """Yield every oddity of an annotation that has these faults. An unknown duration is infinite."""
+    """Yield the oddities of an annotation with these faults. An unknown duration is infinite."""
     times, durations, values, _ = annotation["data"]
     namespace, start_s = str(annotation["namespace"]), annotation["time"]
 
-    def sound_rows(*fields: str) -> list[int]:
+    def valid_rows(*fields: str) -> list[int]:
         faulty = {fault.observation for fault in faults if fault.kind.startswith(fields)}
         return [row for row in range(len(times)) if row not in faulty]
 
@@ -51,11 +51,11 @@ def oddities(annotation: Document, duration_s: float, faults: list[Fault]) -> It
         message = f"its own time, {start_s:g} s, is past the end of the file"
         yield Oddity(None, "note", "start", message)
     if check := _VALUE_CHECKS.get(namespace):
-        for row in sound_rows("value"):
+        for row in valid_rows("value"):
             if complaint := check(values[row]):
                 severity, text = complaint
                 yield Oddity(row, severity, text, f"value: {values[row]!r:.80} {text}")
-    rows = sound_rows("time", "duration")
+    rows = valid_rows("time", "duration")
     starts_s = np.array([times[row] for row in rows], float)
     ends_s = starts_s + [durations[row] for row in rows]
     yield from _past_the_end(rows, ends_s - duration_s)

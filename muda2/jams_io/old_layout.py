@@ -22,6 +22,7 @@ _TASKS = (*_NAMESPACES, *_AMBIGUOUS_TASKS)
 
 
 def has_old_layout(document: dict) -> bool:
+    """Tell whether parsed JSON is a JAMS 0.0.1 file."""
     return "annotations" not in document and any(task in document for task in _TASKS)
 
 

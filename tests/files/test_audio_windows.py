@@ -98,7 +98,7 @@ def test_a_warm_window_needs_nothing_from_the_first_third_of_the_file(
 
 def test_substituted_noise_is_not_decoded_from_midway(folder):
     with (folder / "noise-substitution.m4a").open("rb") as file:
-        index = ffmpeg_decoder.Decoder(file, "it", "mp4").measure()
+        index = ffmpeg_decoder.FFmpegDecoder(file, "it", "mp4").measure()
         assert index.window(file, 450_000, 480_000) is None
 
 

@@ -5,6 +5,7 @@ from muda2.files.label_files import (
     TaggedFile,
     folder_tags,
     irmas_tags,
+    pitched_tags,
     read_tag_table,
     tag_annotation,
 )
@@ -100,3 +101,11 @@ def test_a_table_from_excel_is_read(tmp_path, encoding):
 
 def test_a_list_of_files_needs_no_other_column(read):
     assert read("file\nx.wav\n", need_tags=False) == [TaggedFile("x.wav", [], {})]
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [{"A", "Am", "Bdim"}, {"C4", "D4", "E4"}, {"A_m", "Cb", "F sharp"}, {"a minor", "Cmaj7"}],
+)
+def test_classes_that_name_pitches_are_found(tags):
+    assert pitched_tags(tags) == tags

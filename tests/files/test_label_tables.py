@@ -1,5 +1,7 @@
 import gc
 import io
+import subprocess
+import sys
 import warnings
 
 import jams
@@ -141,6 +143,8 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(read, text):
         ("a,Piano\n1,\n2,2.5", "onset:time=piano", [(2.5, 2.5, None)]),
         ("1.5,0,2,Verse", "sonic-visualiser-regions", [(1.5, 3.5, "Verse")]),
         ('0\t1\t"Hey\n1\t2\tyou"', "lyrics:lab", [(0, 1, '"Hey'), (1, 2, 'you"')]),
+        ("0 1 A:verse\n1 2 B2", "segments", [(0, 1, "A:verse"), (1, 2, "B2")]),
+        ("0 1 In A minor", "segment_open:segments", [(0, 1, "In A minor")]),
         ("0 1 NA\n1 2 007", "segments", [(0, 1, "NA"), (1, 2, "007")]),
         ("hip hop, rock\n", "tags", [(0, 0, "hip hop"), (0, 0, "rock")]),
         ("BPM\n120,5\n", "tempo", [(0, 0, 120.5)]),
@@ -217,6 +221,8 @@ def test_keys_as_people_type_them(read, text, key):
         ("0,512\n1,923\n3,045", "onsets", "decimal=comma"),
         ("0\t1\tA:min", "audacity", "chord:audacity"),
         ("0\t1\tC4\n1\t2\tD#4", "audacity", "line 2.*note_midi:audacity"),
+        ("0\t1\tIntro\n1\t2\tTheme in A minor", "segments", "line 2.*segment_open:segments"),
+        ("0 1 C4\n1 2 62", "notes", "line 2.*as the first row's"),
         ("time,midi\n0.5,60", "f0", "not in the unit of pitch_hz"),
         ("onset,offset,frequency\n0.5,1,110", "notes", "not in the unit of note_midi"),
         ("0.5,1.0,440\n9.0,9.5,220", "vocadito-notes", "line 1.*too low"),
@@ -451,3 +457,23 @@ def test_importing_closes_its_files(tmp_path):
         import_labels(tmp_path / "a.txt", "beats")
         gc.collect()
     assert [str(warning.message) for warning in caught] == []
+
+
+@pytest.mark.parametrize("namespace", ["chord", "segment_open", "key_mode"])
+def test_exported_change_points_hold_until_the_next(namespace):
+    labels = changed(jams.Annotation(namespace), [(0, 0, "C"), (1.5, 1.5, "G")])
+    jam = jams.JAMS([labels], {"duration": 4})
+    assert export_labels(jam, "lab") == {f".{namespace}.lab": b"0.0\t1.5\tC\n1.5\t4.0\tG\n"}
+    assert export_labels(jam, "csv")[f".{namespace}.csv"].endswith(b"0.0,1.5,C,\n1.5,4.0,G,\n")
+
+
+@pytest.mark.parametrize("namespace", ["lyrics", "onset", "note_midi"])
+def test_other_exported_labels_keep_their_own_lengths(namespace):
+    labels = changed(jams.Annotation(namespace), [(0, 0, 60), (1, 3, 62)])
+    content = export_labels(jams.JAMS([labels], {"duration": 4}), "csv")[f".{namespace}.csv"]
+    assert content.endswith(b"0.0,0.0,60,\n1.0,3.0,62,\n")
+
+
+def test_importing_label_files_does_not_import_jams():
+    script = "import sys, muda2.files.label_files; sys.exit('jams' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)

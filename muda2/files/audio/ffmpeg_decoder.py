@@ -19,7 +19,7 @@ from muda2.dsp.codecs import MP3_DELAY
 from muda2.errors import InputError
 from muda2.files.audio.containers import HEADER_FRAME, skip_tags, stated_samples, truncation_error
 from muda2.files.audio.formats import AudioInfo
-from muda2.files.audio.packet_index import Indexer, PacketIndex, float_converter, samples_of
+from muda2.files.audio.packet_index import PacketIndex, PacketIndexer, float_converter, samples_of
 
 # Headers count padding in different ways, so a shortfall under two MP3 frames proves nothing.
 _LENGTH_SLACK = 2304
@@ -36,7 +36,7 @@ _OPEN_OPTIONS: Any = {"metadata_errors": "ignore"} if int(av.__version__.split("
 
 
 @dataclass(frozen=True)
-class Decoder:
+class FFmpegDecoder:
     """An open file and its container. `old_reading` asks for the samples that 0.1.0 gave."""
 
     file: BinaryIO
@@ -46,7 +46,7 @@ class Decoder:
 
     def measure(self) -> PacketIndex:
         """Decode the whole file, for its exact length and the places of its packets."""
-        indexer = Indexer()
+        indexer = PacketIndexer()
         with self._audio_stream() as stream:
             end = 0
             for packet, frame, position in self._placed_frames(stream):

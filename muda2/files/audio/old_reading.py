@@ -30,7 +30,7 @@ def old_reading(path: str | Path) -> Path:
 
 
 def readings(path: Path, record: Any) -> Iterator[Path]:
-    """Yield the ways in which a file may have been read for the record of a source or an asset."""
+    """Yield a path for each way in which a history's source or asset may have been read."""
     yield path
     if record.probe is not None:  # Only the record of a lossy file has one.
         yield old_reading(path)

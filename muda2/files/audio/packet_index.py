@@ -37,18 +37,20 @@ class PacketIndex:
     packet_sizes: np.ndarray
 
     def window(self, file: BinaryIO, start: int, stop: int | None) -> Samples | None:
-        """The samples from `start` to `stop`, or None if they take a decode from the start."""
+        """Decode the samples from `start` to `stop`; None if only a decode from 0 gives them."""
         frames = range(self.info.n_samples)[start:stop]
         first = int(np.searchsorted(self.runs["sample"][:-1], frames.start, "right")) - 1
         for lead_in in _LEAD_IN_RUNS:
             if lead_in <= first:
                 # Without its container, a codec may also refuse a packet or change its layout.
                 with suppress(av.FFmpegError, ValueError):
-                    return _gathered(self._checked(file, first, lead_in), frames, self.info)
+                    return _copy_window(self._decode_runs(file, first, lead_in), frames, self.info)
         return None
 
-    def _checked(self, file: BinaryIO, first: int, lead_in: int) -> Iterator[tuple[int, Samples]]:
-        """The place and the samples of each run from `first` on."""
+    def _decode_runs(
+        self, file: BinaryIO, first: int, lead_in: int
+    ) -> Iterator[tuple[int, Samples]]:
+        """Yield the place and samples of each run from `first` on, checked against the index."""
         decoder: Any = av.CodecContext.create(self.codec, "r")
         decoder.extradata = self.extradata
         decoder.sample_rate, decoder.layout = self.info.sr, self.layout
@@ -59,15 +61,17 @@ class PacketIndex:
             sizes = self.packet_sizes[run["packet"] : following["packet"]].tolist()
             frames = [each for size in sizes for each in decoder.decode(av.Packet(file.read(size)))]
             if number >= first:
-                samples = _samples([each for frame in frames for each in to_float.resample(frame)])
+                samples = _join_frames(
+                    [each for frame in frames for each in to_float.resample(frame)]
+                )
                 samples = samples[:, : following["sample"] - run["sample"]]  # Less the padding.
                 if _checksum(samples) != run["checksum"]:
                     raise ValueError("the decoder has not caught up")
                 yield run["sample"], samples
 
 
-class Indexer:
-    """Builds the index while a file is decoded from its start."""
+class PacketIndexer:
+    """What builds a `PacketIndex` while a file is decoded from its start."""
 
     def __init__(self) -> None:
         self._runs: list[tuple[int, int, int, int]] = []
@@ -95,7 +99,7 @@ class Indexer:
 
     def _close_run(self) -> None:
         if self._blocks:
-            self._runs.append((*self._run_start, _checksum(_samples(self._blocks))))
+            self._runs.append((*self._run_start, _checksum(_join_frames(self._blocks))))
             self._blocks = []
 
 
@@ -110,7 +114,7 @@ def samples_of(frame: Any) -> Samples:
     return samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T
 
 
-def _gathered(runs: Iterator[tuple[int, Samples]], frames: range, info: AudioInfo) -> Samples:
+def _copy_window(runs: Iterator[tuple[int, Samples]], frames: range, info: AudioInfo) -> Samples:
     y, filled = np.empty((info.channels, len(frames)), np.float32), 0
     while filled < len(frames):
         position, samples = next(runs)
@@ -120,7 +124,7 @@ def _gathered(runs: Iterator[tuple[int, Samples]], frames: range, info: AudioInf
     return y
 
 
-def _samples(blocks: list[Any]) -> Samples:
+def _join_frames(blocks: list[Any]) -> Samples:
     return np.concatenate([samples_of(block) for block in blocks], axis=1)
 
 

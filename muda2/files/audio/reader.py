@@ -34,26 +34,26 @@ _Result = TypeVar("_Result")
 
 
 def is_audio_file(path: str | Path) -> bool:
-    """Whether the name is that of an audio file, in any letter case, and not hidden."""
+    """Tell whether a name is that of an audio file, in any letter case, and not hidden."""
     path = Path(path)
     return path.suffix.lower() in AUDIO_SUFFIXES and not path.name.startswith(".")
 
 
 def audio_files(folder: str | Path) -> list[Path]:
-    """The audio files under a folder, sorted. Links are followed; hidden folders are not."""
+    """List the audio files under a folder, sorted. Links are followed; hidden folders are not."""
     return list(filter(is_audio_file, files_under(folder)))
 
 
 def audio_info(path: str | Path) -> AudioInfo:
-    """A file's rate, channels, exact length and depth.
+    """Read a file's sample rate, channels, exact length and bit depth.
 
     A file that needs FFmpeg has no exact length in its header, so it is decoded, once per process.
     """
     with open_input(path) as file:
-        info = _by_content(
+        info = _call_decoder(
             file,
             path,
-            lambda: sndfile_decoder.inspect(file, str(path)),
+            lambda: sndfile_decoder.read_info(file, str(path)),
             lambda container: _index(file, path, container).info,
         )
     if not info.n_samples:
@@ -92,12 +92,12 @@ def decode_audio(
     name, old_reading = str(path), is_old_reading(path)
 
     def through_ffmpeg(container: str) -> tuple[Samples, AudioInfo]:
-        from muda2.files.audio import ffmpeg_decoder
+        from muda2.files.audio.ffmpeg_decoder import FFmpegDecoder
 
         index = None if stop is None else _index(file, path, container)
-        return ffmpeg_decoder.Decoder(file, name, container, old_reading).decode(start, stop, index)
+        return FFmpegDecoder(file, name, container, old_reading).decode(start, stop, index)
 
-    y, info = _by_content(
+    y, info = _call_decoder(
         file,
         path,
         lambda: sndfile_decoder.decode(file, name, start, stop, old_reading),
@@ -111,13 +111,13 @@ def decode_audio(
     return (y[0] if info.channels == 1 else y), info
 
 
-def _by_content(
+def _call_decoder(
     file: BinaryIO,
     path: str | Path,
     through_sndfile: Callable[[], _Result],
     through_ffmpeg: Callable[[str], _Result],
 ) -> _Result:
-    """Use libsndfile, which seeks exactly, or else FFmpeg, which is told the container."""
+    """Call libsndfile, which seeks exactly, or else FFmpeg, which is told the container."""
     if is_old_reading(path) and str(path).lower().endswith(".mp3"):
         return through_ffmpeg("mp3")
     check_whole(file, str(path))
@@ -133,8 +133,8 @@ def _by_content(
     return through_ffmpeg(container)
 
 
-def _version(file: BinaryIO, path: str | Path, container: str) -> tuple[object, ...]:
-    """A cache key that changes when the file does."""
+def _cache_key(file: BinaryIO, path: str | Path, container: str) -> tuple[object, ...]:
+    """Make a cache key that changes when the file does."""
     status = os.fstat(file.fileno())
     return str(path), is_old_reading(path), status.st_ino, status.st_size, status.st_mtime_ns
 
@@ -143,8 +143,10 @@ def _index_bytes(index: "PacketIndex") -> int:
     return _INDEX_OVERHEAD_BYTES + index.runs.nbytes + index.packet_sizes.nbytes
 
 
-@cachetools.cached(cachetools.LRUCache(INDEX_CACHE_BYTES, _index_bytes), _version, threading.Lock())
+@cachetools.cached(
+    cachetools.LRUCache(INDEX_CACHE_BYTES, _index_bytes), _cache_key, threading.Lock()
+)
 def _index(file: BinaryIO, path: str | Path, container: str) -> "PacketIndex":
-    from muda2.files.audio import ffmpeg_decoder
+    from muda2.files.audio.ffmpeg_decoder import FFmpegDecoder
 
-    return ffmpeg_decoder.Decoder(file, str(path), container, is_old_reading(path)).measure()
+    return FFmpegDecoder(file, str(path), container, is_old_reading(path)).measure()

@@ -34,9 +34,9 @@ class _SequentialFile(soundfile.SoundFile):
         return False
 
 
-def inspect(file: BinaryIO, name: str) -> AudioInfo:
+def read_info(file: BinaryIO, name: str) -> AudioInfo:
     """Read a file's format from its header."""
-    with _opened(file, name) as (sound, info, _):
+    with _open_sound(file, name) as (sound, info, _):
         if sound.format == "FLAC":
             sound.seek(info.n_samples - 1)  # Fails if the last block is missing.
         return info
@@ -49,7 +49,7 @@ def decode(
     file.seek(0)
     head = file.read(64)
     in_vorbis_order = head.startswith(b"OggS") and not _OPUS_WITHOUT_SPEAKERS.match(head)
-    with _opened(file, name) as (sound, info, last_exact_seek):
+    with _open_sound(file, name) as (sound, info, last_exact_seek):
         frames = range(info.n_samples)[start:stop]
         y = np.empty((info.channels, len(frames)), np.float32)
         if not frames:
@@ -77,7 +77,7 @@ def decode(
 
 
 def _last_exact_seek(sound: soundfile.SoundFile, last_pages: tuple[bytes, ...]) -> int:
-    """The last frame at which a seek gives the very samples that reading from the start does."""
+    """Find the last frame at which a seek gives the same samples as reading from the start."""
     if sound.subtype.startswith((*_LOSSLESS_SUBTYPES, "ULAW", "ALAW")):
         return int(sound.frames)
     if sound.subtype != "VORBIS" or not last_pages:
@@ -87,8 +87,8 @@ def _last_exact_seek(sound: soundfile.SoundFile, last_pages: tuple[bytes, ...]) 
     return max(0, int(sound.frames) - (last - before) - _VORBIS_LONGEST_BLOCK)
 
 
-def _rewound(file: BinaryIO) -> BinaryIO | int:
-    """The file for libsndfile, which takes it over: as a descriptor, unless it is in memory.
+def _rewind(file: BinaryIO) -> BinaryIO | int:
+    """Rewind a file for libsndfile to take over: as a descriptor, unless it is in memory.
 
     soundfile reads a Python file through callbacks that swallow exceptions, Ctrl-C among them.
     """
@@ -100,11 +100,11 @@ def _rewound(file: BinaryIO) -> BinaryIO | int:
 
 
 @contextmanager
-def _opened(file: BinaryIO, name: str) -> Iterator[tuple[soundfile.SoundFile, AudioInfo, int]]:
+def _open_sound(file: BinaryIO, name: str) -> Iterator[tuple[soundfile.SoundFile, AudioInfo, int]]:
     file.seek(0)
     last_pages = last_ogg_pages(file) if file.read(4) == b"OggS" else ()
     try:
-        sound = _SequentialFile(_rewound(file))
+        sound = _SequentialFile(_rewind(file))
     except soundfile.LibsndfileError as error:
         raise UnsupportedError(
             f"{name}: cannot be read as audio ({error.error_string.rstrip('.')}); "

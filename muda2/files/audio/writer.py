@@ -35,7 +35,7 @@ class Encoded:
 
 
 def format_of(path: str | Path) -> str:
-    """The format to write, from a path's suffix."""
+    """Choose the format to write from a path's suffix."""
     suffix = Path(path).suffix.lower().removeprefix(".")
     format = {"aif": "aiff", "oga": "ogg"}.get(suffix, suffix)
     if format not in FORMATS:
@@ -44,7 +44,7 @@ def format_of(path: str | Path) -> str:
 
 
 def deepest_subtype(format: str, source_subtype: str | None) -> str:
-    """16-bit, unless the source is a deeper lossless file: then as deep as the format allows."""
+    """Choose 16-bit or, for a deeper lossless source, its depth as far as the format allows."""
     subtypes = _encoding(format).subtypes
     if source_subtype in subtypes:
         return source_subtype

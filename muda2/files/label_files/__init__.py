@@ -1,4 +1,4 @@
-"""Label files as data sets ship them: tables, MIDI and corpus-level tags.
+"""Label files as data sets ship them: text, MIDI and corpus-level tags.
 
 Neither suffix nor shape says what a column means, so the caller names the layout. A tag, key or
 tempo of the whole track has time 0 and duration 0. Unvoiced f0 is 0, or negative, in Hz and 0 in

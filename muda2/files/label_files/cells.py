@@ -34,12 +34,12 @@ _PYTHON_STRING = re.compile(r"""(['"])(.*?)\1(?=, ?['"]|\]$)""")
 
 
 def is_number_text(cell: str) -> bool:
-    """Whether this is a number, with a decimal point or comma, or a time such as 1:02.5."""
+    """Tell whether a cell is a number, with a decimal point or comma, or a time such as 1:02.5."""
     return bool(_NUMBER.fullmatch(cell))
 
 
 def format_number(number: float) -> str:
-    """A number to nine decimals, without an exponent or trailing zeros."""
+    """Write a number to nine decimals, without an exponent or trailing zeros."""
     if isinstance(number, int):
         return str(number)
     text = f"{number + 0.0:.9f}".rstrip("0")
@@ -48,6 +48,8 @@ def format_number(number: float) -> str:
 
 @dataclass(frozen=True)
 class TextColumn:
+    """The cells of one column, with the line of each, so that an error can name it."""
+
     path: Path
     lines: list[int]
     cells: list[str]
@@ -56,6 +58,7 @@ class TextColumn:
         return InputError(f"{self.path}, line {self.lines[row]}: {self.cells[row]!r:.60} {problem}")
 
     def refuse(self, wrong: NDArray[np.bool_], problem: str) -> None:
+        """Raise an error for the first of the `wrong` cells, if there is one."""
         if wrong.any():
             raise self.error(int(wrong.argmax()), problem)
 
@@ -65,12 +68,12 @@ class TextColumn:
         more = f" (and {len(rows) - 1} more)" if len(rows) > 1 else ""
         return [f"line {self.lines[row]}: {self.cells[row]!r:.60} {what}{more}" for row in rows[:1]]
 
-    def parsed(self, parse: Callable[[str], Any]) -> list:
+    def parse(self, parse_cell: Callable[[str], Any]) -> list:
         """Parse each distinct cell once. A ValueError's message says what is wrong with it."""
         values = {}
         for cell in dict.fromkeys(self.cells):
             try:
-                values[cell] = parse(cell)
+                values[cell] = parse_cell(cell)
             except ValueError as error:
                 raise self.error(self.cells.index(cell), str(error)) from error
         return [values[cell] for cell in self.cells]
@@ -78,32 +81,32 @@ class TextColumn:
     def numbers(
         self, what: str, optional: bool = False, clock: bool = False
     ) -> NDArray[np.float64]:
-        """The cells as numbers; where they are `optional`, a missing one is NaN."""
+        """Parse the cells as numbers; where they are `optional`, a missing one is NaN."""
+        problem = f"is not {what}; correct it, or check the layout"
+
+        def parse_cell(cell: str) -> float:
+            if cell.lower() in MISSING:
+                return math.nan
+            if not is_number_text(cell) or (":" in cell and not (clock and cell[0].isdigit())):
+                raise ValueError(problem)
+            return parse_number(cell)
+
         try:
             numbers = np.array(list(map(float, self.cells)))
         except ValueError:
-            numbers = np.array(self.parsed(lambda cell: _number(cell, what, clock)))
-        wrong = np.isinf(numbers) if optional else ~np.isfinite(numbers)
-        self.refuse(wrong, f"is not {what}; correct it, or check the layout")
+            numbers = np.array(self.parse(parse_cell))
+        self.refuse(np.isinf(numbers) if optional else ~np.isfinite(numbers), problem)
         return numbers
 
 
-def _number(cell: str, what: str, clock: bool) -> float:
-    if cell.lower() in MISSING:
-        return math.nan
-    if not is_number_text(cell) or (":" in cell and not (clock and cell[0].isdigit())):
-        raise ValueError(f"is not {what}; correct it, or check the layout")
-    return parse_number(cell)
-
-
 def parse_number(cell: str) -> float:
-    """The value of a cell that `is_number_text`."""
+    """Parse a cell that has passed `is_number_text`."""
     parts = cell.replace(",", ".").replace("\u2212", "-").split(":")
     return sum(float(part) * 60**power for power, part in enumerate(reversed(parts)))
 
 
 def has_decimal_commas(columns: list[TextColumn], is_split: bool, stated: bool) -> bool:
-    """Whether these numbers have decimal commas. Commas that may mean something else are refused.
+    """Tell whether these numbers have decimal commas. Refuse commas that may mean something else.
 
     `is_split` says that the file has another separator, and `stated` that the layout has
     ``decimal=comma``.
@@ -132,32 +135,34 @@ def has_decimal_commas(columns: list[TextColumn], is_split: bool, stated: bool) 
 
 
 def parse_values(
-    namespace: str, column: TextColumn, bars: TextColumn | None, spelling: dict[str, str]
+    namespace: str, column: TextColumn, bars: TextColumn | None, style: dict[str, str]
 ) -> list:
-    """The values of a column. How they were typed is noted in `spelling`, for `format_value`."""
+    """Parse a column as a namespace's values, and note in `style` how they were typed."""
     if namespace == "key_mode":
-        return column.parsed(lambda cell: parse_key(cell, spelling))
+        return column.parse(lambda cell: parse_key(cell, style))
     if namespace.startswith("chord"):
-        return column.parsed(lambda cell: cell.replace("♯", "#").replace("♭", "b"))
+        return column.parse(lambda cell: cell.replace("♯", "#").replace("♭", "b"))
     if namespace == "beat":
-        return _beats(column)
+        positions = column.numbers("a beat's number in its bar", optional=True)
+        _refuse_other_counts(positions, column)
+        return _whole_where_possible(positions)
     if namespace == "beat_position":
-        return _beat_positions(column, bars)
+        return _parse_beat_positions(column, bars)
     if namespace == "tempo":
         return column.numbers("a tempo").tolist()
     if namespace.startswith(("note_", *F0_NAMESPACES)):
-        return _pitches(namespace, column, spelling)
-    return column.parsed(lambda cell: from_text(cell) or (None if namespace == "onset" else ""))
+        return _parse_pitches(namespace, column, style)
+    return column.parse(lambda cell: from_text(cell) or (None if namespace == "onset" else ""))
 
 
-def format_value(namespace: str, value: Any, spelling: dict[str, str]) -> str:
-    """A value as one cell."""
+def format_value(namespace: str, value: Any, style: dict[str, str]) -> str:
+    """Write a value as one cell, in the `style` that `parse_values` has noted."""
     if value is None:
         return ""
     if isinstance(value, str):
-        return format_key(value, spelling) if namespace == "key_mode" else value
+        return format_key(value, style) if namespace == "key_mode" else value
     if isinstance(value, int | float | np.number):
-        if "notes" not in spelling:
+        if "notes" not in style:
             return format_number(value if isinstance(value, int) else float(value))
         pitch = float(value)
         return format_note(hz_to_midi(pitch) if namespace == "note_hz" else pitch)
@@ -171,12 +176,6 @@ def format_value(namespace: str, value: Any, spelling: dict[str, str]) -> str:
 
 def _whole_where_possible(numbers: np.ndarray) -> list:
     return [None if n != n else int(n) if n.is_integer() else n for n in numbers.tolist()]
-
-
-def _beats(column: TextColumn) -> list:
-    positions = column.numbers("a beat's number in its bar", optional=True)
-    _refuse_other_counts(positions, column)
-    return _whole_where_possible(positions)
 
 
 def _refuse_other_counts(positions: np.ndarray, column: TextColumn) -> None:
@@ -204,19 +203,19 @@ def _refuse_other_counts(positions: np.ndarray, column: TextColumn) -> None:
     )
 
 
-def _bar_and_beat(cell: str) -> tuple[int, int]:
+def _parse_bar_and_beat(cell: str) -> tuple[int, int]:
     match = _BAR_AND_BEAT.fullmatch(cell)
     if not match:
         raise ValueError("is not bar.beat, as in 12.3; correct it, or use the layout 'beats'")
     return int(match[1]), int(match[2])
 
 
-def _beat_positions(column: TextColumn, bars: TextColumn | None) -> list[dict]:
+def _parse_beat_positions(column: TextColumn, bars: TextColumn | None) -> list[dict]:
     if bars:
         numbers = bars.numbers("a bar number"), column.numbers("a beat's number in its bar")
         pairs = list(zip(*map(_whole_where_possible, numbers), strict=True))
     else:
-        pairs = column.parsed(_bar_and_beat)
+        pairs = column.parse(_parse_bar_and_beat)
     _refuse_other_counts(np.array([beat for _, beat in pairs], float), column)
     lengths: dict[int, int] = {}
     for bar, beat in pairs:
@@ -230,13 +229,13 @@ def _beat_positions(column: TextColumn, bars: TextColumn | None) -> list[dict]:
     ]
 
 
-def _pitches(namespace: str, column: TextColumn, spelling: dict[str, str]) -> list:
+def _parse_pitches(namespace: str, column: TextColumn, style: dict[str, str]) -> list:
     is_note = namespace.startswith("note_")
     if is_note and column.cells and is_note_name(column.cells[0]):
-        spelling["notes"] = "names"
-        is_other = ~np.array(column.parsed(is_note_name))
+        style["notes"] = "names"
+        is_other = ~np.array(column.parse(is_note_name))
         column.refuse(is_other, "is not a note name, such as C#4, as the first row's is")
-        numbers = column.parsed(parse_note)
+        numbers = column.parse(parse_note)
         return list(map(midi_to_hz, numbers)) if namespace == "note_hz" else numbers
     pitches = np.nan_to_num(column.numbers("a pitch", optional=not is_note))
     if namespace.endswith("_midi"):
@@ -259,12 +258,12 @@ def split_tags(lists: list[str]) -> list[list[str]]:
     Quotes keep a tag whole. So does the spelling of a phrase, with a capital first and a space and
     a small letter after each comma, unless a part of it is a tag by itself in another list.
     """
-    alone = {tag.casefold() for text in set(lists) for tag in _split(text, set())}
-    tags = {text: _split(text, alone) for text in set(lists)}
+    alone = {tag.casefold() for text in set(lists) for tag in _split_list(text, set())}
+    tags = {text: _split_list(text, alone) for text in set(lists)}
     return [tags[text] for text in lists]
 
 
-def _split(text: str, alone: set[str]) -> list[str]:
+def _split_list(text: str, alone: set[str]) -> list[str]:
     if text.startswith(("['", '["', "[]")) and text.endswith("]"):  # A list, as pandas writes one.
         return [tag for _, tag in _PYTHON_STRING.findall(text)]
     text = text.replace("\N{NO-BREAK SPACE}", " ")

@@ -44,6 +44,7 @@ def read_lines(path: Path) -> list[str]:
 
 
 def refuse_too_many_cells(lines: list[str], separator: str, path: Path) -> None:
+    """Refuse a file that is past the limits, before it is split into cells."""
     counts = (len(line.split(separator.strip(" ") or None, MAX_COLUMNS)) for line in lines)
     if (width := max(counts)) > MAX_COLUMNS or width * len(lines) > MAX_CELLS:
         raise InputError(f"{path}: has over {MAX_COLUMNS} columns or {MAX_CELLS:,} cells; split it")
@@ -57,7 +58,7 @@ def find_columns(
     The columns that follow a value of the whole track have the role "further".
     """
     lines = ["" if _COMMENT.match(line) and not layout.names else line for line in lines]
-    separator = _separator(lines, layout)
+    separator = _choose_separator(lines, layout)
     refuse_too_many_cells(lines, separator, path)
     # Audacity never quotes, so there a label keeps its quotes, unless the times have them too.
     quoting = not (layout.is_audacity and separator == "\t") or any(
@@ -69,7 +70,7 @@ def find_columns(
 
     rows = list(split_rows(lines, separator, quoting=quoting, is_row=is_row))
     filled = sorted({at for _, cells in rows for at, cell in enumerate(cells) if cell}) or [0]
-    header, positions, rows = _below_header(rows, layout, filled[0], path)
+    header, positions, rows = _split_header(rows, layout, filled[0], path)
     roles = list(layout.roles)
     if separator == "\t" and not header and "_" not in roles and len(filled) >= len(roles):
         positions = filled[: len(roles)]  # Tabs may be doubled to line columns up.
@@ -99,7 +100,9 @@ def find_columns(
         and _is_text(layout)
         and positions[-1] >= max(len(header) - 1, *positions)
     ):
-        columns[-1], shift = _last_text(columns[-1], list(map(column, more)), separator, layout)
+        columns[-1], shift = _join_last_text(
+            columns[-1], list(map(column, more)), separator, layout
+        )
         positions[-1] += shift
     found = [(role, cells) for role, cells in zip(roles, columns, strict=True) if role != "_"]
     numeric = [cells for role, cells in found if _is_numeric(role, layout)]
@@ -123,8 +126,8 @@ def _is_numeric(role: str, layout: Layout) -> bool:
     return role not in ("_", "further") and not (role == "value" and _is_text(layout))
 
 
-def _separator(lines: list[str], layout: Layout) -> str:
-    """The separator that best gives the layout's numbers, and then its count of columns."""
+def _choose_separator(lines: list[str], layout: Layout) -> str:
+    """Choose the separator that best gives the layout's numbers, and then its count of columns."""
     sample = [line[:10_000] for line in lines if line.strip()][:_SAMPLE_LINES]
     wanted = sum(_is_numeric(role, layout) for role in layout.roles)
 
@@ -139,10 +142,10 @@ def _separator(lines: list[str], layout: Layout) -> str:
     return max(usable, key=fit)
 
 
-def _below_header(
+def _split_header(
     rows: NumberedRows, layout: Layout, margin: int, path: Path
 ) -> tuple[list[str], list[int], NumberedRows]:
-    """The header, if there is one, the positions of the layout's columns, and the data rows."""
+    """Find the header, if any, the positions of the layout's columns, and the data rows."""
     positions = list(range(margin, margin + len(layout.roles)))
     header: list[str] = []
     for count, (line, cells) in enumerate(rows[:_SAMPLE_LINES]):
@@ -167,7 +170,7 @@ def _below_header(
 
 
 def _is_data(cells: list[str], positions: list[int], layout: Layout) -> bool:
-    """Whether a row is meant as data, so that a mistyped first row is no title."""
+    """Tell whether a row is meant as data, so that a mistyped first row is no title."""
     numeric = [
         cells[at] if at < len(cells) else ""
         for role, at in zip(layout.roles, positions, strict=True)
@@ -189,7 +192,7 @@ def _roles_of(header: list[str], layout: Layout) -> list[str]:
 
 
 def _named_positions(cells: list[str], layout: Layout, where: str) -> list[int] | None:
-    """Where the layout's columns are, if this row names every one of them."""
+    """Find where the layout's columns are, if this row names every one of them."""
     if layout.names:
         wanted, given = list(map(plain_name, layout.names)), list(map(plain_name, cells))
     elif any(map(is_number_text, cells)) or layout.more_values:
@@ -206,6 +209,7 @@ def _named_positions(cells: list[str], layout: Layout, where: str) -> list[int] 
 
 
 def _check_header(header: list[str], positions: list[int], layout: Layout, where: str) -> None:
+    """Refuse a header that contradicts the layout, in its columns or its units."""
     named = _roles_of(header, layout)
     for role, at in zip(layout.roles, positions, strict=False):
         if role == "_" or at >= len(header):
@@ -226,10 +230,10 @@ def _check_header(header: list[str], positions: list[int], layout: Layout, where
             raise InputError(f"{where}: {header[at]!r} is not in seconds; add :unit= to the layout")
 
 
-def _last_text(
+def _join_last_text(
     column: TextColumn, rest: list[TextColumn], separator: str, layout: Layout
 ) -> tuple[TextColumn, int]:
-    """A last column of text, which may run on, and how many empty columns came before it."""
+    """Join a last column of text that runs on, and count the empty columns before it."""
     if not rest or not column.cells:
         return column, 0
     rows = list(zip(column.cells, *(other.cells for other in rest), strict=True))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from muda2 import jams_io
+from muda2.arguments import AnyPath
 from muda2.errors import InputError
 from muda2.files.audio.reader import is_audio_file
 from muda2.files.column_names import column_kind, has_other_time_unit, plain_name
@@ -24,8 +25,7 @@ if TYPE_CHECKING:
     import jams
 
 IRMAS_INSTRUMENTS = ("cel", "cla", "flu", "gac", "gel", "org", "pia", "sax", "tru", "vio", "voi")
-_CONVINCING = 3
-
+_MIN_PITCHED_TAGS = 3
 _NO_TAG = MISSING - {"none"}
 
 
@@ -57,24 +57,54 @@ def tag_annotation(tags: Iterable[str]) -> "jams.Annotation":
 
 
 def pitched_tags(tags: set[str]) -> set[str]:
-    """Those of a corpus's tags that name chords, keys or notes.
+    """Pick those of a corpus's tags that name chords, keys or notes.
 
     One alone does not tell: classes may be called A and B, and Cb is also a double bass.
     """
     pitched = {tag for tag in tags if names_pitch(tag) or may_name_pitch(tag)}
     n_telling = sum(len(tag) > 1 for tag in pitched)
-    return pitched if n_telling >= (1 if pitched == tags else _CONVINCING) else set()
+    return pitched if n_telling >= (1 if pitched == tags else _MIN_PITCHED_TAGS) else set()
 
 
-def folder_tags(audio: str | Path) -> list[str]:
-    """The class of a file in a corpus of class folders: the name of the folder that holds it."""
+def folder_tags(audio: AnyPath) -> list[str]:
+    """Get a file's class in a corpus of class folders.
+
+    Parameters
+    ----------
+    audio
+        The file's path.
+
+    Returns
+    -------
+    list of str
+        One tag: the name of the folder that holds it.
+
+    Examples
+    --------
+    >>> folder_tags("clips/cello/001.wav")
+    ['cello']
+    """
     return [Path(os.path.abspath(audio)).parent.name]  # noqa: PTH100 (resolve would follow links)
 
 
-def irmas_tags(audio: str | Path) -> list[str]:
-    """The instruments of an IRMAS clip, from the .txt of a test clip or a training clip's name.
+def irmas_tags(audio: AnyPath) -> list[str]:
+    """Get the instruments of an IRMAS clip.
 
-    Only a name's first bracket is the instrument: in ``[pia][cla]`` the second is "classical".
+    Parameters
+    ----------
+    audio
+        A test clip, with its .txt beside it, or a training clip. Only the first bracket of a
+        training clip's name is the instrument: in ``[pia][cla]`` the second is "classical".
+
+    Returns
+    -------
+    list of str
+        IRMAS's codes of three letters.
+
+    Examples
+    --------
+    >>> irmas_tags("[pia][cla]1283__1.wav")
+    ['pia']
     """
     audio = Path(audio)
     listing = audio.with_suffix(".txt")
@@ -112,7 +142,7 @@ class TaggedFile:
 
 
 def read_tag_table(
-    path: str | Path,
+    path: AnyPath,
     *,
     file_column: str | None = None,
     tag_columns: Sequence[str] | None = None,
@@ -122,11 +152,24 @@ def read_tag_table(
 
     Parameters
     ----------
+    path
+        The CSV, with a row for each audio file.
     file_column, tag_columns
         The columns' names, where they are not usual ones such as "file" and "tags".
         A cell may list tags with semicolons, bars or commas; "Violin, fiddle" is one tag.
     need_tags
         False accepts a table with no column of tags, such as a list of files and splits.
+
+    Returns
+    -------
+    list of TaggedFile
+        Each with its `file`, its `tags` and its other `columns`.
+
+    Examples
+    --------
+    >>> _ = Path("tags.csv").write_text("file,tags,split\\nsong.wav,piano;voice,train\\n")
+    >>> read_tag_table("tags.csv")
+    [TaggedFile(file='song.wav', tags=['piano', 'voice'], columns={'split': 'train'})]
     """
     path = Path(path)
     header, rows = _header_and_rows(path, file_column)

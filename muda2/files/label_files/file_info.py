@@ -1,4 +1,4 @@
-"""What is kept of the file that labels were read from, so that they can be written back alike."""
+"""What labels keep of their file, so that they can be written back alike. No path is kept."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -11,7 +11,7 @@ from muda2.labels import LabelTable
 
 @dataclass
 class LabelFileInfo:
-    """A JAMS has this at ``annotation.sandbox.label_file``. It holds no path."""
+    """How a label file was written. A JAMS has it at ``annotation.sandbox.label_file``."""
 
     layout: str = ""
     suffix: str = ""

@@ -1,7 +1,12 @@
-"""The General MIDI drum names. Drum hits are onsets with these names, so no shift moves them."""
+"""Numbers that General MIDI fixes: of controllers, parameters and drums."""
 
+BEND_PER_SEMITONE = 4096  # At the usual range of two semitones.
+# Controllers 101 and 100 choose a registered parameter, 99 and 98 another; 6 and 38 then set it.
+PARAMETER_NUMBER, OTHER_PARAMETER_NUMBER, PARAMETER_VALUE = (101, 100), (99, 98), (6, 38)
+BEND_RANGE, FINE_TUNING, COARSE_TUNING, NO_PARAMETER = (0, 0), (0, 1), (0, 2), (127, 127)
+
+# Drum hits are read as onsets with these names, so that no pitch shift moves them.
 DRUM_CHANNEL = 9
-
 _FIRST_NOTE = 35
 _NAMES = (
     *("acoustic bass drum", "bass drum 1", "side stick", "acoustic snare", "hand clap"),

@@ -41,7 +41,7 @@ _LATEST_WHOLE_SECOND = 500
 
 
 def guess_layouts(path: str | Path) -> list[str]:
-    """The layouts that read this file plausibly, the likeliest first; none if it has no labels."""
+    """List the layouts that read a file plausibly, the likeliest first."""
     path = Path(path)
     try:
         candidates = _candidates(path)

@@ -57,7 +57,7 @@ _NOT_IN_TABLES = (
 
 @dataclass(frozen=True)
 class Layout:
-    """What a label file holds. `parse_layout` makes one, and `text` makes it again."""
+    """What the columns of a label file hold. `text` is what `parse_layout` made it from."""
 
     text: str
     namespace: str
@@ -71,7 +71,7 @@ class Layout:
     pedal: bool = True
 
     def needs(self, role: str) -> bool:
-        """Whether a file must have this column, which one that is not read need not."""
+        """Tell whether a file must have the column of this role."""
         return role != "_" and not (role == "value" and self.namespace in ("beat", "onset"))
 
     @property
@@ -101,7 +101,7 @@ def parse_layout(text: str | Layout) -> Layout:
     if isinstance(text, Layout):
         return text
     try:
-        layout = _parsed(text.strip())
+        layout = _parse(text.strip())
         if not layout.is_midi:
             _check_roles(layout)
     except ValueError as error:
@@ -109,11 +109,11 @@ def parse_layout(text: str | Layout) -> Layout:
     return layout
 
 
-def _parsed(text: str) -> Layout:
+def _parse(text: str) -> Layout:
     head, *parts = (part.strip() for part in text.split(":"))
-    head = _name(head)
+    head = _normalize_name(head)
     # "tempo" is both a name and a namespace.
-    if head in NAMED_LAYOUTS and not (parts and _is_namespace(head)):
+    if head in NAMED_LAYOUTS and not (parts and head in jams_io.known_namespaces()):
         head, *own = NAMED_LAYOUTS[head].split(":")
         parts = own + parts
     elif not parts:
@@ -121,36 +121,32 @@ def _parsed(text: str) -> Layout:
             f"give NAMESPACE:COLUMNS, as in chord:start,end,value, "
             f"or {_one_of(head, NAMED_LAYOUTS)}"
         )
-    elif not _is_namespace(head):
+    elif head not in jams_io.known_namespaces():
         raise ValueError(
             f"{head!r} is no namespace; use {_one_of(head, jams_io.known_namespaces())}"
         )
-    elif _name(parts[0]) in NAMED_LAYOUTS:
-        parts = NAMED_LAYOUTS[_name(parts[0])].split(":")[1:] + parts[1:]
+    elif _normalize_name(parts[0]) in NAMED_LAYOUTS:
+        parts = NAMED_LAYOUTS[_normalize_name(parts[0])].split(":")[1:] + parts[1:]
     columns, *groups = parts
-    options = dict(_option(item) for group in groups for item in group.split(","))
+    options = dict(_parse_option(item) for group in groups for item in group.split(","))
     if columns == "midi":
         if head != "note_midi" or options.keys() - {"pedal"}:
             raise ValueError("MIDI is read as 'midi' or 'midi:pedal=off'")
         return Layout(text, head, **options)
     if "pedal" in options or ("first_s" in options and "hop_s" not in options):
         raise ValueError("pedal= is for MIDI, and first= goes with hop=")
-    return replace(_with_columns(text, head, columns), **options)
+    return replace(_parse_columns(text, head, columns), **options)
 
 
-def _name(text: str) -> str:
+def _normalize_name(text: str) -> str:
     return text.lower().replace("visualizer", "visualiser").replace(" ", "-")
-
-
-def _is_namespace(name: str) -> bool:
-    return name in jams_io.known_namespaces()
 
 
 def _one_of(word: str, known: Iterable[str]) -> str:
     return "one of " + ", ".join(difflib.get_close_matches(word, list(known)) or known)
 
 
-def _with_columns(text: str, namespace: str, columns: str) -> Layout:
+def _parse_columns(text: str, namespace: str, columns: str) -> Layout:
     roles, names = [], []
     for column in columns.removesuffix("...").split(","):
         role, _, name = (part.strip() for part in column.partition("="))
@@ -167,16 +163,16 @@ def _with_columns(text: str, namespace: str, columns: str) -> Layout:
     return Layout(text, namespace, tuple(roles), tuple(filter(None, names)), more_values)
 
 
-def _option(item: str) -> tuple[str, Any]:
+def _parse_option(item: str) -> tuple[str, Any]:
     key, _, value = (part.strip() for part in item.lower().partition("="))
     if key == "unit" and value in _UNITS_PER_SECOND:
         return "units_per_second", _UNITS_PER_SECOND[value]
     if key == "unit" and "/" in value:
-        return "units_per_second", 1 / _seconds(value, lowest=1e-9)
+        return "units_per_second", 1 / _parse_seconds(value, lowest=1e-9)
     if key == "hop":
-        return "hop_s", _seconds(value, lowest=_MIN_HOP_S)
+        return "hop_s", _parse_seconds(value, lowest=_MIN_HOP_S)
     if key == "first":
-        return "first_s", _seconds(value, lowest=0)
+        return "first_s", _parse_seconds(value, lowest=0)
     if (key, value) == ("decimal", "comma"):
         return "decimal_comma", True
     if (key, value) == ("pedal", "off"):
@@ -187,7 +183,7 @@ def _option(item: str) -> tuple[str, Any]:
     )
 
 
-def _seconds(text: str, lowest: float) -> float:
+def _parse_seconds(text: str, lowest: float) -> float:
     top, _, bottom = text.partition("/")
     try:
         seconds = float(top) / float(bottom or 1)

@@ -9,48 +9,47 @@ events are matched once all are known.
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mido
 
+from muda2.files.label_files import general_midi as gm
 from muda2.files.label_files.file_info import LabelFileInfo, build_table
-from muda2.files.label_files.general_midi import DRUM_CHANNEL, DRUM_NAMES
 from muda2.files.label_files.layout import Layout
-from muda2.files.label_files.midi_messages import (
-    DrumMode,
-    MidiEvents,
-    SystemReset,
-    TuningChange,
-    decode_sysex,
-    fine_semitones,
-    read_events,
-)
+from muda2.files.label_files.midi_messages import read_messages
 from muda2.labels import LabelTable
 
-BEND_PER_SEMITONE = 4096
 _USUAL_BEND_RANGE = 2
-
 _BANK, _SUSTAIN_PEDAL, _ALL_SOUND_OFF, _RESET_CONTROLLERS = 0, 64, 120, 121
 _ALL_NOTES_OFF = range(123, 128)  # A change of mode releases the keys too.
 _PEDAL_DOWN_FROM = 64
-# Controllers 101 and 100 choose a registered parameter, 99 and 98 another; 6 and 38 then set it.
-PARAMETER_NUMBER, _OTHER_PARAMETER_NUMBER, PARAMETER_VALUE = (101, 100), (99, 98), (6, 38)
-_BEND_RANGE, FINE_TUNING, _COARSE_TUNING, _NO_PARAMETER = (0, 0), (0, 1), (0, 2), (127, 127)
-
 _DRUM_BANKS = (120, 126, 127)  # General MIDI 2's, and XG's two. In GS, 126 and 127 are melodic.
 _GM2_MELODIC_BANK = 121
+# By the first byte of a system exclusive message: two universal kinds, Roland's and Yamaha's.
+_STANDARDS = {0x7E: "GM", 0x7F: "real time", 0x41: "GS", 0x43: "XG"}
+# GS gives its first block of addresses to the drum channel.
+_GS_CHANNELS = [gm.DRUM_CHANNEL, *range(gm.DRUM_CHANNEL), *range(gm.DRUM_CHANNEL + 1, 16)]
 
 
 def read_midi_labels(path: Path, layout: Layout, suffix: str) -> list[LabelTable]:
-    midi = read_events(path)
+    """Play a MIDI file on the sixteen channels of each of its ports, and collect the notes."""
+    midi = read_messages(path)
+    ports: dict[int, list[MidiChannel]] = defaultdict(
+        lambda: [MidiChannel(number, layout.pedal) for number in range(16)]
+    )
+    for now, track, port, message in midi.messages:
+        if message.type != "sysex":
+            ports[port][message.channel].play(message, track, now)
+        elif message.data:
+            _play_sysex(message.data, ports[port], now)
     parts = defaultdict(list)
-    for channel in _play(midi, layout.pedal):
+    for channel in chain.from_iterable(ports.values()):
         for note, end in channel.notes():
-            value = DRUM_NAMES[note.key] if note.is_drum else note.pitch
+            value = gm.DRUM_NAMES[note.key] if note.is_drum else note.pitch
             parts[note.track, channel.number, note.program, note.is_drum].append(
                 (note.start, min(end, midi.end_s) - note.start, value, note.velocity)
             )
@@ -63,28 +62,6 @@ def read_midi_labels(path: Path, layout: Layout, suffix: str) -> list[LabelTable
         namespace = "onset" if is_drum else "note_midi"
         tables.append(build_table(namespace, info, *zip(*rows, strict=True)))
     return tables or [build_table("note_midi", LabelFileInfo(layout.text, suffix), [], [], [])]
-
-
-def _play(midi: MidiEvents, obeys_pedal: bool) -> "list[MidiChannel]":
-    """Send every message to the sixteen channels of its port, and return all channels."""
-    ports: dict[int, list[MidiChannel]] = defaultdict(
-        lambda: [MidiChannel(number, obeys_pedal) for number in range(16)]
-    )
-    for now, track, port, message in midi.messages:
-        channels = ports[port]
-        if message.type != "sysex":
-            channels[message.channel].play(message, track, now)
-            continue
-        match decode_sysex(message.data):
-            case SystemReset(standard):
-                for channel in channels:
-                    channel.reset(standard, now)
-            case DrumMode(number, is_drums):
-                channels[number].set_drum_mode(is_drums)
-            case TuningChange(name, semitones, number):
-                for channel in channels if number is None else [channels[number]]:
-                    channel.tunings[name] = semitones
-    return [channel for channels in ports.values() for channel in channels]
 
 
 class StruckNote(NamedTuple):
@@ -105,13 +82,15 @@ class StruckNote(NamedTuple):
 
 
 class MidiChannel:
+    """The state of one channel, and the notes that it has played."""
+
     def __init__(self, number: int, obeys_pedal: bool) -> None:
         self.number, self.obeys_pedal = number, obeys_pedal
         self.struck: list[StruckNote] = []
         self.key_events: dict[int, list[KeyEvent]] = defaultdict(list)
         self.keys_down: set[int] = set()
         self.pedal: PedalPress | None = None
-        self.parameter = list(_NO_PARAMETER)
+        self.parameter = list(gm.NO_PARAMETER)
         self.reset("GM", 0.0)
 
     def notes(self) -> Iterator[tuple[StruckNote, float]]:
@@ -123,12 +102,12 @@ class MidiChannel:
         self._reset_controllers(now)
         self._release_keys(now)
         self.standard, self.program = standard, 0
-        self.set_drum_mode(self.number == DRUM_CHANNEL)
-        self.tunings: dict[str, float] = {}
+        self.set_drum_mode(self.number == gm.DRUM_CHANNEL)
+        self.tunings: dict[str, float] = {}  # They add up, in semitones.
         self.parameters: dict[tuple[int, ...], list[int]] = {
-            _BEND_RANGE: [_USUAL_BEND_RANGE, 0],
-            FINE_TUNING: [64, 0],
-            _COARSE_TUNING: [64, 0],
+            gm.BEND_RANGE: [_USUAL_BEND_RANGE, 0],
+            gm.FINE_TUNING: [64, 0],
+            gm.COARSE_TUNING: [64, 0],
         }
 
     def set_drum_mode(self, is_drums: bool) -> None:
@@ -150,8 +129,8 @@ class MidiChannel:
             self._control(message.control, message.value, now)
 
     def _strike(self, key: int, velocity: int, track: int, now: float) -> None:
-        coarse, fine = self.parameters[_COARSE_TUNING], self.parameters[FINE_TUNING]
-        tuning = coarse[0] - 64 + fine_semitones(*fine) + sum(self.tunings.values())
+        coarse, fine = self.parameters[gm.COARSE_TUNING], self.parameters[gm.FINE_TUNING]
+        tuning = coarse[0] - 64 + _fine_semitones(*fine) + sum(self.tunings.values())
         self.bends_heard.add(self._bend_in_semitones())
         self.struck.append(
             StruckNote(
@@ -184,19 +163,19 @@ class MidiChannel:
             self._release_keys(now)
         elif control == _RESET_CONTROLLERS:
             self._reset_controllers(now)
-        elif control in PARAMETER_NUMBER:
-            self.parameter[PARAMETER_NUMBER.index(control)] = value
-        elif control in _OTHER_PARAMETER_NUMBER:
-            self.parameter = list(_NO_PARAMETER)
-        elif control in PARAMETER_VALUE and tuple(self.parameter) in self.parameters:
-            self.parameters[tuple(self.parameter)][PARAMETER_VALUE.index(control)] = value
+        elif control in gm.PARAMETER_NUMBER:
+            self.parameter[gm.PARAMETER_NUMBER.index(control)] = value
+        elif control in gm.OTHER_PARAMETER_NUMBER:
+            self.parameter = list(gm.NO_PARAMETER)
+        elif control in gm.PARAMETER_VALUE and tuple(self.parameter) in self.parameters:
+            self.parameters[tuple(self.parameter)][gm.PARAMETER_VALUE.index(control)] = value
 
     def _reset_controllers(self, now: float) -> None:
         """Reset what RP-015 lists. The program, bank, bend range and tuning stay."""
         self._set_pedal(False, now)
         self.bend = 0
         self.bends_heard: set[float] = set()
-        self.parameter = list(_NO_PARAMETER)
+        self.parameter = list(gm.NO_PARAMETER)
 
     def _set_pedal(self, is_down: bool, now: float) -> None:
         if is_down:
@@ -212,8 +191,61 @@ class MidiChannel:
         return self.bank in _DRUM_BANKS or self.drum_mode
 
     def _bend_in_semitones(self) -> float:
-        semitones, cents = self.parameters[_BEND_RANGE]
-        return self.bend / BEND_PER_SEMITONE * (semitones + cents / 100) / _USUAL_BEND_RANGE
+        semitones, cents = self.parameters[gm.BEND_RANGE]
+        return self.bend / gm.BEND_PER_SEMITONE * (semitones + cents / 100) / _USUAL_BEND_RANGE
+
+
+def _play_sysex(data: Sequence[int], channels: list[MidiChannel], now: float) -> None:
+    """Obey a system exclusive message that resets, tunes, or says which channels play drums."""
+
+    def reset(standard: str) -> None:
+        for channel in channels:
+            channel.reset(standard, now)
+
+    def tune(name: str, semitones: float) -> None:
+        for channel in channels:
+            channel.tunings[name] = semitones
+
+    # The second byte is a device number, and any is accepted. GS and XG go on with their model,
+    # three bytes of address and the value; GS also has a command, and ends with a checksum.
+    message: list[Any] = [_STANDARDS.get(data[0]), *data[2:]]
+    match message:
+        case ["GM", 0x09, 0x01 | 0x03, *_]:
+            reset("GM")
+        case ["real time", 0x04, 0x03, lsb, msb]:
+            tune("master fine", _fine_semitones(msb, lsb))
+        case ["real time", 0x04, 0x04, _, value]:
+            tune("master coarse", value - 64)
+        case ["GS", 0x42, 0x12, 0x40 | 0x00, 0x00, 0x7F, 0x00 | 0x01, *_]:
+            reset("GS")
+        case ["GS", 0x42, 0x12, 0x40, 0x00, 0x00, *digits, _] if len(digits) == 4:
+            tune("master fine", _master_semitones(digits))
+        case ["GS", 0x42, 0x12, 0x40, 0x00, 0x05, value, *_]:
+            tune("master coarse", value - 64)
+        case ["GS", 0x42, 0x12, 0x40, block, 0x15, value, *_] if block >> 4 == 1:
+            channels[_GS_CHANNELS[block & 0xF]].set_drum_mode(value > 0)
+        case ["GS", 0x42, 0x12, 0x40, block, 0x16, value, *_] if block >> 4 == 1:
+            channels[_GS_CHANNELS[block & 0xF]].tunings["key shift"] = value - 64
+        case ["XG", 0x4C, 0x00, 0x00, 0x7E | 0x7F, 0x00]:
+            reset("XG")
+        case ["XG", 0x4C, 0x00, 0x00, 0x00, *digits] if len(digits) == 4:
+            tune("master fine", _master_semitones(digits))
+        case ["XG", 0x4C, 0x00, 0x00, 0x06, value]:
+            tune("master coarse", value - 64)
+        case ["XG", 0x4C, 0x08, number, 0x07, value] if number < 16:
+            channels[number].set_drum_mode(value > 0)
+        case ["XG", 0x4C, 0x08, number, 0x08, value] if number < 16:
+            channels[number].tunings["key shift"] = value - 64
+
+
+def _fine_semitones(msb: int, lsb: int) -> float:
+    return (msb - 64 + lsb / 128) / 64
+
+
+def _master_semitones(digits: list[int]) -> float:
+    """Decode four hexadecimal digits that count tenths of a cent from 0x400."""
+    value = sum((digit & 0xF) << shift for digit, shift in zip(digits, (12, 8, 4, 0), strict=True))
+    return (value - 0x400) / 1000
 
 
 @dataclass

@@ -11,34 +11,29 @@ from collections.abc import Sequence
 import mido
 
 from muda2.errors import LabelError
+from muda2.files.label_files import general_midi as gm
 from muda2.files.label_files.file_info import LabelFileInfo, file_info_of
-from muda2.files.label_files.general_midi import DRUM_CHANNEL, DRUM_NOTES
 from muda2.files.label_files.layout import parse_layout
 from muda2.files.label_files.midi_messages import MAX_PORTS
-from muda2.files.label_files.midi_reader import (
-    BEND_PER_SEMITONE,
-    FINE_TUNING,
-    PARAMETER_NUMBER,
-    PARAMETER_VALUE,
-)
 from muda2.labels.table import LabelTable, as_list
 from muda2.labels.values import hz_to_midi
 
 _TICKS_PER_BEAT = 960
 _TICKS_PER_SECOND = 2 * _TICKS_PER_BEAT
 _USUAL_VELOCITY = 80
-_MELODIC_CHANNELS = [number for number in range(16) if number != DRUM_CHANNEL]
+_MELODIC_CHANNELS = [number for number in range(16) if number != gm.DRUM_CHANNEL]
 
 
 def fits_midi(table: LabelTable) -> bool:
-    """Whether a table holds notes, or drum hits with General MIDI names."""
+    """Tell whether a table holds notes, or drum hits with General MIDI names."""
     if table.namespace == "onset":
-        names = [isinstance(value, str) and value in DRUM_NOTES for value in table.values]
+        names = [isinstance(value, str) and value in gm.DRUM_NOTES for value in table.values]
         return all(names) and (bool(names) or _is_from_midi(file_info_of(table)))
     return table.namespace in ("note_midi", "note_hz")
 
 
 def write_midi_labels(tables: Sequence[LabelTable]) -> bytes:
+    """Write the content of a MIDI file."""
     pitches = list(map(_pitches, tables))
     bends = [{_bend(pitch) for pitch in own} for own in pitches]
     channels = _channels(tables, bends)
@@ -78,7 +73,7 @@ def _channels(tables: Sequence[LabelTable], bends: list[set[int]]) -> list[tuple
     for index, (table, own) in enumerate(zip(tables, bends, strict=True)):
         program = file_info_of(table).program
         if table.namespace == "onset":
-            channels.append((kits.setdefault(program, len(kits)), DRUM_CHANNEL))
+            channels.append((kits.setdefault(program, len(kits)), gm.DRUM_CHANNEL))
             continue
         voice = (program, *own) if must_share and len(own) <= 1 else index
         port, slot = divmod(voices.setdefault(voice, len(voices)), len(_MELODIC_CHANNELS))
@@ -89,7 +84,7 @@ def _channels(tables: Sequence[LabelTable], bends: list[set[int]]) -> list[tuple
 
 
 def _bend(pitch: float) -> int:
-    return round((pitch - _nearest(pitch)) * BEND_PER_SEMITONE)
+    return round((pitch - _nearest(pitch)) * gm.BEND_PER_SEMITONE)
 
 
 def _nearest(pitch: float) -> int:
@@ -100,7 +95,7 @@ def _pitches(table: LabelTable) -> list[float]:
     if not fits_midi(table):
         raise LabelError(f"MIDI holds notes and drum hits, not this {table.namespace}")
     if table.namespace == "onset":
-        return [DRUM_NOTES[name] for name in table.values]
+        return [gm.DRUM_NOTES[name] for name in table.values]
     pitches = []
     for time, value in zip(table.times, as_list(table.values), strict=True):
         pitch = value if isinstance(value, int | float) else -1
@@ -140,8 +135,8 @@ def _messages(
 
 def _fine_tuning(bend: int, channel: int) -> list[mido.Message]:
     """Set a channel's fine tuning, whose steps are half those of a pitch bend."""
-    values = (*FINE_TUNING, *divmod(2 * (BEND_PER_SEMITONE + bend), 128))
+    values = (*gm.FINE_TUNING, *divmod(2 * (gm.BEND_PER_SEMITONE + bend), 128))
     return [
         mido.Message("control_change", channel=channel, control=control, value=value)
-        for control, value in zip(PARAMETER_NUMBER + PARAMETER_VALUE, values, strict=True)
+        for control, value in zip(gm.PARAMETER_NUMBER + gm.PARAMETER_VALUE, values, strict=True)
     ]

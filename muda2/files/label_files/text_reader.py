@@ -46,34 +46,35 @@ def read_text_labels(
     if is_empty and not layout.namespace.startswith(_MAY_BE_EMPTY):
         raise InputError(f"{path}: is empty; export it again, or remove it")
     if layout.is_whole_track:
-        return [_whole_track(lines, layout, path, LabelFileInfo(layout.text, suffix))]
+        return [_read_whole_track(lines, layout, path, LabelFileInfo(layout.text, suffix))]
     found, info = find_columns(lines, layout, path)
     if is_empty and layout.namespace.startswith(("beat", "segment_")):
         info.blemishes.append("is empty, and is read as no labels")
     info.suffix = suffix
     columns = dict(found)
-    starts, ends = _spans(columns, layout, info)
+    starts, ends = _read_spans(columns, layout, info)
     unlabelled = replace(found[0][1], cells=[""] * len(starts))
     labels = [column for role, column in found if role == "value"] or [unlabelled]
     if layout.has_boundaries and len(starts):
-        starts, ends = _between_boundaries(starts, columns, info, duration)
+        starts, ends = _spans_from_boundaries(starts, columns, info, duration)
     order = _order_within_recording(starts, columns, layout, info)
     times, durations = exact_durations(np.maximum(starts[order], 0), np.maximum(ends[order], 0))
-    confidences = _confidences(columns.get("confidence"), layout, len(starts))
+    confidences = _read_confidences(columns.get("confidence"), layout, len(starts))
     tables = []
     for info.part, column in enumerate(labels):
         column = replace(column, cells=column.cells[: len(starts)])
         _refuse_pitched_text(column, layout)
-        values = _values(layout, column, columns.get("bar"), info)
+        values = _read_values(layout, column, columns.get("bar"), info)
         in_order = ([items[row] for row in order.tolist()] for items in (values, confidences))
         tables.append(build_table(layout.namespace, info, times, durations, *in_order))
         _check_schema(tables[-1], column, order)
     return tables
 
 
-def _spans(
+def _read_spans(
     columns: dict[str, TextColumn], layout: Layout, info: LabelFileInfo
 ) -> tuple[Times, Times]:
+    """Read each row's start and end, in seconds."""
     if layout.hop_s:
         lines = np.array(columns["value"].lines, int)
         columns["value"].refuse(
@@ -133,7 +134,7 @@ def _order_within_recording(
     return order[~is_lost[order]]
 
 
-def _values(
+def _read_values(
     layout: Layout, column: TextColumn, bars: TextColumn | None, info: LabelFileInfo
 ) -> list:
     if layout.namespace == "key_mode":
@@ -142,7 +143,7 @@ def _values(
     return parse_values(layout.namespace, column, bars, info.spelling)
 
 
-def _between_boundaries(
+def _spans_from_boundaries(
     starts: Times, columns: dict[str, TextColumn], info: LabelFileInfo, duration: float | None
 ) -> tuple[Times, Times]:
     """Let each row last until the next. The last lasts until `duration`, or only closes."""
@@ -159,7 +160,7 @@ def _between_boundaries(
     return starts, np.append(starts[1:], max(duration, starts[-1]))
 
 
-def _confidences(column: TextColumn | None, layout: Layout, count: int) -> list:
+def _read_confidences(column: TextColumn | None, layout: Layout, count: int) -> list:
     usual = 1.0 if layout.namespace == "tempo" else None  # jams requires one of a tempo.
     if column is None:
         return [usual] * count
@@ -167,40 +168,43 @@ def _confidences(column: TextColumn | None, layout: Layout, count: int) -> list:
 
 
 def _refuse_pitched_text(column: TextColumn, layout: Layout) -> None:
-    """These layouts do not say what the labels are, and plain text is never transposed."""
+    """Refuse chords, keys or notes in a layout of plain text, which is never transposed."""
     name = layout.text.partition(":")[0]
     if name.lower().startswith(_TEXT_LAYOUTS) and layout.namespace != "note_hz":
         column.refuse(
-            np.array(column.parsed(names_pitch), bool),
+            np.array(column.parse(names_pitch), bool),
             "looks like a chord, key or note, which must follow a pitch shift; use the layout "
             f"chord:{name}, key_mode:{name} or note_midi:{name}, or {layout.namespace}:{name} for "
             "plain text",
         )
 
 
-def _whole_track(lines: list[str], layout: Layout, path: Path, info: LabelFileInfo) -> LabelTable:
+def _read_whole_track(
+    lines: list[str], layout: Layout, path: Path, info: LabelFileInfo
+) -> LabelTable:
+    """Read a key, a tempo, tags or lyrics that have no times."""
     if layout.namespace == "lyrics_bow":
         text = "\n".join(line.rstrip() for line in lines).strip("\n")
         verses = [[line, 1] for line in text.split("\n")] if text else []
         return build_table(layout.namespace, info, [0], [0], [verses])
     if layout.namespace == "tempo":
-        column, confidences = _tempi(lines, layout, path, info)
+        column, confidences = _read_tempi(lines, layout, path, info)
     else:
-        column = _listed_labels(lines, layout, path, info)
+        column = _read_tags_or_key(lines, layout, path, info)
         confidences = [None] * len(column.cells)
     if not layout.namespace.startswith("tag_") and len(set(column.lines)) != 1:
         raise InputError(
             f"{path}: {layout.text!r} is one value for the whole track, but the file has "
             f"{len(column.lines)}; check the layout"
         )
-    values = _values(layout, column, None, info)
+    values = _read_values(layout, column, None, info)
     zeros = np.zeros(len(values))
     table = build_table(layout.namespace, info, zeros, zeros, values, confidences)
     _check_schema(table, column, np.arange(len(table)))
     return table
 
 
-def _tempi(
+def _read_tempi(
     lines: list[str], layout: Layout, path: Path, info: LabelFileInfo
 ) -> tuple[TextColumn, list]:
     """Read one tempo, or MIREX's two and the weight of the first, with their confidences."""
@@ -216,10 +220,12 @@ def _tempi(
             return both, [weight, round(1 - weight, 9)]
     has_more = np.full(len(column.cells), bool(cells))
     info.blemishes += column.note(has_more, "is read as the tempo; further columns are not read")
-    return column, _confidences(None, layout, len(column.cells))
+    return column, _read_confidences(None, layout, len(column.cells))
 
 
-def _listed_labels(lines: list[str], layout: Layout, path: Path, info: LabelFileInfo) -> TextColumn:
+def _read_tags_or_key(
+    lines: list[str], layout: Layout, path: Path, info: LabelFileInfo
+) -> TextColumn:
     """Read tags or a key, below any titles and header."""
     lines = ["" if line.startswith("# ") else line for line in lines]
     texts = {at: line.strip(" \t,;") for at, line in enumerate(lines, 1) if line.strip(' \t,;"')}

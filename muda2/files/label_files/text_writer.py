@@ -5,7 +5,7 @@ A column that was not read cannot be kept true, so it is left empty.
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -29,19 +29,20 @@ def write_text_labels(
 ) -> bytes:
     """Write the content of a text file in this layout."""
     if layout.is_whole_track:
-        return _whole_track(_merge(tables, layout.namespace), layout, info)
+        return _write_whole_track(_merge(tables, layout.namespace), layout, info)
     roles = list(layout.roles)
     if layout.more_values:
         roles += ["value"] * (len(tables) - roles.count("value"))
     if layout.hop_s or roles.count("value") > 1:
-        voices = _on_one_grid(tables, layout, roles.count("value"))
+        voices = _resample_to_grid(tables, layout, roles.count("value"))
     else:
         voices = [_merge(tables, layout.namespace)]
         if layout.has_boundaries:
-            voices = [_boundaries(voices[0], layout, info, duration)]
+            voices = [_add_gap_rows(voices[0], layout, info, duration)]
     rows = voices[0]
     columns = [
-        _cells(role, voices.pop(0) if role == "value" else rows, layout, info) for role in roles
+        _format_column(role, voices.pop(0) if role == "value" else rows, layout, info)
+        for role in roles
     ]
     positions = info.positions if len(info.positions) == len(roles) else range(len(roles))
     placed = {at: cells for at, cells in zip(positions, columns, strict=True) if any(cells)}
@@ -52,8 +53,12 @@ def write_text_labels(
     last = max([0, *needed, *placed])
     empty = ["-" if info.separator == " " else ""] * len(rows)
     body = zip(*(placed.get(at, empty) for at in range(max(last + 1, len(header)))), strict=True)
-    lines = [_line(header, info)] if header else []
-    return "".join([*lines, *(info.separator.join(row) + "\n" for row in body)]).encode()
+    text = io.StringIO()
+    if header:
+        writer = csv.writer(text, delimiter=info.separator, lineterminator="\n")
+        writer.writerow(map(as_text, header))
+    text.writelines(info.separator.join(row) + "\n" for row in body)
+    return text.getvalue().encode()
 
 
 def _merge(tables: Sequence[LabelTable], namespace: str) -> LabelTable:
@@ -63,7 +68,7 @@ def _merge(tables: Sequence[LabelTable], namespace: str) -> LabelTable:
     return LabelTable.from_columns(namespace, *columns)
 
 
-def _cells(role: str, table: LabelTable, layout: Layout, info: LabelFileInfo) -> list[str]:
+def _format_column(role: str, table: LabelTable, layout: Layout, info: LabelFileInfo) -> list[str]:
     """Write the cells of one column, ready to be joined."""
     if role == "_":
         return [""] * len(table)
@@ -72,10 +77,10 @@ def _cells(role: str, table: LabelTable, layout: Layout, info: LabelFileInfo) ->
         seconds = {"time": starts, "end": starts + lengths, "duration": lengths}[role]
         times = seconds * layout.units_per_second
         times = np.rint(times).astype(int) if info.whole_times else times
-        return [_number(format_number(time), info) for time in times.tolist()]
+        return [_set_decimal_mark(format_number(time), info) for time in times.tolist()]
     if role == "confidence":
         plain = LabelFileInfo(separator=info.separator)
-        return [_cell("", confidence, plain) for confidence in as_list(table.confidences)]
+        return [_format_cell("", confidence, plain) for confidence in as_list(table.confidences)]
     values = as_list(table.values)
     if role == "bar":
         return [str(value["measure"]) for value in values]
@@ -83,22 +88,22 @@ def _cells(role: str, table: LabelTable, layout: Layout, info: LabelFileInfo) ->
         values = [value["position"] for value in values]
     is_last = layout.roles[-1] == "value"
     quoting = not (layout.is_audacity and info.separator == "\t")
-    return [_cell(layout.namespace, value, info, is_last, quoting) for value in values]
+    return [_format_cell(layout.namespace, value, info, is_last, quoting) for value in values]
 
 
-def _number(text: str, info: LabelFileInfo) -> str:
+def _set_decimal_mark(text: str, info: LabelFileInfo) -> str:
     if not info.decimal_comma:
         return text
     text = text.replace(".", ",")
     return f'"{text}"' if info.separator == "," else text
 
 
-def _cell(
+def _format_cell(
     namespace: str, value: Any, info: LabelFileInfo, may_run_on: bool = False, quoting: bool = True
 ) -> str:
     text = format_value(namespace, value, info.spelling)
     if isinstance(value, int | float) or namespace in F0_NAMESPACES:
-        return _number(text, info)
+        return _set_decimal_mark(text, info)
     text = " ".join(text.splitlines())
     if info.separator in ",;" or info.suffix.lower().endswith((".csv", ".tsv")):
         text = as_text(text)
@@ -115,19 +120,15 @@ def _cell(
     return text
 
 
-def _line(cells: Iterable[str], info: LabelFileInfo) -> str:
-    text = io.StringIO()
-    csv.writer(text, delimiter=info.separator, lineterminator="\n").writerow(map(as_text, cells))
-    return text.getvalue()
-
-
-def _whole_track(table: LabelTable, layout: Layout, info: LabelFileInfo) -> bytes:
+def _write_whole_track(table: LabelTable, layout: Layout, info: LabelFileInfo) -> bytes:
     _, _, values, confidences = table.lists
     if layout.namespace == "lyrics_bow":
         return "".join(f"{words}\n" for value in values for words, _ in value).encode()
     if layout.namespace == "tempo" and _is_weighted_pair(table):
         numbers = (*values, confidences[0])
-        return ("\t".join(_cell("tempo", number, info) for number in numbers) + "\n").encode()
+        return (
+            "\t".join(_format_cell("tempo", number, info) for number in numbers) + "\n"
+        ).encode()
     cells = dict.fromkeys(_whole_track_cell(layout.namespace, value, info) for value in values)
     if len(cells) > 1 and not layout.namespace.startswith("tag_"):
         raise LabelError(f"{layout.text!r} holds one value, not {len(cells)}; use a timed layout")
@@ -143,10 +144,10 @@ def _is_weighted_pair(tempi: LabelTable) -> bool:
 def _whole_track_cell(namespace: str, value: Any, info: LabelFileInfo) -> str:
     if namespace == "tag_open":
         info = LabelFileInfo(separator=",", quoted=any(mark in str(value) for mark in "\t;|"))
-    return _cell(namespace, value, info, may_run_on=True)
+    return _format_cell(namespace, value, info, may_run_on=True)
 
 
-def _boundaries(
+def _add_gap_rows(
     table: LabelTable, layout: Layout, info: LabelFileInfo, duration: float | None
 ) -> LabelTable:
     """Add a row where each gap starts, and one that closes the last label."""
@@ -164,7 +165,9 @@ def _boundaries(
     return _merge([table, gaps], table.namespace)
 
 
-def _on_one_grid(tables: Sequence[LabelTable], layout: Layout, n_voices: int) -> list[LabelTable]:
+def _resample_to_grid(
+    tables: Sequence[LabelTable], layout: Layout, n_voices: int
+) -> list[LabelTable]:
     """Put f0 tracks on the layout's hop, or else each at the times of all."""
     if len(tables) != n_voices:
         raise LabelError(f"{layout.text!r} holds {n_voices} f0 tracks, not {len(tables)}")
