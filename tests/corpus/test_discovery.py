@@ -17,6 +17,7 @@ from muda2.corpus.inputs import listing
 from muda2.corpus.inputs.listing import folder_names
 from muda2.deformers import Mix
 from muda2.files import pairing
+from muda2.jams_io import to_jams
 
 
 def names(sources):
@@ -49,7 +50,7 @@ def test_labels_come_from_an_annotations_folder(here):
     (here / "notes/b.beats.TXT").write_text("0.1\t1\n0.3\t2\n")
     a, b, c = find_sources("corpus", annotations="notes", labels=".beats.txt=beats")
     assert (a.jams, b.jams, c.has_labels) == (Path("notes/deep/a.jams"), None, False)
-    assert signals.rows(b.load().to_jams(), "beat") == [(0.1, 0, 1), (0.3, 0, 2)]
+    assert signals.rows(to_jams(b.load()), "beat") == [(0.1, 0, 1), (0.3, 0, 2)]
 
 
 def test_two_candidates_fail_that_track_alone(here):
@@ -87,7 +88,7 @@ def test_a_tag_over_part_of_a_file_does_not_become_one_of_the_whole(here, edges,
     a, b, *_ = find_sources(table) if is_input else find_sources("corpus", tags=table)
     with pytest.raises(muda2.LabelError, match=r"a\.wav.*spans 0\.20 s"):
         a.load()
-    assert b.load().tracks[-1].values == ["cat"]
+    assert b.load().labels[-1].values.tolist() == ["cat"]
 
 
 def test_a_bare_name_that_fits_two_files_tags_neither(here):
@@ -158,7 +159,7 @@ def test_mix_and_replay_do_not_lend_labels_to_a_take(here):
     shutil.copy("corpus/b.wav", "corpus/a_mix.wav")
     with pytest.raises(InputError, match="needs a JAMS"):
         Mix("corpus/a_mix.wav").sample(track())
-    output = muda2.deformers.Gain(-3).sample(find_sources("corpus/a_mix.wav")[0].load())
+    output = muda2.deformers.Gain(-3).sample(to_jams(find_sources("corpus/a_mix.wav")[0].load()))
     assert not muda2.replay(output, "corpus/a_mix.wav").annotations
 
 

@@ -73,7 +73,8 @@ def _settle_claims(
     for file, claimants in claims.items():
         for find_losers in (_farther_namesakes, _farther_takes) if len(claimants) > 1 else ():
             for index, problem in list(find_losers(file, claimants)):
-                settled[index] = replace(before[index], problem=problem or before[index].problem)
+                old = before[index]
+                settled[index] = replace(old, problem=problem) if problem else old
                 del claimants[index]
     return settled
 

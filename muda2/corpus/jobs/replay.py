@@ -150,7 +150,12 @@ class ReplayJob:
             recording = load_source(path, self._labels_for(path), info, self.load)
             latest.key, latest.path, latest.status, latest.source = key, path, status, recording
         output, verified = rebuild(
-            published, latest.source, self._assets, verify=self.verify, approximate=self.approximate
+            published,
+            latest.source,
+            self._assets,
+            verify=self.verify,
+            approximate=self.approximate,
+            prefers_given=not published.recording.labels,
         )
         source = Path(os.path.relpath(latest.path, self.source)).as_posix()
         return output, {"verified": verified, "source": source, "source_status": latest.status}
