@@ -5,7 +5,6 @@ import mir_eval
 import numpy as np
 
 from muda2.jams_io.convert import table_from_annotation
-from muda2.jams_io.documents import observations
 from muda2.validation.audit import audit as audit_tables
 
 SR = 22050
@@ -15,7 +14,7 @@ NAMES = ["C", "Db", "D", "Eb", "E", "F", "Gb", "G", "Ab", "A", "Bb", "B"]
 def annotation(namespace, rows):
     """From (time, duration, value) rows."""
     made = jams.Annotation(namespace)
-    made.data = observations((*row, None) for row in rows)
+    made.data.update(jams.Observation(*row, None) for row in rows)
     return made
 
 
@@ -79,7 +78,7 @@ def moved(original, seconds=0.0, semitones=0, end_s=np.inf):
         if 0 <= time + seconds < end_s
     )
     made = jams.Annotation(original.namespace)
-    made.data = observations(rows)
+    made.data.update(jams.Observation(*row) for row in rows)
     return made
 
 

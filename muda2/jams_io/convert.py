@@ -17,7 +17,7 @@ from muda2.jams_io.documents import (
     annotation_document,
     build_object,
     collector_paused,
-    observations,
+    sorted_observations,
     stored_history,
     to_document,
 )
@@ -112,8 +112,8 @@ def annotation_from_table(table: LabelTable) -> jams.Annotation:
     """Build an annotation that shares nothing mutable with the table."""
     annotation = build_object("annotation", _header(table))
     times, durations, values, confidences = table.lists
-    cells = _copies(table.values, values), _copies(table.confidences, confidences)
-    vars(annotation)["data"] = observations(zip(times, durations, *cells, strict=True))
+    cells = _unshared(table.values, values), _unshared(table.confidences, confidences)
+    vars(annotation)["data"] = sorted_observations(times, durations, *cells)
     return annotation
 
 
@@ -173,11 +173,9 @@ def _header(table: LabelTable) -> Document:
     return header
 
 
-def _copies(column: Column, cells: list[Any]) -> Iterable[Any]:
-    if column.dtype.names:
-        return map(dict.copy, cells)
-    is_immutable = column.dtype != object or ATOMS.issuperset(map(type, cells))
-    return cells if is_immutable else map(deep_copy, cells)
+def _unshared(column: Column, cells: list[Any]) -> list[Any]:
+    is_new_or_immutable = column.dtype != object or ATOMS.issuperset(map(type, cells))
+    return cells if is_new_or_immutable else deep_copy(cells)
 
 
 def _identity_of_labels(recording: Recording, document: Document) -> str:

@@ -78,9 +78,17 @@ def stored_history(source: jams.JAMS | Document) -> Document:
     return fields if isinstance(fields, dict) else {}
 
 
-def observations(rows: Iterable[tuple[float, float, Any, Any]]) -> SortedKeyList:
-    """Build ``Annotation.data`` from (time, duration, value, confidence) rows, stably sorted."""
-    return SortedKeyList(map(tuple.__new__, repeat(jams.Observation), rows), key=itemgetter(0))
+def sorted_observations(times: list[float], *cells: list[Any]) -> SortedKeyList:
+    """Build ``Annotation.data`` from times in order, and their durations, values and confidences.
+
+    The list is laid out here as sortedcontainers 2 does it, which spares sorting the rows again.
+    """
+    rows = list(map(tuple.__new__, repeat(jams.Observation), zip(times, *cells, strict=True)))
+    data = SortedKeyList(key=itemgetter(0))
+    blocks = [slice(start, start + data._load) for start in range(0, len(rows), data._load)]
+    data._lists, data._keys = [rows[block] for block in blocks], [times[block] for block in blocks]
+    data._maxes, data._len = [keys[-1] for keys in data._keys], len(rows)
+    return data
 
 
 @contextmanager

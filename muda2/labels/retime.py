@@ -28,6 +28,7 @@ WHOLE_TRACK_SLACK_S = 0.05
 _INSTANT_S = 1e-6
 # Change points may hold through a gap this short, which rounding to samples leaves.
 _NO_GAP_S = 1e-3
+_SAME_TEMPO = 1e-9
 
 
 @dataclass
@@ -46,6 +47,15 @@ class Timeline:
             return False
         return self.time_map.windows(self.source_duration) != [(-np.inf, np.inf)]
 
+    @cached_property
+    def steady_stretch(self) -> float | None:
+        """The output seconds for each source second, if that is the same throughout."""
+        pieces = self.time_map.pieces.tolist() if self.time_map else [(0, 1, 0, 1)]
+        slopes = [abs((end - start) / (last - first)) for first, last, start, end in pieces]
+        if max(slopes) - min(slopes) > _SAME_TEMPO:
+            return None
+        return 1.0 if abs(slopes[0] - 1) < _SAME_TEMPO else slopes[0]
+
 
 @dataclass
 class TimeChange:
@@ -56,6 +66,11 @@ class TimeChange:
     placed: Placement
     timeline: Timeline
     is_whole_track: NDArray[np.bool_]
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether all of the tempo has changed alike, in this step and in those before."""
+        return self.timeline.steady_stretch is not None and "tempo_curve" not in self.source.marks
 
     @cached_property
     def tempo_curves(self) -> tuple[TempoCurve, TempoCurve]:
@@ -69,11 +84,13 @@ class TimeChange:
     @cached_property
     def stretch(self) -> Times:
         """The output seconds for each source second, over each row."""
+        if self.is_steady:
+            return np.full(len(self.table), self.timeline.steady_stretch)
         (before, after), placed, whole = self.tempo_curves, self.placed, self.is_whole_track
         source_ends = np.where(whole, np.inf, self.source.ends[placed.rows])
         ratios = before.mean(self.source.times[placed.rows], source_ends)
         ratios /= after.mean(placed.starts, np.where(whole, np.inf, placed.ends))
-        return np.where(np.abs(ratios - 1) < 1e-12, 1.0, ratios)
+        return np.where(np.abs(ratios - 1) < _SAME_TEMPO, 1.0, ratios)
 
 
 def retime(
@@ -92,7 +109,7 @@ def retime(
     table = change.table
     if rule and len(table):
         table = replace(table, values=rule(table.values, change))
-        if kind.name == "context":  # One value may stand for a tempo that now varies.
+        if kind.name == "context" and not change.is_steady:  # One value now hides a curve.
             table = table.with_marks(tempo_curve=change.tempo_curves[1].to_mark())
     if timeline.silence:
         table = fill_silence(table, kind, timeline.silence)

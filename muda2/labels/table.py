@@ -4,6 +4,7 @@ A column of values is float64, int64, a structured array for the points of a ``p
 for anything else, an array of objects.
 """
 
+from array import array
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -20,7 +21,8 @@ from muda2.labels.time_map import Times
 
 Column = NDArray[Any]
 
-_CONTOUR_TYPES = {"index": int, "frequency": float, "voiced": bool}
+# The fields of a contour's point, with the codes of their types in `array` and numpy.
+_CONTOUR_FIELDS = {"index": ("q", "i8"), "frequency": ("d", "f8"), "voiced": ("B", "?")}
 # About the most that a JAMS file can hold and still be read: 4 hours of f0 at 5.8 ms.
 MAX_ROWS = 2_500_000
 
@@ -70,10 +72,14 @@ class LabelTable:
             return self.times
         return touching(self.times, self.times + self.durations)
 
-    @cached_property
+    @property
     def lists(self) -> tuple[list[Any], ...]:
-        """The times, durations, values and confidences as Python's own types."""
-        return tuple(map(as_list, (self.times, self.durations, self.values, self.confidences)))
+        """The times, durations, values and confidences in Python's own types."""
+        return *self._seconds, as_list(self.values), as_list(self.confidences)
+
+    @cached_property
+    def _seconds(self) -> tuple[list[float], list[float]]:
+        return self.times.tolist(), self.durations.tolist()
 
     def take(self, rows: NDArray[Any]) -> "LabelTable":
         """Select rows, by their positions or by a mask."""
@@ -103,7 +109,9 @@ def as_column(values: Sequence[Any] | Column) -> Column:
     if isinstance(values, np.ndarray):
         return values
     types = set(map(type, values))
-    with suppress(OverflowError, KeyError):
+    if types == {type(None)}:
+        return np.full(len(values), None)
+    with suppress(KeyError, OverflowError, TypeError):
         if types == {float} or types == {int}:
             return np.fromiter(values, float if float in types else np.int64, len(values))
         if types == {dict} and (points := _contour_points(values)) is not None:
@@ -128,12 +136,10 @@ def concatenate(first: Column, second: Column) -> Column:
 
 
 def _contour_points(values: Sequence[dict[str, Any]]) -> Column | None:
-    if values[0].keys() != _CONTOUR_TYPES.keys() or set(map(len, values)) != {len(_CONTOUR_TYPES)}:
+    names = values[0].keys()
+    if names != _CONTOUR_FIELDS.keys() or sum(map(len, values)) != len(names) * len(values):
         return None
-    points = np.empty(len(values), [(name, _CONTOUR_TYPES[name]) for name in values[0]])
-    for name, kind in _CONTOUR_TYPES.items():
-        cells = list(map(itemgetter(name), values))
-        if set(map(type, cells)) != {kind}:
-            return None
-        points[name] = np.fromiter(cells, kind, len(cells))
+    points = np.empty(len(values), [(name, _CONTOUR_FIELDS[name][1]) for name in names])
+    for name, (code, _) in _CONTOUR_FIELDS.items():  # Unlike numpy, `array` takes no text or null.
+        points[name] = np.frombuffer(array(code, list(map(itemgetter(name), values))), code)
     return points

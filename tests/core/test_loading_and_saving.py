@@ -281,3 +281,11 @@ def test_an_output_cut_on_one_side_is_neither_saved_nor_framed(tmp_path):
     assert not list(tmp_path.iterdir())
     both = cut_audio.slice(0.5, 1)
     saved(both, tmp_path)
+
+
+def test_the_rows_of_an_output_are_a_sound_sorted_list():
+    beats = annotation("beat", [(time / 2500, 0, None) for time in range(2500)])
+    data = only(muda2.deformers.TimeStretch(2), pack(np.zeros(22050), beats)).annotations[0].data
+    data._check()
+    data.add(jams.Observation(0.25001, 0, 1, None))
+    assert data[1251].value == 1 and len(data) == 2501

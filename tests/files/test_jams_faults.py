@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from muda2.jams_io import faults
-from muda2.jams_io.documents import annotation_document, observations, to_document
+from muda2.jams_io.documents import annotation_document, to_document
 
 CONTOUR = {"index": 0, "frequency": 220.0, "voiced": True}
 SOUND_VALUES = {
@@ -44,7 +44,7 @@ JSON = st.recursive(
 
 def annotation(namespace, *rows):
     made = jams.Annotation(namespace)
-    made.data = observations(rows)
+    made.data.update(jams.Observation(*row) for row in rows)
     return made
 
 
