@@ -99,7 +99,8 @@ def render_examples(
             start = _window_start(output.entries[original.step :], source_s)
             key = output.row["source"], id(original), start
             if key not in groups:
-                panel = source and Panel.from_excerpt(Excerpt.cut(source, start, CLIP_S), axis_s)
+                excerpt = Excerpt.cut(source, start, CLIP_S) if source else None
+                panel = Panel.from_excerpt(excerpt, axis_s) if excerpt else None
                 groups[key] = ExampleGroup(output.row["source"], panel, note)
                 n_bytes += panel.n_bytes if panel else 0
             example = _render_example(run, output, original.step, axis_s)

@@ -123,7 +123,7 @@ def _check_document(
             yield from provenance.check_loaded_hash(history)
 
     annotations = {i: each for i, each in enumerate(document["annotations"]) if each is not None}
-    late_starts = []  # These repeat from one annotation to the next, so they are grouped together.
+    late_starts: list[tuple[str, Finding]] = []  # These are grouped across annotations.
     for index, annotation in annotations.items():
         faults = annotation_faults(annotation)
         found = _schema_findings(faults, index)
