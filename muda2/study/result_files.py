@@ -1,17 +1,18 @@
-"""Write a study's files: its tables as CSV, the recipe that it suggests, and one HTML page."""
+"""Write a study's files: its tables as CSV, the recipe that it suggests, and a page of charts."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from muda2.corpus.outputs.recipe_files import published_recipe
 from muda2.files.atomic import write_bytes
 from muda2.files.spreadsheet import as_text
 from muda2.report.page import figure_uri, render
-from muda2.study.charts import plot_class_changes, plot_confusion_change
 from muda2.study.clips import Corpus
 from muda2.study.results import Study
 from muda2.study.splits import SplitIndices
@@ -20,6 +21,7 @@ from muda2.study.study_data import CHANCE, NONE, VALIDATION
 PAGE, RECIPE, SETTINGS = "study.html", "by-label.json", "settings.json"
 TABLES = ("scores", "classes", "confusion", "split_scores", "splits")
 FILES = (PAGE, RECIPE, SETTINGS, *(f"{name}.csv" for name in TABLES))
+_MAX_INCHES = 20
 
 
 def write_study(
@@ -72,9 +74,9 @@ def _section(study: Study, test: str) -> dict[str, Any]:
             for rule, part in scores.groupby("rule", sort=False)
         },
         "classes": _grid(classes[classes.metric == "f1"], "class", "recipe"),
-        "changes": figure_uri(plot_class_changes(classes, recipes)) if recipes else None,
+        "changes": figure_uri(_plot_class_changes(classes, recipes)) if recipes else None,
         "confusions": {
-            recipe: figure_uri(plot_confusion_change(confusion[confusion.recipe == recipe]))
+            recipe: figure_uri(_plot_confusion_change(confusion[confusion.recipe == recipe]))
             for recipe in recipes
         },
     }
@@ -86,3 +88,39 @@ def _grid(table: pd.DataFrame, rows: str, columns: str) -> dict[str, dict[str, d
     for record in table.astype(object).where(table.notna(), None).to_dict("records"):
         grid.setdefault(record[rows], {})[record[columns]] = record
     return dict(sorted(grid.items())) if rows == "class" else grid
+
+
+def _plot_class_changes(classes: pd.DataFrame, recipes: Sequence[str]) -> Figure:
+    """Draw bars of the change in recall, which Bhardwaj (2017) calls the accuracy of a class."""
+    recall = classes[classes.metric == "recall"]
+    changes = recall.pivot(index="class", columns="recipe", values="change")
+    figure = Figure((12, 4), layout="constrained")
+    axes, places, width = figure.subplots(), np.arange(len(changes)), 0.8 / len(recipes)
+    bars = [
+        axes.bar(places - 0.4 + (index + 0.5) * width, changes[recipe], width)[0]
+        for index, recipe in enumerate(recipes)
+    ]
+    axes.axhline(0, color="black", linewidth=0.8)
+    axes.set_xticks(places, _tick_labels(changes.index), rotation=30, ha="right")
+    axes.set_ylabel("change in recall")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(bars, _tick_labels(recipes), loc="outside right upper", frameon=False)
+    return figure
+
+
+def _plot_confusion_change(cells: pd.DataFrame) -> Figure:
+    """Draw a heat map of the change in the confusion matrix."""
+    change = cells.pivot(index="true", columns="said", values="change")
+    side = min(3 + 0.15 * len(change), _MAX_INCHES)
+    figure = Figure((side + 0.8, side), layout="constrained")
+    axes, limit = figure.subplots(), max(0.05, cells.change.abs().max())
+    figure.colorbar(axes.imshow(change, cmap="RdBu", vmin=-limit, vmax=limit), shrink=0.8)
+    axes.set_xticks(range(len(change)), _tick_labels(change.columns), rotation=90)
+    axes.set_yticks(range(len(change)), _tick_labels(change.index))
+    axes.set(xlabel="said", ylabel="true")
+    return figure
+
+
+def _tick_labels(names: Iterable[str]) -> list[str]:
+    """Shorten names, and keep matplotlib from reading them as mathematics."""
+    return [name[:30].encode(errors="replace").decode().replace("$", r"\$") for name in names]
