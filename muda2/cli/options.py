@@ -17,19 +17,13 @@ class StrictCommand(TyperCommand):
         _, _, given = self.make_parser(ctx).parse_args(args=list(args))
         for option, count in Counter(given).items():
             if count > 1 and not (option.multiple or getattr(option, "is_flag", False)):
-                note(f"error: {_given_twice(option.opts[0])}")
+                flag, fix = option.opts[0], "keep one"
+                if flag in ("--annotations", "--noise", "--source"):
+                    fix = "give one folder that holds them all, or links to them"
+                note(f"error: {flag} takes one value, and was given more than once; {fix}")
                 raise Exit(WRONG_CALL)
         return super().parse_args(ctx, args)
 
-
-def _given_twice(flag: str) -> str:
-    fix = (
-        "give one folder that holds them all, or links to them" if flag in _FOLDERS else "keep one"
-    )
-    return f"{flag} takes one value, and was given more than once; {fix}"
-
-
-_FOLDERS = ("--annotations", "--noise", "--source")
 
 JamsPaths = Annotated[
     list[Path], Argument(metavar="PATH...", help="JAMS files, folders of them, or manifests.")

@@ -75,6 +75,12 @@ def is_inside(name: str) -> bool:
     return bool(name) and not has_drive and not _LEAVES_FOLDER.search(name.replace(os.sep, "/"))
 
 
+def user_columns(columns: dict[str, str]) -> dict[str, str]:
+    """Rename those of a table's columns whose names the manifest uses."""
+    ours = (*FIXED_COLUMNS, STEPS_COLUMN)
+    return {f"user.{k}" if k in ours else k: value for k, value in columns.items()}
+
+
 def output_column(name: str) -> str:
     """Name a user's column in a manifest. One such as ``bpm`` is true of the source alone."""
     if name.startswith("source.") or _is_drawn_parameter(name):
@@ -87,9 +93,8 @@ def output_column(name: str) -> str:
 
 def is_manifest(path: Path) -> bool:
     """Tell whether a CSV has a manifest's header."""
-    return (
-        find_header(split_lines(read_text_file(path, MAX_MANIFEST_BYTES)), _is_header) is not None
-    )
+    lines = split_lines(read_text_file(path, MAX_MANIFEST_BYTES))
+    return find_header(lines, _is_header) is not None
 
 
 def read_manifest(path: Path) -> list[dict[str, str]]:

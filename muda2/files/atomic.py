@@ -7,13 +7,11 @@ from pathlib import Path
 
 from muda2.errors import InputError
 
-PARTIAL_SUFFIX = ".muda2-partial"
-
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """Yield a temporary path beside `path`, and rename it to `path` if the block succeeds."""
-    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
+    partial = path.with_name(f".{uuid.uuid4().hex}.muda2-partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:

@@ -11,8 +11,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from muda2.corpus.inputs.listing import absolute, user_columns, without_outputs
+from muda2.corpus.inputs.listing import absolute, without_outputs
 from muda2.corpus.inputs.source import LabelFile, Source
+from muda2.corpus.manifest import user_columns
 from muda2.errors import InputError, ParameterError
 from muda2.files.folders import composed, files_in, files_under
 from muda2.files.label_files import (

@@ -13,13 +13,7 @@ import xxhash
 
 from muda2.core.recipe import Recipe
 from muda2.corpus.inputs.label_lookup import NamedFiles
-from muda2.corpus.inputs.listing import (
-    absolute,
-    is_table,
-    list_sources,
-    manifest_finder,
-    user_columns,
-)
+from muda2.corpus.inputs.listing import absolute, is_table, list_sources, manifest_finder
 from muda2.corpus.inputs.source import Source
 from muda2.corpus.inputs.splits import (
     TEST,
@@ -31,7 +25,7 @@ from muda2.corpus.inputs.splits import (
     performance_of,
     with_split_column,
 )
-from muda2.corpus.manifest import RUN_FILE
+from muda2.corpus.manifest import RUN_FILE, user_columns
 from muda2.corpus.outputs.recipe_files import drawn_files, pool_folders
 from muda2.errors import ParameterError
 from muda2.files.audio.reader import audio_files

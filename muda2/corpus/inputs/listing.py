@@ -12,9 +12,9 @@ from muda2.corpus.manifest import (
     FIXED_COLUMNS,
     MANIFEST,
     RUN_FILE,
-    STEPS_COLUMN,
     is_manifest,
     read_manifest,
+    user_columns,
 )
 from muda2.errors import InputError
 from muda2.files.audio.reader import AUDIO_SUFFIXES, audio_files, is_audio_file
@@ -23,6 +23,7 @@ from muda2.files.label_files import read_tag_table
 from muda2.files.pairing import jams_files
 
 _TABLE_SUFFIXES = (".csv", ".tsv")
+_FORMATS = ", ".join(sorted(suffix[1:] for suffix in AUDIO_SUFFIXES))
 
 
 def absolute(path: str | os.PathLike[str]) -> Path:
@@ -32,32 +33,8 @@ def absolute(path: str | os.PathLike[str]) -> Path:
 
 def list_sources(inputs: Sequence[Path], exclude: Sequence[Path]) -> list[Source]:
     """List the recordings of all inputs, once each."""
-    found: list[tuple[Path, list[Source]]] = []
     inputs = [p for p in inputs if not (p.is_file() and _is_hidden_audio(p))]
-    for path in inputs:
-        if path.is_dir() and (path / RUN_FILE).is_file():
-            if not (path / MANIFEST).is_file():
-                raise InputError(f"{path}: the run that wrote it is not finished; run it again")
-            found.append((path, _sources_in_manifest(path / MANIFEST)))
-        elif path.is_dir():
-            files = without_outputs(audio_files(path), path, exclude)
-            if not files:
-                raise InputError(f"{path}: holds no audio files ({_formats()}); check the path")
-            found.append((path, [_new_source(file, file.relative_to(path)) for file in files]))
-        elif not path.exists():
-            raise InputError(f"{path}: no such file or folder; check the path")
-        elif path.suffix.lower() in _TABLE_SUFFIXES:
-            found.append(
-                (path.parent, _sources_in_manifest(path))
-                if is_manifest(path)
-                else _sources_in_table(path)
-            )
-        elif path.suffix.lower() not in AUDIO_SUFFIXES:
-            raise InputError(
-                f"{path}: not an audio file ({_formats()}), a folder or a CSV of files"
-            )
-        else:
-            found.append((path.parent, [_new_source(path, Path(path.name))]))
+    found = [_sources_in(path, exclude) for path in inputs]
     prefixes = folder_names([folder for folder, _ in found])
     sources: dict[Path, Source] = {}
     with_manifest_row = _manifest_row_finder()
@@ -131,12 +108,6 @@ def without_outputs(files: Iterable[Path], root: Path, exclude: Sequence[Path] =
     return [file for file in files if not is_left_out(file.parent)]
 
 
-def user_columns(columns: dict[str, str]) -> dict[str, str]:
-    """Rename those of a table's columns whose names the manifest uses."""
-    ours = (*FIXED_COLUMNS, STEPS_COLUMN)
-    return {f"user.{k}" if k in ours else k: value for k, value in columns.items()}
-
-
 def is_table(path: Path) -> bool:
     return path.suffix.lower() in _TABLE_SUFFIXES and path.is_file()
 
@@ -159,6 +130,26 @@ def _is_hidden_audio(path: Path) -> bool:
 
 def _new_source(audio: Path, name: Path) -> Source:
     return Source(audio, name.as_posix(), group="")
+
+
+def _sources_in(path: Path, exclude: Sequence[Path]) -> tuple[Path, list[Source]]:
+    """List the recordings of one input, after the folder that their names start from."""
+    if path.is_dir() and (path / RUN_FILE).is_file():
+        if not (path / MANIFEST).is_file():
+            raise InputError(f"{path}: the run that wrote it is not finished; run it again")
+        return path, _sources_in_manifest(path / MANIFEST)
+    if path.is_dir():
+        if not (files := without_outputs(audio_files(path), path, exclude)):
+            raise InputError(f"{path}: holds no audio files ({_FORMATS}); check the path")
+        return path, [_new_source(file, file.relative_to(path)) for file in files]
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder; check the path")
+    if path.suffix.lower() in _TABLE_SUFFIXES:
+        sources = _sources_in_manifest(path) if is_manifest(path) else _sources_in_table(path)
+        return path.parent, sources
+    if path.suffix.lower() not in AUDIO_SUFFIXES:
+        raise InputError(f"{path}: not an audio file ({_FORMATS}), a folder or a CSV of files")
+    return path.parent, [_new_source(path, Path(path.name))]
 
 
 def _sources_in_manifest(path: Path) -> list[Source]:
@@ -188,7 +179,7 @@ def _manifest_row_finder() -> Callable[[Source], Source]:
     return with_manifest_row
 
 
-def _sources_in_table(path: Path) -> tuple[Path, list[Source]]:
+def _sources_in_table(path: Path) -> list[Source]:
     rows = read_tag_table(path, need_tags=False)
     files = list(map(spelling_finder(), (path.parent / row.file for row in rows)))
     root = absolute(path.parent)
@@ -197,7 +188,7 @@ def _sources_in_table(path: Path) -> tuple[Path, list[Source]]:
     else:
         folders = folder_names([file.parent for file in files])
         names = [folder / file.name for folder, file in zip(folders, files, strict=True)]
-    return path.parent, [
+    return [
         replace(
             _new_source(file, name),
             tags=tuple(row.tags),
@@ -206,7 +197,3 @@ def _sources_in_table(path: Path) -> tuple[Path, list[Source]]:
         )
         for row, file, name in zip(rows, files, names, strict=True)
     ]
-
-
-def _formats() -> str:
-    return ", ".join(sorted(suffix[1:] for suffix in AUDIO_SUFFIXES))

@@ -4,12 +4,11 @@ import logging
 import os
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from muda2 import __version__
 from muda2.corpus.inputs.label_lookup import jams_pairings
@@ -21,6 +20,7 @@ from muda2.corpus.outputs.resuming import StoredOutput
 from muda2.corpus.outputs.settings import claim_folder, refuse_inputs_inside
 from muda2.corpus.workers.runner import Runner
 from muda2.errors import InputError, ReplayError
+from muda2.files.pairing import Pairing
 from muda2.jams_io.documents import stored_history
 from muda2.jams_io.reader import read_document
 from muda2.jams_io.saving import save_recording
@@ -73,6 +73,7 @@ class ReplayJob:
 
     @property
     def options(self) -> str:
+        """A digest of all that an output depends on, besides its JAMS."""
         places = [self.source, *self.assets, self.annotations]
         paths = [path and str(absolute(path)) for path in places]
         return digest([paths, vars(self.load), self.verify, self.approximate])
@@ -171,6 +172,7 @@ class ReplayJob:
 
     @cached_property
     def _latest(self) -> threading.local:
+        """The source that this thread loaded last; the threads of a Dask worker share a job."""
         return threading.local()
 
     @cached_property
@@ -182,7 +184,7 @@ class ReplayJob:
         return AssetFinder(self.assets)
 
     @cached_property
-    def _pairing_for(self) -> Any:
+    def _pairing_for(self) -> Callable[[Path], Pairing]:
         return jams_pairings(self.annotations, [])
 
 
@@ -194,7 +196,7 @@ def replay_files(paths: Sequence[Path], job: ReplayJob, runner: Runner) -> Repla
             raise InputError(f"{place}: no such file or folder; check the path")
     found = list_jams(paths, exclude=[folder.path])
     refuse_inputs_inside(folder.path, [*found.values(), job.source / "*"])
-    rows, named, withdrawn = _manifest_rows(paths), set(paths), _withdrawn_files(paths)
+    rows, named, withdrawn = _rows_by_jams(paths), set(paths), _withdrawn_files(paths)
     tasks = [
         ReplayTask(name, path, rows.get(absolute(path)), path in named)
         for name, path in found.items()
@@ -204,7 +206,7 @@ def replay_files(paths: Sequence[Path], job: ReplayJob, runner: Runner) -> Repla
     is_small = len(tasks) <= _FEW_OUTPUTS and len({t.path.parent for t in tasks}) == 1
     with claim_folder(folder, {"command": "replay"}):
         with folder.manifest_on_failure():
-            done = _review_finished(job, runner, tasks, is_small)
+            done = _review_outputs(job, runner, tasks, is_small)
             pending = [task for task in tasks if task.name not in done]
             _make_way(folder, pending, left_out)
             counts = ReplayCounts(Counter(r.facts["verified"] for r in done.values()), len(done))
@@ -238,7 +240,7 @@ def _make_way(folder: OutputFolder, pending: list[ReplayTask], left_out: set[str
         folder.write_receipt(replace(receipts[name], is_listed=False))
 
 
-def _review_finished(
+def _review_outputs(
     job: ReplayJob, runner: Runner, tasks: list[ReplayTask], is_small: bool
 ) -> dict[str, Receipt]:
     """Return the receipts of the outputs that still hold, after checking those in doubt."""
@@ -270,7 +272,7 @@ def _withdrawn_files(paths: Sequence[Path]) -> set[Path]:
     }
 
 
-def _manifest_rows(paths: Sequence[Path]) -> dict[Path, Row]:
+def _rows_by_jams(paths: Sequence[Path]) -> dict[Path, Row]:
     """Read the rows of the folders' manifests, by the path of their JAMS."""
     manifests = [path / MANIFEST if path.is_dir() else path for path in paths]
     return {

@@ -95,7 +95,7 @@ def recheck_track(writer: TrackWriter, task: tuple[Source, Receipt]) -> Receipt 
     they used is no longer among the recipe's, and otherwise None.
     """
     source, receipt = task
-    stamp, recording = writer.load_source(source)
+    stamp, recording = writer.load_and_stamp(source)
     stored = [StoredOutput.read(writer.folder, receipt, row["jams"]) for row in receipt.rows]
     n_earlier = len(recording.history.entries)
     try:

@@ -59,7 +59,7 @@ class TrackWriter:
             raise InputError(source.problem)
         if source.name.encode(errors="replace").decode() != source.name:
             raise InputError("its name is not UTF-8, so a JAMS cannot record it; rename it")
-        stamp, recording = self.load_source(source)
+        stamp, recording = self.load_and_stamp(source)
         digits = max(_FEWEST_DIGITS, len(str(count_outputs(self.recipe, recording) - 1)))
         rows: list[Row] = []
         with self.folder.stage(subfolder) as staged:
@@ -97,7 +97,7 @@ class TrackWriter:
             size += label_bytes + self.audio * rate * output.shape.channels * output.shape.n_samples
         return count, size
 
-    def load_source(self, source: Source) -> tuple[Stamp, Recording]:
+    def load_and_stamp(self, source: Source) -> tuple[Stamp, Recording]:
         options = self.options_for(source)
         return read_and_stamp(source.paths, options, lambda: source.load(self.load))
 
