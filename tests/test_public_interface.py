@@ -60,13 +60,18 @@ def test_mypy_accepts_the_examples_and_rejects_wrong_parameters(tmp_path):
     defaults = [
         f"{name}({', '.join(_by_keyword(cls))})"
         for name in muda2.deformers.__all__
-        if inspect.isclass(cls := getattr(muda2.deformers, name)) and issubclass(cls, muda2.Deformer)
+        if inspect.isclass(cls := getattr(muda2.deformers, name))
+        and issubclass(cls, muda2.Deformer)
     ]
     start = "import muda2; from muda2 import *; from muda2.deformers import *\n"
     (tmp_path / "defaults.py").write_text(start + "\n".join(defaults), "utf-8")
     (tmp_path / "mistakes.py").write_text(start + "\n".join(MISTAKES), "utf-8")
     (tmp_path / "mypy.ini").write_text(f"[mypy]\nmypy_path = {ROOT}\nignore_missing_imports = True")
-    options = ["--follow-imports=silent", "--check-untyped-defs", f"--cache-dir={ROOT / '.mypy_cache/examples'}"]
+    options = [
+        "--follow-imports=silent",
+        "--check-untyped-defs",
+        f"--cache-dir={ROOT / '.mypy_cache/examples'}",
+    ]
     files = [*tmp_path.glob("*.py"), *(ROOT / "docs" / "examples").rglob("*.py")]
     report = api.run([f"--config-file={tmp_path / 'mypy.ini'}", *options, *map(str, files)])[0]
     errors = re.findall(r"(\w+\.py):(\d+): error", report)

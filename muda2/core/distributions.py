@@ -14,7 +14,7 @@ from muda2.errors import ParameterError
 class Distribution:
     """The base of the distributions; a recipe writes one as ``{Name: [its arguments]}``."""
 
-    by_name: ClassVar[dict[str, type["Distribution"]]] = {}
+    by_name: ClassVar[dict[str, type[Distribution]]] = {}
 
     def __init_subclass__(cls) -> None:
         Distribution.by_name.setdefault(cls.__name__, cls)
@@ -26,7 +26,7 @@ class Distribution:
             raise ParameterError(f"{self!r}: {fault}")
 
     @classmethod
-    def from_list(cls, arguments: Sequence[float]) -> "Distribution":
+    def from_list(cls, arguments: Sequence[float]) -> Distribution:
         return cls(*arguments)
 
     @property
@@ -161,7 +161,7 @@ class Choice(Distribution):
     values: Sequence[float]
 
     @classmethod
-    def from_list(cls, arguments: Sequence[float]) -> "Choice":
+    def from_list(cls, arguments: Sequence[float]) -> Choice:
         return cls(arguments)
 
     @property

@@ -54,22 +54,22 @@ class BaseTransformer(BaseDeformer, abstract=True):
     [0.5, 0.25]
     """
 
-    def states(self, jam: "jams.JAMS") -> Iterable[State]:
+    def states(self, jam: jams.JAMS) -> Iterable[State]:
         """Yield one dict of plain JSON for each output. Every random draw belongs here."""
         has_own_rng = getattr(self, "rng", None) is not None
         options = DrawOptions(None if has_own_rng else self.generator().bytes(16).hex())
         return (state for _, state in super().draw_states(jams_io.from_jams(jam), options))
 
-    def audio(self, mudabox: "jams.Sandbox", state: State) -> None:
+    def audio(self, mudabox: jams.Sandbox, state: State) -> None:
         """Change ``mudabox._audio["y"]``, which is this output's own copy."""
         signal = Signal.from_samples(mudabox._audio["y"], mudabox._audio["sr"])
         signal = self.deform_signal(signal, self.plan_change(signal.shape, state))
         mudabox._audio = {"y": signal.take(), "sr": signal.shape.sr}
 
-    def metadata(self, metadata: "jams.FileMetadata", state: State) -> None:
+    def metadata(self, metadata: jams.FileMetadata, state: State) -> None:
         """Change the file's metadata. Its duration follows the audio without help."""
 
-    def _register(self, pattern: str, function: Callable[["jams.Annotation", State], None]) -> None:
+    def _register(self, pattern: str, function: Callable[[jams.Annotation, State], None]) -> None:
         """After the rules, call ``function(annotation, state)`` where the namespace matches."""
         vars(self).setdefault("_label_hooks", {})[pattern] = function
 

@@ -144,7 +144,7 @@ class Stepped(Number):
     steps: Sequence[int] = ()
 
     @classmethod
-    def among(cls, default: Any, steps: Sequence[int]) -> "Stepped":
+    def among(cls, default: Any, steps: Sequence[int]) -> Stepped:
         return cls(default, min(steps), max(steps), steps=steps)
 
     def checked(self, option: Any) -> Any:

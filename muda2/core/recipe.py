@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     import jams
 
 # Recipes and histories find classes here, by name; they never import one.
-BUILT_IN: dict[str, type["Recipe"]] = {}
-CUSTOM: dict[str, dict[str, type["Recipe"]]] = {}  # by name, then by module
+BUILT_IN: dict[str, type[Recipe]] = {}
+CUSTOM: dict[str, dict[str, type[Recipe]]] = {}  # by name, then by module
 
 
 def is_built_in(definition: Any) -> bool:
@@ -24,7 +24,7 @@ def is_built_in(definition: Any) -> bool:
     return getattr(definition, "__module__", "").startswith("muda2.")
 
 
-def find_custom(name: str) -> type["Recipe"] | None:
+def find_custom(name: str) -> type[Recipe] | None:
     """Find a user's class by name, as it was last defined. Two modules may not both have one."""
     by_module = CUSTOM.get(name, {})
     if len(by_module) > 1:
@@ -52,12 +52,12 @@ class Recipe:
 
     def transform(
         self,
-        jam: "jams.JAMS",
+        jam: jams.JAMS,
         seed: int | None = None,
         *,
         on_unknown: str | None = None,
         audio: bool = True,
-    ) -> Iterator["jams.JAMS"]:
+    ) -> Iterator[jams.JAMS]:
         """Yield every output, lazily. The input is left as it is.
 
         Parameters
@@ -83,8 +83,8 @@ class Recipe:
         return (jams_io.to_jams(output, audio) for output in outputs)
 
     def sample(
-        self, jam: "jams.JAMS", seed: int | str | None = None, *, on_unknown: str | None = None
-    ) -> "jams.JAMS":
+        self, jam: jams.JAMS, seed: int | str | None = None, *, on_unknown: str | None = None
+    ) -> jams.JAMS:
         """Draw one of the outputs of `transform` at random, and render only that one.
 
         Parameters

@@ -26,7 +26,7 @@ TAG = Data(None, {"type": ["string", "boolean"]})
 Used = TypeVar("Used")
 
 
-def pick(pool: Sequence[Path], rng: np.random.Generator, use: Callable[[Path], Used]) -> Used:
+def pick[Used](pool: Sequence[Path], rng: np.random.Generator, use: Callable[[Path], Used]) -> Used:
     """Use a random file of a pool. One that cannot be used is passed over, with one note."""
     first, errors = int(rng.integers(len(pool))), []
     for turn in range(len(pool)):

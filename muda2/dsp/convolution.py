@@ -46,7 +46,7 @@ class Response:
         self.spectra: Spectra = fft.rfft(blocks, 2 * self.block)
 
     @classmethod
-    def from_direct_sound(cls, taps: Samples, taps_sr: int, sr: int) -> "Response":
+    def from_direct_sound(cls, taps: Samples, taps_sr: int, sr: int) -> Response:
         """A response recorded at `taps_sr`, for audio at `sr`, with its pre-delay removed."""
         strength = np.abs(np.atleast_2d(taps)).max(axis=0)
         direct = int(np.argmax(strength >= strength.max() * from_db(DIRECT_SOUND_DB)))

@@ -77,7 +77,7 @@ class Asset(dict[str, Any]):
             return False
 
     @classmethod
-    def of(cls, path: Path, start_s: float = 0.0, end_s: float = math.inf) -> "Asset":
+    def of(cls, path: Path, start_s: float = 0.0, end_s: float = math.inf) -> Asset:
         """Identify a JAMS by its JSON values, or audio by its samples in the given span."""
         record: dict[str, Any] = {"asset": path.name}
         version = FileVersion.of(path)

@@ -22,7 +22,7 @@ class FileVersion(NamedTuple):
     mtime_ns: int
 
     @classmethod
-    def of(cls, path: str | Path) -> "FileVersion":
+    def of(cls, path: str | Path) -> FileVersion:
         try:
             status = os.stat(path)  # noqa: PTH116 (quicker than Path.stat)
         except OSError as error:

@@ -46,12 +46,12 @@ class Pairing:
         self._recordings: dict[Path, dict[str, Path]] = {}
 
     @classmethod
-    def beside(cls, audio: Path) -> "Pairing":
+    def beside(cls, audio: Path) -> Pairing:
         """Return the pairing among the JAMS in a recording's own folder."""
         return cls.in_folder(audio.parent)
 
     @classmethod
-    def in_folder(cls, folder: Path) -> "Pairing":
+    def in_folder(cls, folder: Path) -> Pairing:
         """Return the pairing among a folder's own JAMS."""
         if not folder.is_dir():
             return cls([])

@@ -148,7 +148,7 @@ def _is_plain(column: Sequence[Any], types: set[type]) -> bool:
 def _sums_to_finite(numbers: Iterable[Any]) -> bool:
     try:
         total = sum(numbers)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return False
     return type(total) in _NUMBERS and total - total == 0
 

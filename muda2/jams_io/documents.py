@@ -1,7 +1,7 @@
 """Between jams objects and plain dicts, in bulk: jams itself looks up a schema for every field."""
 
 import gc
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain, repeat
 from operator import itemgetter

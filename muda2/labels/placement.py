@@ -22,14 +22,14 @@ class Placement(NamedTuple):
     skipped: Times  # output seconds lost from the row's beginning
 
     @classmethod
-    def unmoved(cls, starts: Times, ends: Times) -> "Placement":
+    def unmoved(cls, starts: Times, ends: Times) -> Placement:
         return cls(np.arange(len(starts)), starts, ends, np.zeros(len(starts)))
 
-    def take(self, chosen: NDArray) -> "Placement":
+    def take(self, chosen: NDArray) -> Placement:
         rows, starts, ends, skipped = self
         return Placement(rows[chosen], starts[chosen], ends[chosen], skipped[chosen])
 
-    def through(self, passage: Passage) -> "Placement":
+    def through(self, passage: Passage) -> Placement:
         """Map the rows through a passage that plays them forwards."""
         starts = passage(self.starts)
         ends = starts if self.ends is self.starts else passage(self.ends)

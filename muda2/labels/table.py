@@ -53,7 +53,7 @@ class LabelTable:
         values: Sequence[Any] | Column,
         confidences: Sequence[Any] | Column | None = None,
         **fields: Any,
-    ) -> "LabelTable":
+    ) -> LabelTable:
         """Build a table from lists or arrays in any order."""
         times, durations = np.asarray(times, float), np.asarray(durations, float)
         confidences = np.full(len(times), None) if confidences is None else confidences
@@ -81,12 +81,12 @@ class LabelTable:
     def _seconds(self) -> tuple[list[float], list[float]]:
         return self.times.tolist(), self.durations.tolist()
 
-    def take(self, rows: NDArray[Any]) -> "LabelTable":
+    def take(self, rows: NDArray[Any]) -> LabelTable:
         """Select rows, by their positions or by a mask."""
         names = "times", "durations", "values", "confidences", "no_attack"
         return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
-    def with_marks(self, **changes: Any) -> "LabelTable":
+    def with_marks(self, **changes: Any) -> LabelTable:
         """Set some marks, and remove those given as None."""
         marks = {key: mark for key, mark in {**self.marks, **changes}.items() if mark is not None}
         return self if marks == self.marks else replace(self, marks=marks)

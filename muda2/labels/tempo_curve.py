@@ -22,7 +22,7 @@ class TempoCurve(NamedTuple):
     ratios: Times
 
     @classmethod
-    def from_mark(cls, mark: Any, duration: float) -> "TempoCurve":
+    def from_mark(cls, mark: Any, duration: float) -> TempoCurve:
         """Read a stored curve; without one, the tempo is steady."""
         if isinstance(mark, dict):
             return cls(np.array(mark["edges"], float), np.array(mark["ratios"], float))
@@ -55,7 +55,7 @@ class TempoCurve(NamedTuple):
         np.divide(integral(self.ratios), heard, out=means, where=heard > 1e3 * SAME_TIME_S)
         return np.where(means > 0, means, self.ratios.max())
 
-    def mapped(self, time_map: TimeMap, duration: float) -> "TempoCurve":
+    def mapped(self, time_map: TimeMap, duration: float) -> TempoCurve:
         """Give the curve of the output of a time map, which lasts `duration`."""
         knots = [np.array([0.0, duration]), time_map.pieces[:, 2:].ravel()]
         windows = time_map.windows(self.edges[-1])

@@ -29,7 +29,7 @@ class Passage:
         return bool(self.output[0] > self.output[-1])
 
     @property
-    def inverse(self) -> "Passage":
+    def inverse(self) -> Passage:
         order = slice(None, None, -1 if self.is_reversed else 1)
         return Passage(self.output[order], self.source[order])
 
@@ -106,18 +106,18 @@ class TimeMap:
         self.passages = [_passage(self.pieces[a:b]) for a, b in pairwise([0, *breaks, len(start)])]
 
     @classmethod
-    def stretch(cls, rate: float) -> "TimeMap":
+    def stretch(cls, rate: float) -> TimeMap:
         """Play everything `rate` times as fast."""
         return cls([(0, rate, 0, 1)], extend=True)
 
     @classmethod
-    def warp(cls, source_times: ArrayLike, output_times: ArrayLike) -> "TimeMap":
+    def warp(cls, source_times: ArrayLike, output_times: ArrayLike) -> TimeMap:
         """Take each source time to its output time, in straight lines."""
         source, output = np.asarray(source_times), np.asarray(output_times)
         return cls(np.stack([source[:-1], source[1:], output[:-1], output[1:]], 1), extend=True)
 
     @classmethod
-    def window(cls, start: float, end: float) -> "TimeMap":
+    def window(cls, start: float, end: float) -> TimeMap:
         """Keep only the source from `start` to `end`."""
         return cls([(start, end, 0, end - start)])
 

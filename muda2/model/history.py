@@ -85,7 +85,7 @@ class LoadOptions:
         start, stop = self.window(sr, y.shape[-1], name)
         return y[..., start:stop].copy()
 
-    def in_effect(self, y: Samples, sr: int, n_samples: int) -> "LoadOptions":
+    def in_effect(self, y: Samples, sr: int, n_samples: int) -> LoadOptions:
         """Keep only the options that make a difference to `y`, a window of `n_samples`."""
         cuts = y.shape[-1] < n_samples
         return LoadOptions(
@@ -113,7 +113,7 @@ class OutputInfo:
     version: Mapping[str, str] | None = None  # set once the file has been loaded as a source
 
     @classmethod
-    def from_encoded(cls, encoded: Encoded, format: str) -> "OutputInfo":
+    def from_encoded(cls, encoded: Encoded, format: str) -> OutputInfo:
         """Identify an output by the samples that its file holds."""
         y = encoded.samples
         return cls(
@@ -138,7 +138,7 @@ class SourceInfo:
     @classmethod
     def from_samples(
         cls, y: Samples, sr: int, file: AudioInfo | None = None, name: str | None = None
-    ) -> "SourceInfo":
+    ) -> SourceInfo:
         """Identify a source by `y`: all of its samples, or a window of a `file`."""
         if file is None:
             return cls(0, sr, y.shape[-1], sample_hash(y), AS_IT_IS)
@@ -146,7 +146,7 @@ class SourceInfo:
         return cls(0, sr, file.n_samples, sample_hash(y), AS_IT_IS, name, file.subtype, probed)
 
     @classmethod
-    def from_json(cls, stored: Json) -> "SourceInfo":
+    def from_json(cls, stored: Json) -> SourceInfo:
         typed: Json = {key: int(stored[key]) for key in ("step", "sr", "n_samples")}
         typed["load"] = LoadOptions(**stored["load"])
         typed["saved_as"] = OutputInfo(**stored["saved_as"]) if "saved_as" in stored else None
@@ -156,7 +156,7 @@ class SourceInfo:
     def duration(self) -> float:
         return self.n_samples / self.sr
 
-    def matches(self, other: "SourceInfo") -> bool:
+    def matches(self, other: SourceInfo) -> bool:
         """Tell whether both identify the same audio."""
         has_same_length = (self.sr, self.n_samples) == (other.sr, other.n_samples)
         return has_same_length and same_samples(self, other)
@@ -178,7 +178,7 @@ class Entry:
     approximate: bool = False  # what muda did not record was drawn afresh
 
     @classmethod
-    def from_json(cls, stored: Json) -> "Entry":
+    def from_json(cls, stored: Json) -> Entry:
         flags = dict(stored)
         deformer, pitch = flags.pop("transformer"), flags.pop("pitch", {})
         is_custom = "custom" in deformer
@@ -205,7 +205,7 @@ class History:
     extras: Mapping[str, Any] = field(default_factory=dict)  # whatever else a user has packed
 
     @classmethod
-    def from_json(cls, stored: Json, name: object) -> "History":
+    def from_json(cls, stored: Json, name: object) -> History:
         """Read the fields of ``sandbox.muda``, ours or muda's. `name` is for errors."""
         stored = in_current_format(stored, name)
         if (stored["history"], stored["sources"], "output" in stored) != ([], [], False) and (
@@ -248,14 +248,14 @@ class History:
         shifts = [(e.semitones, e.steps) for e in self.entries if e.semitones is not None]
         return sum(semitones for semitones, _ in shifts), sum(steps for _, steps in shifts)
 
-    def with_entry(self, entry: Entry, paths: list[str]) -> "History":
+    def with_entry(self, entry: Entry, paths: list[str]) -> History:
         """Append a step that has read these files."""
         refuse_too_many_steps(len(self.entries) + 1)
         entries = (*self.entries, entry)
         read = tuple(dict.fromkeys([*self.paths, *paths])) if paths else self.paths
         return History(entries, self.sources, None, self.version, self.inherited, read, self.extras)
 
-    def with_source(self, source: SourceInfo) -> "History":
+    def with_source(self, source: SourceInfo) -> History:
         """Make `source` the audio that the next step starts from."""
         step, earlier, saved_as = len(self.entries), self.sources if self.entries else (), None
         if step and self.output:
@@ -265,7 +265,7 @@ class History:
         source = replace(source, step=step, saved_as=saved_as or source.saved_as)
         return replace(self, sources=(*earlier, source), output=None, version=None)
 
-    def with_inherited(self, faults: list[str]) -> "History":
+    def with_inherited(self, faults: list[str]) -> History:
         return (
             replace(self, inherited=tuple(sorted({*self.inherited, *faults}))) if faults else self
         )

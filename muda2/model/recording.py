@@ -59,7 +59,7 @@ class Recording:
     @classmethod
     def from_labels(
         cls, labels: Sequence[LabelTable], history: History, metadata: Mapping[str, Any]
-    ) -> "Recording":
+    ) -> Recording:
         """Build a recording without audio, as long as its metadata says or its labels last."""
         duration = metadata.get("file_metadata", {}).get("duration")
         if not isinstance(duration, int | float) or not 0 < duration < 1e9:
@@ -68,30 +68,30 @@ class Recording:
         return cls(Signal(shape), labels, history, metadata)
 
     @classmethod
-    def from_samples(cls, y: Samples, sr: int, labels: Sequence[LabelTable] = ()) -> "Recording":
+    def from_samples(cls, y: Samples, sr: int, labels: Sequence[LabelTable] = ()) -> Recording:
         """Build a recording that starts from these samples."""
         history = History(sources=(SourceInfo.from_samples(y, sr),))
         return cls(
             Signal.from_samples(y, sr), labels, history, {}, Tuning(y, sr), _identity(history)
         )
 
-    def with_audio(self, y: Samples, sr: int, source: SourceInfo | None = None) -> "Recording":
+    def with_audio(self, y: Samples, sr: int, source: SourceInfo | None = None) -> Recording:
         """Give the labels `y` as their audio, which `source` identifies if it is new to them."""
         history = self.history if source is None else self.history.with_source(source)
         mixture, tuning = Signal.from_samples(y, sr), Tuning(y, sr, history.total_shift[0])
         return Recording(mixture, self.labels, history, self.metadata, tuning, _identity(history))
 
-    def in_branch(self, name: object) -> "Recording":
+    def in_branch(self, name: object) -> Recording:
         """Move one named step further into the recipe, where the draws are others."""
         return self.shared(f"{self.seed_path}/{name}")
 
-    def shared(self, seed_path: str | None = None) -> "Recording":
+    def shared(self, seed_path: str | None = None) -> Recording:
         """Give the same recording for a user that must leave its samples to others."""
         seed_path = seed_path or self.seed_path
         parts = self.mixture, self.labels, self.history, self.metadata, self.tuning
         return Recording(*parts, seed_path, False, self.stems)
 
-    def with_labels(self, labels: Sequence[LabelTable]) -> "Recording":
+    def with_labels(self, labels: Sequence[LabelTable]) -> Recording:
         return replace(self, labels=labels)
 
     def take_samples(self) -> Samples:

@@ -37,10 +37,10 @@ class AudioShape(NamedTuple):
     def duration(self) -> float:
         return self.axes[-1] / self.sr
 
-    def with_length(self, n_samples: float) -> "AudioShape":
+    def with_length(self, n_samples: float) -> AudioShape:
         return AudioShape(self.sr, (*self.axes[:-1], max(1, round(n_samples))))
 
-    def refuse_growth_to(self, output: "AudioShape") -> None:
+    def refuse_growth_to(self, output: AudioShape) -> None:
         if math.prod(output.axes) > max(MAX_SAMPLES, math.prod(self.axes)):
             raise ParameterError(
                 f"an output of {output.duration / 3600:.1f} hours is past the limit of "
@@ -58,7 +58,7 @@ class Signal:
     is_fused = False
 
     def __init__(
-        self, shape: AudioShape, render: Callable[..., Samples] | None = None, *parents: "Signal"
+        self, shape: AudioShape, render: Callable[..., Samples] | None = None, *parents: Signal
     ) -> None:
         self.shape = shape
         self.has_samples: bool = bool(parents) and parents[0].has_samples
@@ -66,7 +66,7 @@ class Signal:
         self._render, self._parents = render, parents
 
     @classmethod
-    def from_samples(cls, y: Samples, sr: int) -> "Signal":
+    def from_samples(cls, y: Samples, sr: int) -> Signal:
         signal = cls(AudioShape(sr, y.shape))
         signal._samples, signal.has_samples = y, True
         return signal

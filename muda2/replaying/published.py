@@ -24,7 +24,7 @@ class Published:
     is_by_muda: bool  # so it identifies no source, and some of its labels may be wrong
 
     @classmethod
-    def read(cls, jam: Any) -> "Published":
+    def read(cls, jam: Any) -> Published:
         if isinstance(jam, jams.JAMS):
             name, document = "the JAMS", to_document(jam)
         elif isinstance(jam, str | PathLike):

@@ -49,7 +49,7 @@ class Excerpt:
     @classmethod
     def cut(
         cls, recording: Recording, start: float = 0.0, duration: float | None = None
-    ) -> "Excerpt":
+    ) -> Excerpt:
         """Cut a window out of a recording, which need not have audio."""
         whole_s, sr, audio = max(recording.shape.duration, 1e-3), recording.shape.sr, None
         if not (is_number(start) and 0 <= start < whole_s):

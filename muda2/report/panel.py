@@ -34,7 +34,7 @@ class Panel:
     with_labels: str  # empty where no label has a sound
 
     @classmethod
-    def from_excerpt(cls, excerpt: Excerpt, axis_s: float | None = None) -> "Panel":
+    def from_excerpt(cls, excerpt: Excerpt, axis_s: float | None = None) -> Panel:
         n_samples = max(1, round(excerpt.duration * _MP3_SR))
         plain = mixed = None
         if excerpt.audio:

@@ -33,7 +33,7 @@ class NotebookView:
         return self.html
 
 
-def plot(jam: jams.JAMS, *, start: float = 0.0, duration: float | None = None) -> "Figure":
+def plot(jam: jams.JAMS, *, start: float = 0.0, duration: float | None = None) -> Figure:
     """Draw a recording's spectrogram with its notes, f0, beats, chords, key, segments and tags.
 
     Parameters

@@ -60,7 +60,7 @@ class Corpus:
                 groups[name].add(clip.group)
         return sorted(sorted(groups, key=lambda name: (-len(groups[name]), name))[:n])
 
-    def with_classes(self, classes: Sequence[str]) -> "Corpus":
+    def with_classes(self, classes: Sequence[str]) -> Corpus:
         """Keep only the clips that have one of these classes."""
         return replace(self, clips=[c for c in self.clips if c.classes.intersection(classes)])
 

@@ -92,7 +92,7 @@ class Epochs:
         _ALIVE.add(self)
 
 
-_ALIVE: "weakref.WeakSet[Epochs]" = weakref.WeakSet()
+_ALIVE: weakref.WeakSet[Epochs] = weakref.WeakSet()
 
 
 def _prepare_for_fork() -> None:

@@ -32,7 +32,7 @@ class Finding:
     measured: float | None = None
     confidence: float | None = None
 
-    def as_inherited(self) -> "Finding":
+    def as_inherited(self) -> Finding:
         """Turn an error into a warning that the source had the same fault."""
         message = f"{self.message} (inherited from the source)"
         return replace(self, severity="warning", message=message)
@@ -54,7 +54,7 @@ class Findings(list[Finding]):
     """A list of findings."""
 
     @property
-    def errors(self) -> "Findings":
+    def errors(self) -> Findings:
         """The findings that are errors."""
         return Findings(finding for finding in self if finding.severity == "error")
 

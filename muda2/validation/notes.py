@@ -35,7 +35,7 @@ class Notes:
     point_pitches: np.ndarray
     point_notes: np.ndarray
 
-    def shift(self, seconds: float = 0, semitones: float = 0) -> "Notes":
+    def shift(self, seconds: float = 0, semitones: float = 0) -> Notes:
         return replace(
             self,
             onsets_s=self.onsets_s + seconds,
@@ -44,7 +44,7 @@ class Notes:
             point_pitches=self.point_pitches + semitones,
         )
 
-    def select(self, kept: np.ndarray, kept_points: np.ndarray | bool = True) -> "Notes":
+    def select(self, kept: np.ndarray, kept_points: np.ndarray | bool = True) -> Notes:
         points = kept[self.point_notes] & kept_points
         renumbered = (np.cumsum(kept) - 1)[self.point_notes[points]]
         return Notes(

@@ -55,7 +55,7 @@ class Stamp:
     first_content: str = ""
 
     @classmethod
-    def of(cls, paths: list[Path], options: Any) -> "Stamp":
+    def of(cls, paths: list[Path], options: Any) -> Stamp:
         status, hashes = status_digest(paths, options), list(map(hash_file, paths))
         return cls(status, digest([options, hashes]), _place(paths[0]), digest([None, hashes[:1]]))
 
@@ -72,7 +72,7 @@ class Stamp:
         return is_elsewhere and self.first_content != content_digest([path])
 
 
-def read_and_stamp(paths: list[Path], options: Any, read: Callable[[], T]) -> tuple[Stamp, T]:
+def read_and_stamp[T](paths: list[Path], options: Any, read: Callable[[], T]) -> tuple[Stamp, T]:
     """Call `read`, and stamp the very content that it saw, though the files may be rewritten."""
     for _ in range(_READ_ATTEMPTS):
         stamp, result = Stamp.of(paths, options), read()
@@ -97,7 +97,7 @@ class Receipt:
     is_listed: bool = True  # False keeps the files, and leaves their rows out of the manifest
 
     @classmethod
-    def read(cls, path: Path) -> "Receipt | None":
+    def read(cls, path: Path) -> Receipt | None:
         """Read a receipt, if there is one."""
         try:
             fields = json.loads(path.read_bytes())
@@ -106,14 +106,14 @@ class Receipt:
                 return receipt
         except FileNotFoundError:
             return None
-        except (ValueError, TypeError, KeyError):
+        except ValueError, TypeError, KeyError:
             pass
         raise InputError(f"{path}: this record of earlier outputs is damaged; remove it")
 
     def encode(self) -> bytes:
         return json.dumps(vars(self) | {"stamp": vars(self.stamp)}).encode()
 
-    def has_outputs_of(self, other: "Receipt") -> bool:
+    def has_outputs_of(self, other: Receipt) -> bool:
         """Compare two receipts' outputs. A JAMS holds its audio's hash, so the labels tell."""
         return (self.stamp, self.label_hashes) == (other.stamp, other.label_hashes)
 

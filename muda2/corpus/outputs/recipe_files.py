@@ -36,7 +36,7 @@ class AssetStamp:
     hashes: dict[str, str]  # by each file's path and status, so that it is read only once
 
     @classmethod
-    def of(cls, recipe: Recipe, folder: OutputFolder) -> "AssetStamp":
+    def of(cls, recipe: Recipe, folder: OutputFolder) -> AssetStamp:
         """Stamp a recipe's files, reading only those touched since `store` was called."""
         hashes: dict[str, str] = {}
         known, statuses, contents = {}, [], []

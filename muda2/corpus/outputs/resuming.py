@@ -225,7 +225,7 @@ class StoredOutput:
     history: Json  # as the JAMS has it, so that the same labels encode to the same bytes
 
     @classmethod
-    def read(cls, folder: OutputFolder, receipt: Receipt, name: str) -> "StoredOutput":
+    def read(cls, folder: OutputFolder, receipt: Receipt, name: str) -> StoredOutput:
         return cls(folder, receipt, name, stored_history(read_document(folder.path / name)))
 
     @property

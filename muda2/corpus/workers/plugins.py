@@ -29,7 +29,7 @@ class Plugin:
     digest: str
 
     @classmethod
-    def load(cls, name: str, folder: str = ".") -> "Plugin":
+    def load(cls, name: str, folder: str = ".") -> Plugin:
         """Import a module, by its name or the path of its .py file."""
         file = Path(name).absolute() if name.endswith(".py") else None
         if file and not file.is_file():
@@ -65,7 +65,7 @@ class WorkerPayload:
     function: bytes
 
     @classmethod
-    def of(cls, function: Any, plugins: list[Plugin]) -> "WorkerPayload":
+    def of(cls, function: Any, plugins: list[Plugin]) -> WorkerPayload:
         rules = {}
         for namespace, rule in RULES.items():
             if rule.is_custom:

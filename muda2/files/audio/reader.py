@@ -111,7 +111,7 @@ def decode_audio(
     return (y[0] if info.channels == 1 else y), info
 
 
-def _call_decoder(
+def _call_decoder[Result](
     file: BinaryIO,
     path: str | Path,
     through_sndfile: Callable[[], _Result],
@@ -139,14 +139,14 @@ def _cache_key(file: BinaryIO, path: str | Path, container: str) -> tuple[object
     return str(path), is_old_reading(path), status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def _index_bytes(index: "PacketIndex") -> int:
+def _index_bytes(index: PacketIndex) -> int:
     return _INDEX_OVERHEAD_BYTES + index.runs.nbytes + index.packet_sizes.nbytes
 
 
 @cachetools.cached(
     cachetools.LRUCache(INDEX_CACHE_BYTES, _index_bytes), _cache_key, threading.Lock()
 )
-def _index(file: BinaryIO, path: str | Path, container: str) -> "PacketIndex":
+def _index(file: BinaryIO, path: str | Path, container: str) -> PacketIndex:
     from muda2.files.audio.ffmpeg_decoder import FFmpegDecoder
 
     return FFmpegDecoder(file, str(path), container, is_old_reading(path)).measure()

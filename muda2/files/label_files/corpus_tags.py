@@ -35,7 +35,7 @@ def tag_table_of(tags: Iterable[str]) -> LabelTable:
     return LabelTable.from_columns("tag_open", [0] * len(tags), [0] * len(tags), tags)
 
 
-def tag_annotation(tags: Iterable[str]) -> "jams.Annotation":
+def tag_annotation(tags: Iterable[str]) -> jams.Annotation:
     """Build an annotation whose tags describe the whole track.
 
     Parameters

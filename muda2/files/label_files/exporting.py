@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 EXPORT_KINDS = ("same", "lab", "csv", "midi")
 
 
-def export_labels(jam: "jams.JAMS", kind: str) -> dict[str, bytes]:
+def export_labels(jam: jams.JAMS, kind: str) -> dict[str, bytes]:
     """Convert the annotations of a JAMS to the contents of label files.
 
     Parameters

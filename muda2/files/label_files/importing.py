@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def import_labels(
     paths: Paths, layout: str | Layout, *, duration: float | None = None
-) -> "jams.JAMS":
+) -> jams.JAMS:
     """Read the label files of one recording, all in one layout, as a valid JAMS.
 
     Parameters

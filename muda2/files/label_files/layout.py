@@ -187,7 +187,7 @@ def _parse_seconds(text: str, lowest: float) -> float:
     top, _, bottom = text.partition("/")
     try:
         seconds = float(top) / float(bottom or 1)
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         seconds = math.nan
     if not lowest <= seconds <= 3600:
         raise ValueError(f"{text!r} must be {lowest:g} to 3600 seconds, such as 0.01 or 256/44100")

@@ -8,7 +8,7 @@ import io
 import struct
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import mido
 
@@ -24,7 +24,7 @@ _WITH_ONE_DATA_BYTE = range(0xC0, 0xE0)
 _LONGEST_NUMBER_BYTES = 4
 
 # A channel or system exclusive message, or else a meta event's type and data.
-_Event: TypeAlias = mido.Message | tuple[int, bytes]
+type _Event = mido.Message | tuple[int, bytes]
 
 
 class MidiMessages(NamedTuple):
