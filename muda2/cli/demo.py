@@ -27,7 +27,7 @@ def demo(out: Annotated[Path, Argument(metavar="OUT", help="The folder to write.
     say(f"Wrote {out / SOURCE} and {len(rows) - 3} variants in {out / RUN / SOURCE.stem}.")
     say("Each has a .jams beside it, whose labels followed the audio (notes are MIDI numbers):\n")
     for row in rows:
-        say("  ".join(map(str.ljust, row, widths)).rstrip())
+        say("  ".join(map(str.ljust, row, widths, strict=True)).rstrip())
     for purpose, command in {
         "See and hear them, after pip install 'muda2[report]'": f"report {run} --out {page}",
         "Check the labels against the audio": f"validate {run} --against-audio",

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import replace
 from itertools import count, islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,9 +23,6 @@ from muda2.labels import Effect, LabelTable
 from muda2.model import History, Recording, Signal
 from muda2.model.signal import check_audio, refuse_nan
 from muda2.plain_json import deep_copy
-
-if TYPE_CHECKING:
-    import jams
 
 # `sample` picks among this many states at most, as `states` may never end.
 MAX_STATES = 10_000
@@ -54,22 +50,24 @@ class BaseTransformer(BaseDeformer, abstract=True):
     [0.5, 0.25]
     """
 
-    def states(self, jam: jams.JAMS) -> Iterable[State]:
+    def states(self, jam: jams_io.JAMS) -> Iterable[State]:
         """Yield one dict of plain JSON for each output. Every random draw belongs here."""
         has_own_rng = getattr(self, "rng", None) is not None
         options = DrawOptions(None if has_own_rng else self.generator().bytes(16).hex())
         return (state for _, state in super().draw_states(jams_io.from_jams(jam), options))
 
-    def audio(self, mudabox: jams.Sandbox, state: State) -> None:
+    def audio(self, mudabox: jams_io.Sandbox, state: State) -> None:
         """Change ``mudabox._audio["y"]``, which is this output's own copy."""
         signal = Signal.from_samples(mudabox._audio["y"], mudabox._audio["sr"])
         signal = self.deform_signal(signal, self.plan_change(signal.shape, state))
         mudabox._audio = {"y": signal.take(), "sr": signal.shape.sr}
 
-    def metadata(self, metadata: jams.FileMetadata, state: State) -> None:
+    def metadata(self, metadata: jams_io.FileMetadata, state: State) -> None:
         """Change the file's metadata. Its duration follows the audio without help."""
 
-    def _register(self, pattern: str, function: Callable[[jams.Annotation, State], None]) -> None:
+    def _register(
+        self, pattern: str, function: Callable[[jams_io.Annotation, State], None]
+    ) -> None:
         """After the rules, call ``function(annotation, state)`` where the namespace matches."""
         vars(self).setdefault("_label_hooks", {})[pattern] = function
 

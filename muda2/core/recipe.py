@@ -4,15 +4,12 @@ import inspect
 import math
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from muda2 import jams_io
 from muda2.core.seeding import DrawOptions
 from muda2.errors import ParameterError
 from muda2.model import Recording
-
-if TYPE_CHECKING:
-    import jams
 
 # Recipes and histories find classes here, by name; they never import one.
 BUILT_IN: dict[str, type[Recipe]] = {}
@@ -52,12 +49,12 @@ class Recipe:
 
     def transform(
         self,
-        jam: jams.JAMS,
+        jam: jams_io.JAMS,
         seed: int | None = None,
         *,
         on_unknown: str | None = None,
         audio: bool = True,
-    ) -> Iterator[jams.JAMS]:
+    ) -> Iterator[jams_io.JAMS]:
         """Yield every output, lazily. The input is left as it is.
 
         Parameters
@@ -83,8 +80,8 @@ class Recipe:
         return (jams_io.to_jams(output, audio) for output in outputs)
 
     def sample(
-        self, jam: jams.JAMS, seed: int | str | None = None, *, on_unknown: str | None = None
-    ) -> jams.JAMS:
+        self, jam: jams_io.JAMS, seed: int | str | None = None, *, on_unknown: str | None = None
+    ) -> jams_io.JAMS:
         """Draw one of the outputs of `transform` at random, and render only that one.
 
         Parameters

@@ -6,6 +6,11 @@ lists. Schemas are checked on documents.
 These names are imported on first use, so that plain arrays never wait for jams.
 """
 
+lazy from jams import JAMS as JAMS
+lazy from jams import Annotation as Annotation
+lazy from jams import FileMetadata as FileMetadata
+lazy from jams import Sandbox as Sandbox
+
 lazy from .convert import annotation_from_table as annotation_from_table
 lazy from .convert import build_jams as build_jams
 lazy from .convert import from_jams as from_jams

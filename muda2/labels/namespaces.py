@@ -152,7 +152,7 @@ def contours(values: Column, change: PitchChange) -> Column:
 def midi_notes(values: Column, change: PitchChange) -> Column:
     semitones = change.semitones
     if values.dtype.kind not in "fi":
-        return as_column(list(map(_add, values.tolist(), semitones.tolist())))
+        return as_column(list(map(_add, values.tolist(), semitones.tolist(), strict=True)))
     stays_whole = values.dtype.kind == "i" and not np.count_nonzero(semitones % 1)
     return values + (semitones.astype(np.int64) if stays_whole else semitones)
 
@@ -172,7 +172,9 @@ def patterns(values: Column, change: PitchChange) -> Column:
         fields = _fields(value, "midi_pitch")
         return fields | {key: _add(fields[key], by) for key, by in shifts.items() if key in fields}
 
-    return as_column(list(map(shift, values, change.semitones.tolist(), change.intervals)))
+    return as_column(
+        list(map(shift, values, change.semitones.tolist(), change.intervals, strict=True))
+    )
 
 
 def _stretch_events(values: Column, change: TimeChange) -> Column:
@@ -191,7 +193,7 @@ def _stretch_events(values: Column, change: TimeChange) -> Column:
         return event | new
 
     columns = change.table.times, change.table.durations, change.stretch, change.placed.skipped
-    return as_column(list(map(move, values, *(column.tolist() for column in columns))))
+    return as_column(list(map(move, values, *(column.tolist() for column in columns), strict=True)))
 
 
 @rule("scaper", kind="tags", time=_stretch_events)
@@ -200,4 +202,4 @@ def scaper_events(values: Column, change: PitchChange) -> Column:
         earlier = read_number(_fields(event).get("pitch_shift") or 0)
         return event | {"pitch_shift": earlier + semitones}
 
-    return as_column(list(map(shift, values, change.semitones.tolist())))
+    return as_column(list(map(shift, values, change.semitones.tolist(), strict=True)))

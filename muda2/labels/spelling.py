@@ -125,7 +125,7 @@ def transpose_all(symbols: Sequence[Any], intervals: Sequence[Interval]) -> list
     if odd := set(map(type, symbols)) - {str, np.str_, type(None)}:
         value = next(symbol for symbol in symbols if type(symbol) in odd)
         raise LabelError(f"the value {value!r:.60} cannot be read as a chord, a key or a note")
-    return list(map(transpose, symbols, intervals))
+    return list(map(transpose, symbols, intervals, strict=True))
 
 
 @lru_cache(maxsize=4096)

@@ -42,7 +42,7 @@ class Warp(Signal):
     def is_in_range(self) -> bool:
         slopes = np.diff(self.output) / np.diff(self.source)
         steepest = max(slopes.max(), 1 / slopes.min())
-        return abs(self.semitones) <= MAX_SEMITONES and steepest <= MAX_RATE
+        return bool(abs(self.semitones) <= MAX_SEMITONES and steepest <= MAX_RATE)
 
 
 def warp_signal(

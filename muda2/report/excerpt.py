@@ -129,7 +129,7 @@ def text_labels(table: LabelTable, whole_s: float) -> list[TimedLabel]:
     table = table.take(field_of(table, "level", 0) == 0)
     values = field_of(table, "chord") if table.namespace == "chord_roman" else table.values
     ends = meant_ends(table, whole_s).tolist()
-    return list(map(TimedLabel, table.times.tolist(), ends, map(read_text, values)))
+    return list(map(TimedLabel, table.times.tolist(), ends, map(read_text, values), strict=True))
 
 
 def note_labels(table: LabelTable) -> list[TimedLabel]:

@@ -27,7 +27,9 @@ def test_seven_bands_are_the_sox_filters_that_the_state_lists(program):
     (jam,) = outputs(d.SevenBandParametricEQ(-9, 3), NOISE, SR)
     state = state_of(jam)
     forms = ["bass {2} {0} {1}q", *["equalizer {0} {1}q {2}"] * 5, "treble {2} {0} {1}q"]
-    effects = map(str.format, forms, state["frequencies_hz"], state["qs"], state["gains_db"])
+    effects = map(
+        str.format, forms, state["frequencies_hz"], state["qs"], state["gains_db"], strict=True
+    )
     truth = through_sox(program("sox"), NOISE, SR, " ".join(effects))
     assert error_db(muda2.get_audio(jam)[0], truth) < -60
     assert -9 <= min(state["gains_db"]) < max(state["gains_db"]) <= 3

@@ -44,7 +44,7 @@ def test_is_convolution_without_the_pre_delay(tmp_path, shape):
     if y.ndim == 1:
         truth = np.convolve(y, taps.mean(axis=0))
     else:
-        truth = np.array(list(map(np.convolve, y, taps)))
+        truth = np.array(list(map(np.convolve, y, taps, strict=True)))
     truth *= np.linalg.norm(y) / np.linalg.norm(truth[..., :5000])
     assert error_db(deformed(IRConvolution(file, tail=True), y), truth) < -100
 

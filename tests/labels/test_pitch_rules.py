@@ -76,7 +76,7 @@ def test_mir_eval_hears_every_chord_moved_by_the_shift(chords, key, semitones):
     for old, new in zip(labels, values(out), strict=True):
         (old_root, *old_rest), (new_root, *new_rest) = map(mir_eval.chord.encode, (old, new))
         assert new_root == (old_root + semitones) % 12
-        assert all(map(np.array_equal, old_rest, new_rest))
+        assert all(map(np.array_equal, old_rest, new_rest, strict=True))
         assert new.isascii() and "##" not in new and "bb" not in new
 
 

@@ -111,7 +111,9 @@ def recheck_track(writer: TrackWriter, task: tuple[Source, Receipt]) -> Receipt 
             _ = output.mixture.y
         base = earlier.name.removesuffix(".jams")
         files = writer.label_files(output, base)
-        if not earlier.matches(output) or not all(map(earlier.holds, files, files.values())):
+        if not earlier.matches(output) or not all(
+            map(earlier.holds, files, files.values(), strict=True)
+        ):
             return None
         rows.append(writer.manifest_row(source, output, base))
         names.update(files, writer.file_names(base).values() if writer.audio else [earlier.name])

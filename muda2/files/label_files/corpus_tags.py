@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from muda2 import jams_io
 from muda2.arguments import AnyPath
@@ -21,9 +20,6 @@ from muda2.labels import LabelTable
 from muda2.labels.spelling import may_name_pitch
 from muda2.labels.values import names_pitch
 
-if TYPE_CHECKING:
-    import jams
-
 IRMAS_INSTRUMENTS = ("cel", "cla", "flu", "gac", "gel", "org", "pia", "sax", "tru", "vio", "voi")
 _MIN_PITCHED_TAGS = 3
 _NO_TAG = MISSING - {"none"}
@@ -35,7 +31,7 @@ def tag_table_of(tags: Iterable[str]) -> LabelTable:
     return LabelTable.from_columns("tag_open", [0] * len(tags), [0] * len(tags), tags)
 
 
-def tag_annotation(tags: Iterable[str]) -> jams.Annotation:
+def tag_annotation(tags: Iterable[str]) -> jams_io.Annotation:
     """Build an annotation whose tags describe the whole track.
 
     Parameters
@@ -45,7 +41,7 @@ def tag_annotation(tags: Iterable[str]) -> jams.Annotation:
 
     Returns
     -------
-    jams.Annotation
+    jams_io.Annotation
         In the namespace ``tag_open``, with time 0 and duration 0 in each row.
 
     Examples

@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,13 +18,10 @@ from muda2.files.spreadsheet import as_text
 from muda2.labels import LabelTable
 from muda2.labels.values import meant_ends
 
-if TYPE_CHECKING:
-    import jams
-
 EXPORT_KINDS = ("same", "lab", "csv", "midi")
 
 
-def export_labels(jam: jams.JAMS, kind: str) -> dict[str, bytes]:
+def export_labels(jam: jams_io.JAMS, kind: str) -> dict[str, bytes]:
     """Convert the annotations of a JAMS to the contents of label files.
 
     Parameters

@@ -3,7 +3,6 @@
 import math
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from muda2 import jams_io
 from muda2.arguments import AnyPath, Paths, as_list
@@ -13,13 +12,10 @@ from muda2.files.label_files.layout import Layout, parse_layout
 from muda2.files.label_files.text_reader import read_text_labels
 from muda2.labels.table import LabelTable, last_end
 
-if TYPE_CHECKING:
-    import jams
-
 
 def import_labels(
     paths: Paths, layout: str | Layout, *, duration: float | None = None
-) -> jams.JAMS:
+) -> jams_io.JAMS:
     """Read the label files of one recording, all in one layout, as a valid JAMS.
 
     Parameters
