@@ -15,7 +15,6 @@ import numpy as np
 
 from muda2 import jams_io
 from muda2.core.json_values import to_json_value
-from muda2.core.recipe import is_built_in
 from muda2.core.seeding import DrawOptions
 from muda2.core.step import BaseDeformer, Change, State
 from muda2.errors import LabelError, ParameterError, naming
@@ -78,7 +77,7 @@ class BaseTransformer(BaseDeformer, abstract=True):
     def draw_states(
         self, recording: Recording, options: DrawOptions
     ) -> Iterable[tuple[int, State]]:
-        if is_built_in(type(self).states):
+        if type(self).states is BaseTransformer.states:
             return super().draw_states(recording, options)
         states = self._call_states(recording, options)
         if not options.one:
@@ -93,7 +92,7 @@ class BaseTransformer(BaseDeformer, abstract=True):
 
     @property
     def most_outputs(self) -> float:
-        return super().most_outputs if is_built_in(type(self).states) else math.inf
+        return super().most_outputs if type(self).states is BaseTransformer.states else math.inf
 
     def checked_effect(self, state: State) -> Effect:
         if not isinstance(effect := self.effect(state), Effect):
@@ -104,13 +103,13 @@ class BaseTransformer(BaseDeformer, abstract=True):
 
     def deform_recording(self, recording: Recording, change: Change) -> None:
         cls, before, label_hooks = type(self), recording.shape, vars(self).get("_label_hooks", {})
-        if is_built_in(cls.audio) or not recording.mixture.has_samples:
+        if cls.audio is BaseTransformer.audio or not recording.mixture.has_samples:
             super().deform_recording(recording, change)
         else:
             self._call_audio(recording, change.state)
         if recording.shape != change.shape:
             self._check_length(recording, change, label_hooks)
-        if not is_built_in(cls.metadata):
+        if cls.metadata is not BaseTransformer.metadata:
             metadata = jams_io.build_object(
                 "file_metadata", recording.metadata.get("file_metadata", {})
             )

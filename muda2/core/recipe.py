@@ -16,9 +16,8 @@ BUILT_IN: dict[str, type[Recipe]] = {}
 CUSTOM: dict[str, dict[str, type[Recipe]]] = {}  # by name, then by module
 
 
-def is_built_in(definition: Any) -> bool:
-    """Tell whether a class or a function is one of muda2's own."""
-    return getattr(definition, "__module__", "").startswith("muda2.")
+def is_built_in(cls: type) -> bool:
+    return cls.__module__.startswith("muda2.")
 
 
 def find_custom(name: str) -> type[Recipe] | None:
