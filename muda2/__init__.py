@@ -51,5 +51,5 @@ lazy from .report.viewing import show as show
 lazy from .training.frames import to_frames as to_frames
 lazy from .validation import validate as validate
 
-__all__ = [name for name in dir() if not name.startswith("_")]
+vars()["__all__"] = [name for name in dir() if not name.startswith("_")]  # See deformers.
 __version__ = "0.2.0.dev0"

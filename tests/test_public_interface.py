@@ -74,8 +74,17 @@ def test_mypy_accepts_the_examples_and_rejects_wrong_parameters(tmp_path):
     ]
     files = [*tmp_path.glob("*.py"), *(ROOT / "docs" / "examples").rglob("*.py")]
     report = api.run([f"--config-file={tmp_path / 'mypy.ini'}", *options, *map(str, files)])[0]
-    errors = re.findall(r"(\w+\.py):(\d+): error", report)
-    assert set(errors) == {("mistakes.py", str(line + 2)) for line in range(len(MISTAKES))}, report
+    errors = re.findall(r"(\w+\.py):(\d+): error: (.*)", report)
+    ours = [f'"{name}"' for name in [*PUBLIC, *muda2.deformers.__all__]]
+    # The scripts are not typed throughout, so only their calls of our own names count.
+    counted = [
+        (file, line)
+        for file, line, text in errors
+        if (tmp_path / file).exists()
+        or any(f"{to} {name}" in text for to in ("to", "for") for name in ours)
+    ]
+    assert set(counted) == {("mistakes.py", str(n + 2)) for n in range(len(MISTAKES))}, report
+    assert "name-defined" not in report
 
 
 def _by_keyword(cls):

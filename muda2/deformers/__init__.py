@@ -63,5 +63,6 @@ from muda2.deformers.stretch import TimeStretch as TimeStretch
 from muda2.deformers.tape import Speed as Speed
 from muda2.deformers.tape import Wow as Wow
 
-# Not the submodules, which a star import would put over the names of the user.
-__all__ = [name for name in dir() if name[0].isupper()]
+# Without the submodules, which a star import would put over the user's names. Type checkers would
+# take a computed ``__all__`` for an empty one, so it is set where they do not look.
+vars()["__all__"] = [name for name in dir() if name[0].isupper()]
