@@ -9,6 +9,10 @@ from typer.core import TyperCommand
 
 from muda2.cli import options
 from muda2.cli.output import progress_bar, say
+from muda2.report import require_extra
+lazy from muda2.study import read_corpus, run_study
+lazy from muda2.study.result_files import PAGE
+lazy from muda2.study.study_data import VALIDATION
 
 _LISTS = ("--recipes", "--test", "--degrade")
 
@@ -77,10 +81,7 @@ def study(
     plugins: options.Plugins = None,
 ) -> None:
     """Measure which recipes help which classes."""
-    from muda2.study import read_corpus, run_study
-    from muda2.study.result_files import PAGE
-    from muda2.study.study_data import VALIDATION
-
+    require_extra("study", "sklearn")
     with ExitStack() as stack:
         bars = {}
 

@@ -1,12 +1,9 @@
-"""`plot` and `show`: see and hear one recording.
-
-The modules that draw are imported on call, so that these names can be imported without the extra.
-"""
+"""`plot` and `show`: see and hear one recording."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import jams
+lazy from matplotlib.figure import Figure
 
 from muda2.errors import InputError, ParameterError
 from muda2.jams_io.convert import check_packed, from_document
@@ -15,9 +12,9 @@ from muda2.model import Recording
 from muda2.report import require_extra
 from muda2.report.excerpt import Excerpt, with_samples
 from muda2.report.history_text import describe_step
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from muda2.report.page import render
+lazy from muda2.report.panel import Panel
+lazy from muda2.report.spectrogram import draw_excerpt
 
 # Sounding two minutes of chords takes about a gigabyte.
 _LONGEST_SHOWN_S = 120
@@ -55,8 +52,6 @@ def plot(jam: jams.JAMS, *, start: float = 0.0, duration: float | None = None) -
     >>> plot(jam, start=2, duration=4).savefig("song.png")
     """
     require_extra()
-    from muda2.report.spectrogram import draw_excerpt
-
     return draw_excerpt(Excerpt.cut(_to_recording(jam), start, duration))
 
 
@@ -86,9 +81,6 @@ def show(jam: jams.JAMS, *, start: float = 0.0, duration: float = 30.0) -> Noteb
     True
     """
     require_extra()
-    from muda2.report.page import render
-    from muda2.report.panel import Panel
-
     recording = _to_recording(jam)
     excerpt = Excerpt.cut(recording, start, duration)
     if excerpt.duration > _LONGEST_SHOWN_S + 1e-6:

@@ -18,6 +18,7 @@ from muda2.errors import InputError, ParameterError
 from muda2.files.atomic import write_bytes
 from muda2.recipes import built_in_recipes, load_recipe
 from muda2.recipes.documents import NOISE_PLACEHOLDER
+from muda2.report import require_extra
 from muda2.study.clips import Corpus
 from muda2.study.feature_cache import FeatureCache, FeatureFile
 from muda2.study.layouts import read_corpus
@@ -119,6 +120,7 @@ def run_study(
     >>> list(study.scores.recipe.unique())
     ['chance', 'none', 'ColoredNoise']
     """
+    require_extra("study", "sklearn")
     if not isinstance(seed, int) or not 0 <= seed < 2**31:
         raise ParameterError(
             f"the seed must be a whole number from 0 to 2**31 - 1, not {seed!r:.60}"

@@ -6,7 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
-from sklearn.metrics import label_ranking_average_precision_score, precision_recall_fscore_support
+lazy from sklearn.metrics import (
+    label_ranking_average_precision_score,
+    precision_recall_fscore_support,
+)
 
 S1_THRESHOLD = 0.2
 THRESHOLDS = np.linspace(0.01, 0.99, 99)

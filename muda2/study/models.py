@@ -8,9 +8,12 @@ from typing import Any
 
 from muda2.arguments import is_number
 from muda2.errors import ParameterError
-from muda2.study.estimators import EstimatorLearner, svm
+from muda2.report import require_extra
 from muda2.study.features import DESCRIPTORS, LOG_CQT, LOG_MEL, FeatureKind
 from muda2.study.learner import Learner
+lazy from muda2.study import networks
+lazy from muda2.study.estimators import EstimatorLearner, svm
+lazy from muda2.study.sgd import NetworkLearner
 
 MAX_WIDTH = 16
 
@@ -67,12 +70,9 @@ def build_model(name: str, n_classes: int = 11, width: float = 1.0) -> Any:
     _check_count("n_classes", n_classes)
     if not is_number(width) or not 0 < width <= MAX_WIDTH:
         raise ParameterError(f"width must be above 0 and at most {MAX_WIDTH}, not {width!r:.60}")
+    require_extra("study", "sklearn" if name == "svm" else "torch")
     if name == "svm":
         return svm()
-    try:
-        from muda2.study import networks
-    except ModuleNotFoundError as error:
-        raise ParameterError(f"{name} needs {error.name}: pip install 'muda2[study]'") from None
     return getattr(networks, name.replace("-", "_"))(n_classes, width)
 
 
@@ -104,8 +104,6 @@ def build_learner(
         raise ParameterError(
             f"{model!r:.60} is not a model: give a name, a scikit-learn estimator or a torch module"
         )
-    from muda2.study.sgd import NetworkLearner
-
     settings = protocol.updates, protocol.batch_size, protocol.learning_rate, protocol.l2
     return NetworkLearner(build, is_multi_label or protocol.has_sigmoids, *settings)
 

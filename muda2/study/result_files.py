@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
+lazy from matplotlib.figure import Figure
 
 from muda2.corpus.outputs.recipe_files import published_recipe
 from muda2.files.atomic import write_bytes
 from muda2.files.spreadsheet import as_text
-from muda2.report.page import figure_uri, render
 from muda2.study.clips import Corpus
 from muda2.study.results import Study
 from muda2.study.splits import SplitIndices
 from muda2.study.study_data import CHANCE, NONE, VALIDATION
+lazy from muda2.report.page import figure_uri, render
 
 PAGE, RECIPE, SETTINGS = "study.html", "by-label.json", "settings.json"
 TABLES = ("scores", "classes", "confusion", "split_scores", "splits")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
-from sklearn.model_selection import StratifiedGroupKFold
+lazy from sklearn.model_selection import StratifiedGroupKFold
 
 from muda2.errors import InputError
 
