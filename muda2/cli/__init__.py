@@ -1,7 +1,6 @@
 """The command line. It parses and prints; the work is done in the layers below.
 
-Each command is one function. So that ``muda2 --help`` is quick, a command
-imports the library inside its body.
+Each command is one function, and imports the library lazily so that ``muda2 --help`` is quick.
 """
 
 import atexit
@@ -11,16 +10,14 @@ from typing import Annotated
 import typer
 
 from muda2 import __version__
-from muda2.cli.augment import augment
 from muda2.cli.convert import export, import_files
+from muda2.cli.corpus_commands import augment, replay, validate
 from muda2.cli.demo import demo
 from muda2.cli.list_names import list_names
 from muda2.cli.options import StrictCommand
 from muda2.cli.output import report_errors, say
-from muda2.cli.replay import replay
 from muda2.cli.report import report
 from muda2.cli.study import WithLists, study
-from muda2.cli.validate import validate
 
 _YOUNG_OBJECTS = 100_000
 

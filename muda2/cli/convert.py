@@ -8,6 +8,7 @@ from typer import Argument, Option
 from muda2.cli import options
 from muda2.cli.output import format_count, run_each, say
 from muda2.errors import ParameterError
+lazy from muda2.corpus.jobs import convert
 
 
 def import_files(
@@ -20,25 +21,23 @@ def import_files(
         Option("--out", "-o", metavar="PATH", help="One .jams for all, or a folder for one each."),
     ],
     audio: Annotated[
-        Path | None, Option("--audio", metavar="FILE", help="The recording, for its length.")
+        Path | None, Option(metavar="FILE", help="The recording, for its length.")
     ] = None,
     duration: Annotated[
-        float | None, Option("--duration", metavar="SECONDS", help="Or that length itself.")
+        float | None, Option(metavar="SECONDS", help="Or that length itself.")
     ] = None,
 ) -> None:
     """Turn label files into JAMS."""
-    from muda2.corpus.jobs.convert import import_to, plan_imports
-
-    planned = plan_imports(paths, layout, out)
+    planned = convert.plan_imports(paths, layout, out)
     if len(planned) > 1 and (audio or duration is not None):
         raise ParameterError("--audio and --duration are for one recording; end --out in .jams")
 
-    def convert(target: Path) -> None:
-        tables = import_to(target, planned[target], layout, audio, duration)
+    def write(target: Path) -> None:
+        tables = convert.import_to(target, planned[target], layout, audio, duration)
         found = (f"{table.namespace} ({format_count(len(table), 'row')})" for table in tables)
         say(f"Wrote {target}: {', '.join(found)}.")
 
-    run_each(convert, planned)
+    run_each(write, planned)
 
 
 def export(
@@ -49,14 +48,13 @@ def export(
     out: options.Out,
 ) -> None:
     """Write the labels of JAMS files as lab, CSV or MIDI files."""
-    from muda2.corpus.jobs.convert import export_to, parse_export_kinds, plan_exports
+    wanted, counts = convert.parse_export_kinds(kinds), []
+    planned = convert.plan_exports(paths, out)
 
-    wanted, planned, counts = parse_export_kinds(kinds), plan_exports(paths, out), []
-
-    def convert(path: Path) -> None:
-        counts.append(export_to(planned[path], path, wanted))
+    def write(path: Path) -> None:
+        counts.append(convert.export_to(planned[path], path, wanted))
 
     try:
-        run_each(convert, planned)
+        run_each(write, planned)
     finally:
         say(f"Wrote {format_count(sum(counts), 'label file')} of {len(counts):,} JAMS to {out}.")

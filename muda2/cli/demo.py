@@ -9,16 +9,14 @@ from typing import Annotated
 from typer import Argument
 
 from muda2.cli.output import note, say
-
-_HEADER = ("file", "change", "key", "first chords", "BPM", "top note", "2nd beat")
+lazy from muda2.corpus.jobs.demo_variants import RUN, SOURCE, write_demo
 
 
 def demo(out: Annotated[Path, Argument(metavar="OUT", help="The folder to write.")]) -> None:
     """Synthesize a short annotated piece, deform it twelve ways, and show how its labels moved."""
     note("Making the demo. The first run compiles the audio code, which takes a while.")
-    from muda2.corpus.jobs.demo_variants import RUN, SOURCE, write_demo
-
-    rows: list[tuple[str, ...]] = [_HEADER, *write_demo(out)]
+    described = write_demo(out)
+    rows = [tuple(described[0]), *(tuple(row.values()) for row in described)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, tuple("-" * width for width in widths))
     source, run = _quote(out / SOURCE.parent), _quote(out / RUN)

@@ -33,34 +33,26 @@ RecipeName = Annotated[
     str,
     Option("--recipe", "-r", metavar="NAME|FILE", help="See `muda2 list`; or a YAML or JSON file."),
 ]
-Noise = Annotated[
-    Path | None, Option("--noise", metavar="DIR", help="Background recordings for the recipe.")
-]
-Seed = Annotated[
-    int | None, Option("--seed", metavar="N", help="The same seed gives the same outputs.")
-]
+Noise = Annotated[Path | None, Option(metavar="DIR", help="Background recordings for the recipe.")]
+Seed = Annotated[int | None, Option(metavar="N", help="The same seed gives the same outputs.")]
 Workers = Annotated[
-    int | None, Option("--workers", metavar="N", help="Processes to use; by default, one a core.")
+    int | None, Option(metavar="N", help="Processes to use; by default, one a core.")
 ]
 Annotations = Annotated[
-    Path | None,
-    Option("--annotations", metavar="FILE|DIR", help="Where labels are, if not beside the audio."),
+    Path | None, Option(metavar="FILE|DIR", help="Where labels are, if not beside the audio.")
 ]
 Labels = Annotated[
     list[str] | None,
-    Option("--labels", metavar="SUFFIX=LAYOUT", help="Label files to read, as in .lab=chords."),
+    Option(metavar="SUFFIX=LAYOUT", help="Label files to read, as in .lab=chords."),
 ]
 Tags = Annotated[
-    str | None,
-    Option("--tags", metavar="folders|irmas|CSV", help="Where tags of whole tracks come from."),
+    str | None, Option(metavar="folders|irmas|CSV", help="Where tags of whole tracks come from.")
 ]
 Only = Annotated[
     list[str] | None,
-    Option("--only", metavar="COLUMN=VALUE", help="Keep these rows of a CSV, as in split=train."),
+    Option(metavar="COLUMN=VALUE", help="Keep these rows of a CSV, as in split=train."),
 ]
-Scheduler = Annotated[
-    str | None, Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 Plugins = Annotated[
     list[str] | None,
     Option("--plugin", metavar="MODULE", help="A module or .py file of custom deformers or rules."),

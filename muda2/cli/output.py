@@ -15,6 +15,8 @@ from contextlib import contextmanager
 from typing import Any, TextIO
 
 import typer
+lazy from rich import progress
+lazy from rich.console import Console
 
 from muda2.errors import MudaError, ParameterError
 
@@ -83,9 +85,6 @@ def progress_bar(description: str, unit: str = "tracks") -> Iterator[Callable[[i
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
-    from rich import progress
-    from rich.console import Console
-
     bar = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),

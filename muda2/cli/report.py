@@ -3,31 +3,28 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Exit, Option
 
 from muda2.cli import options
 from muda2.cli.output import FAILED, format_count, note, progress_bar, say
+lazy from muda2.report import require_extra
+lazy from muda2.report.writing import write_report
 
 
 def report(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A folder that muda2 augment wrote.")],
-    out: Annotated[
-        Path, typer.Option("--out", "-o", metavar="FILE", help="The page to write.")
-    ] = Path("report.html"),
+    run: Annotated[Path, Argument(metavar="RUN", help="A folder that muda2 augment wrote.")],
+    out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="The page to write.")] = Path(
+        "report.html"
+    ),
     source: Annotated[
-        list[Path] | None,
-        typer.Option("--source", metavar="FILE|DIR", help="Where the source recordings are."),
+        list[Path] | None, Option(metavar="FILE|DIR", help="Where the source recordings are.")
     ] = None,
     annotations: options.Annotations = None,
     labels: options.Labels = None,
     tags: options.Tags = None,
 ) -> None:
     """Write one page on which to see and hear a run."""
-    from muda2.report import require_extra
-
     require_extra()
-    from muda2.report.writing import write_report
-
     with progress_bar("Reporting", "outputs") as update:
         summary = write_report(
             run, out, source or (), update, annotations=annotations, labels=labels or (), tags=tags
@@ -40,4 +37,4 @@ def report(
         f"{summary.n_invalid or 'none'} had errors."
     )
     if summary.n_invalid:
-        raise typer.Exit(FAILED)
+        raise Exit(FAILED)

@@ -4,15 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from muda2.arguments import AnyPath, Paths, as_list
-from muda2.corpus.inputs.label_lookup import (
-    with_jams,
-    with_label_files,
-    with_pitched_tags_marked,
-    with_tags,
-)
+from muda2.corpus.inputs import label_lookup
 from muda2.corpus.inputs.listing import list_sources
 from muda2.corpus.inputs.source import Source
-from muda2.corpus.inputs.splits import fold_cell, with_groups, with_split_column
+from muda2.corpus.inputs.splits import fold_cell, folded_columns, with_groups, with_split_column
 from muda2.errors import InputError, ParameterError
 
 _VALUES_SHOWN = 8
@@ -62,19 +57,18 @@ def find_sources(
     sources = sorted(list_sources(paths, excluded), key=lambda source: source.name)
     if not sources:
         raise InputError(f"{', '.join(map(str, paths)) or 'the input'}: no recordings to read")
-    sources = with_jams(sources, folder, excluded)
+    sources = label_lookup.with_jams(sources, folder, excluded)
     for request in dict.fromkeys(as_list(labels)):
-        sources = with_label_files(sources, request, folder, excluded)
+        sources = label_lookup.with_label_files(sources, request, folder, excluded)
     if tags is not None:
-        sources = with_tags(sources, Path(tags))
-    sources = with_pitched_tags_marked(sources, [source.tags for source in sources])
+        sources = label_lookup.with_tags(sources, Path(tags))
+    sources = label_lookup.with_pitched_tags_marked(sources, [source.tags for source in sources])
     sources = with_groups(with_split_column(sources), is_irmas=str(tags) == "irmas")
     return select_sources(sources, as_list(only))
 
 
 def select_sources(sources: list[Source], conditions: list[str]) -> list[Source]:
     """Keep the sources that meet the conditions of `only`."""
-
     wanted: dict[str, set[str]] = {}
     for condition in conditions:
         column, equals, value = condition.partition("=")
@@ -84,13 +78,7 @@ def select_sources(sources: list[Source], conditions: list[str]) -> list[Source]
             )
         wanted.setdefault(fold_cell(column), set()).add(fold_cell(value))
     for column, values in wanted.items():
-        cells = [
-            next(
-                (fold_cell(cell) for name, cell in s.columns.items() if fold_cell(name) == column),
-                None,
-            )
-            for s in sources
-        ]
+        cells = [folded_columns(source.columns).get(column) for source in sources]
         present = sorted({cell for cell in cells if cell is not None})
         if not present:
             raise ParameterError(

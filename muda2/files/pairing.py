@@ -3,7 +3,7 @@
 import difflib
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -36,12 +36,15 @@ def stems_for(audio: Path) -> list[str]:
 
 
 class Pairing:
-    """Finds the labels of recordings among some files."""
+    """Finds the labels of recordings among some files. `stems_of` says what a file may label."""
 
-    def __init__(self, paths: Iterable[Path]) -> None:
+    def __init__(
+        self, paths: Iterable[Path], stems_of: Callable[[Path], Iterable[str]] | None = None
+    ) -> None:
         self.by_stem: dict[str, list[Path]] = defaultdict(list)
         for path in paths:
-            self.by_stem[_stem(path)].append(path)
+            for stem in stems_of(path) if stems_of else [_stem(path)]:
+                self.by_stem[stem].append(path)
         self._namesakes: dict[str, _Namesakes] = {}
         self._recordings: dict[Path, dict[str, Path]] = {}
 
@@ -62,22 +65,13 @@ class Pairing:
         return pairing_in(folder, version)
 
     def find(self, audio: Path) -> Path | None:
-        """Return the file of this recording's stem; of several, that whose folders match best."""
-        found = self.candidates(audio)
-        if len(found) > 1:
-            raise InputError(
-                f"{audio}: both {found[0]} and {found[1]} could be its labels; move one away"
-            )
-        return found[0] if found else None
-
-    def candidates(self, audio: Path) -> list[Path]:
-        """List the best file for a recording, or two that are equally good.
+        """Return the file of this recording's stem; of several, that whose folders match best.
 
         ``song_mix.wav`` has none if ``song.wav`` lies beside it or beside ``song.jams``.
         """
         stem = next((stem for stem in stems_for(audio) if stem in self.by_stem), None)
         if stem is None:
-            return []
+            return None
         found = self.by_stem[stem]
         if len(found) > 1:
             if stem not in self._namesakes:
@@ -86,8 +80,12 @@ class Pairing:
         if stem != _stem(audio):
             owners = (self.recording_in(path.parent, stem) for path in [audio, *found])
             if any(owner and _stem(owner) == stem for owner in owners):
-                return []
-        return found
+                return None
+        if len(found) > 1:
+            raise InputError(
+                f"{audio}: both {found[0]} and {found[1]} could be its labels; move one away"
+            )
+        return found[0]
 
     def recording_in(self, folder: Path, stem: str) -> Path | None:
         """Return the recording in a folder that labels of this stem fit best."""

@@ -214,7 +214,7 @@ def test_the_index_of_namesakes_agrees_with_comparing_them_all():
         files, audio = list({folder() / "x.jams" for _ in range(6)}), folder() / "x.wav"
         scores = {file: pairing.shared_folders(audio, file) for file in files}
         best = {file for file in files if scores[file] == max(scores.values())}
-        found = pairing.Pairing(files).candidates(audio)
+        found = pairing._Namesakes(files).nearest(audio)
         assert set(found) <= best and min(len(found), 2) == min(len(best), 2)
 
 

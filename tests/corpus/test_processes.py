@@ -151,13 +151,12 @@ FULL_DISK = """
 import time
 from joblib.externals.loky import process_executor
 from muda2.corpus.workers.local_pool import run_locally
-from muda2.corpus.workers.outcome import Outcome
 
 # The run ends while loky's thread is still busy with the task that came before.
 manager = process_executor._ExecutorManagerThread
 process = manager.process_result_item
 manager.process_result_item = lambda *arguments: (process(*arguments), time.sleep(0.5))
-outcomes = run_locally(lambda item: Outcome(error="full", is_disk_full=True), range(9), 2)
+outcomes = run_locally(lambda item: "full", list(enumerate(range(9))), 2)
 next(outcomes)
 outcomes.close()
 """
@@ -183,7 +182,6 @@ def test_a_track_that_kills_its_worker_stops_no_other(site):
 RENEWED = """
 import os, sys, time, psutil
 from muda2.corpus.workers.local_pool import run_locally
-from muda2.corpus.workers.outcome import WORKER_DIED, Outcome
 
 def call(task):
     if task == "crash":
@@ -191,13 +189,13 @@ def call(task):
     if task == "grow":  # loky looks once a second, and renews a worker that has gained 300 MB.
         sys.kept = b"x" * 400_000_000
         time.sleep(1.1)
-    return Outcome(os.getpid())
+    return os.getpid()
 
-outcomes = run_locally(call, ["start", "grow", "crash"], 1)
-first = next(outcomes)[1].value
+outcomes = run_locally(call, list(enumerate(["start", "grow", "crash"])), 1)
+first = next(outcomes)[1]
 while psutil.pid_exists(first):
     time.sleep(0.02)
-assert dict(outcomes)[2] is WORKER_DIED
+assert dict(outcomes)[2] is None
 """
 
 

@@ -4,12 +4,11 @@ A recording whose labels are ambiguous gets a `problem`, so that it fails alone.
 """
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from muda2.corpus.inputs.listing import absolute, without_outputs
 from muda2.corpus.inputs.source import LabelFile, Source
@@ -42,10 +41,9 @@ def with_jams(
         if len(sources) == 1:
             return [replace(sources[0], jams=annotations)]
     pairing_for = jams_pairings(annotations, exclude)
-    paired = _change_each(
+    paired = _pair_each(
         sources, lambda s: replace(s, jams=s.jams or pairing_for(s.audio).find(s.audio))
     )
-    paired = _settle_claims(sources, paired, lambda source: source.jams)
     passed_over = [
         (source.audio, namesakes[0])
         for source in paired
@@ -62,22 +60,20 @@ def with_jams(
     return paired
 
 
-def _settle_claims(
-    before: list[Source], after: list[Source], file_of: Callable[[Source], Any]
-) -> list[Source]:
-    """Take a label file back from all but its owner, where several recordings found it."""
+def _pair_each(sources: list[Source], pair: Callable[[Source], Source]) -> list[Source]:
+    """Let `pair` add a file to each source. Where several found one file, its owner keeps it."""
+    paired = _change_each(sources, pair)
     claims: dict[Path, dict[int, Path]] = defaultdict(dict)
-    for index, (old, new) in enumerate(zip(before, after, strict=True)):
-        if new.paths != old.paths:
-            claims[absolute(file_of(new))][index] = new.audio
-    settled = list(after)
+    for index, (old, new) in enumerate(zip(sources, paired, strict=True)):
+        for file in Counter(new.paths) - Counter(old.paths):
+            claims[absolute(file)][index] = new.audio
     for file, claimants in claims.items():
         for find_losers in (_farther_namesakes, _farther_takes) if len(claimants) > 1 else ():
             for index, problem in list(find_losers(file, claimants)):
-                old = before[index]
-                settled[index] = replace(old, problem=problem) if problem else old
+                old = sources[index]
+                paired[index] = replace(old, problem=problem) if problem else old
                 del claimants[index]
-    return settled
+    return paired
 
 
 def _farther_namesakes(file: Path, claimants: dict[int, Path]) -> Iterator[tuple[int, str | None]]:
@@ -115,7 +111,9 @@ def _farther_takes(file: Path, claimants: dict[int, Path]) -> Iterator[tuple[int
         yield from ((index, None) for index in (exact if is_takes else takes))
 
 
-def jams_pairings(annotations: Path | None, exclude: Sequence[Path]) -> Callable[[Path], Pairing]:
+def jams_pairings(
+    annotations: Path | None, exclude: Sequence[Path] = ()
+) -> Callable[[Path], Pairing]:
     """Make a function that gives, for a recording, the JAMS among which its own is sought."""
     if annotations is None:
         beside = cache(Pairing.in_folder)
@@ -134,19 +132,33 @@ def with_label_files(
     if not suffix or not layout or "/" in suffix:
         raise ParameterError(f"--labels takes SUFFIX=LAYOUT, such as .lab=chords, not {request!r}")
     parse_layout(layout)
-    beside = cache(lambda folder: _LabelFinder(files_in(folder), suffix, layout))
-    files = []
+    # "beats.txt" may follow a stem after a mark, or be the whole name.
+    marks = ("", ".", "_", "-", " ") if suffix[0].isalnum() else ("",)
+    endings = [(mark + suffix).lower() for mark in marks]
+
+    def suffixes_by_stem(path: Path) -> dict[str, str]:
+        cuts = [-len(ending) for ending in endings if path.name.lower().endswith(ending)]
+        return {composed(path.name[:cut]): path.name[cut:] for cut in cuts}
+
+    def pairing_of(files: list[Path]) -> Pairing:
+        return Pairing(dict.fromkeys(map(absolute, files)), suffixes_by_stem)
+
+    beside, elsewhere = cache(lambda folder: pairing_of(files_in(folder))), Pairing([])
     if annotations and annotations.is_dir():
-        files = without_outputs(files_under(annotations), annotations, exclude)
-    elsewhere = _LabelFinder(files, suffix, layout)
+        elsewhere = pairing_of(without_outputs(files_under(annotations), annotations, exclude))
 
     def add(source: Source) -> Source:
         own = beside(source.audio.parent)
-        found = own.find(source.audio) or elsewhere.find(source.audio) or own.of_folder
-        return replace(source, label_files=(*source.label_files, found)) if found else source
+        if path := own.find(source.audio) or elsewhere.find(source.audio):
+            suffixes = suffixes_by_stem(path)
+            ending = next(suffixes[stem] for stem in stems_for(source.audio) if stem in suffixes)
+        elif alone := [path for path in own.by_stem.get("", ()) if path.name[0].isalnum()]:
+            path, ending = alone[-1], f".{alone[-1].name}"
+        else:
+            return source
+        return replace(source, label_files=(*source.label_files, LabelFile(path, layout, ending)))
 
-    added = _change_each(sources, add)
-    added = _settle_claims(sources, added, lambda source: source.label_files[-1].path)
+    added = _pair_each(sources, add)
     without = [old for old, new in zip(sources, added, strict=True) if new is old]
     if len(without) == len(sources):
         raise InputError(
@@ -161,39 +173,7 @@ def with_label_files(
     return added
 
 
-class _LabelFinder:
-    """Finds a recording's label file of one suffix. `of_folder` is a file of that name alone."""
-
-    def __init__(self, files: list[Path], suffix: str, layout: str) -> None:
-        self.layout = layout
-        # "beats.txt" may follow a stem after a mark, or be the whole name.
-        is_word = suffix[0].isalnum()
-        endings = [mark + suffix for mark in (("", ".", "_", "-", " ") if is_word else ("",))]
-        self.of_folder: LabelFile | None = None
-        self.of_stem: dict[Path, LabelFile] = {}
-        for path in dict.fromkeys(map(absolute, files)):
-            name = path.name
-            if not name.lower().endswith(suffix.lower()):
-                continue
-            if is_word and len(name) == len(suffix):
-                self.of_folder = LabelFile(path, layout, f".{name}")
-            for ending in endings:
-                if len(name) > len(ending) and name.lower().endswith(ending.lower()):
-                    stand_in = path.with_name(f"{name[: -len(ending)]}.{name.replace('.', '')}")
-                    self.of_stem[stand_in] = LabelFile(path, layout, name[-len(ending) :])
-        self.pairing = Pairing(self.of_stem)
-
-    def find(self, audio: Path) -> LabelFile | None:
-        found = [self.of_stem[stand_in] for stand_in in self.pairing.candidates(audio)]
-        if len(found) > 1:
-            raise InputError(
-                f"{audio}: both {found[0].path} and {found[1].path} could be its labels; "
-                "move one away"
-            )
-        return found[0] if found else None
-
-
-def with_tags(sources: list[Source], tags: str | Path) -> list[Source]:
+def with_tags(sources: list[Source], tags: Path) -> list[Source]:
     """Add tags from the names of folders, from IRMAS's names, or from a table."""
     if read := _TAG_READERS.get(str(tags)):
         if made := next((source for source in sources if source.group != source.name), None):
@@ -202,9 +182,9 @@ def with_tags(sources: list[Source], tags: str | Path) -> list[Source]:
                 f"the tags of its source; leave out {str(tags)!r}"
             )
         return _change_each(sources, lambda s: replace(s, tags=(*s.tags, *read(s.audio))))
-    if not Path(tags).is_file():
+    if not tags.is_file():
         raise ParameterError(f"--tags takes folders, irmas or a CSV file, and {tags} is none")
-    return _with_table(sources, Path(tags))
+    return _with_table(sources, tags)
 
 
 class NamedFiles:

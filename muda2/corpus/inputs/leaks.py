@@ -13,7 +13,7 @@ import xxhash
 
 from muda2.core.recipe import Recipe
 from muda2.corpus.inputs.label_lookup import NamedFiles
-from muda2.corpus.inputs.listing import absolute, is_table, list_sources, manifest_finder
+from muda2.corpus.inputs.listing import absolute, is_table, list_sources, output_finder
 from muda2.corpus.inputs.source import Source
 from muda2.corpus.inputs.splits import (
     TEST,
@@ -33,6 +33,7 @@ from muda2.files.folders import spelling_finder
 from muda2.files.label_files import read_tag_table
 from muda2.files.opening import open_input
 
+_HELD_OUT = Split(VALIDATION), Split(TEST)
 _SAMPLED_BYTES = 2**18
 
 
@@ -54,7 +55,7 @@ def refuse_mixing_splits(
             others = others if is_all and columns.is_certain(split.column) else []
         if others:
             raise _leak_error(path, split, repr(others[0]))
-        if None in targets and is_of_corpus and split in (Split(VALIDATION), Split(TEST)):
+        if None in targets and is_of_corpus and split in _HELD_OUT:
             raise _leak_error(path, split, "recordings that have no split")
 
 
@@ -67,7 +68,7 @@ def refuse_mixing_into_training(recipe: Recipe, tested: Sequence[Source]) -> Non
     listed = [(source, columns.split_of(source.columns)) for source in others]
     listed += [(source, Split(TEST)) for source in tested]
     for path, split, _ in _splits_of_drawn(recipe, drawn, listed, tested):
-        if split in (Split(VALIDATION), Split(TEST)):
+        if split in _HELD_OUT:
             raise ParameterError(
                 f"{path}: a recipe would mix these recordings in, and they are held out for "
                 "testing or validation; give the recipe other files"
@@ -116,8 +117,8 @@ def _splits_of_drawn(
 ) -> Iterator[tuple[Path, Split, bool]]:
     """Yield each drawn file with each split that it is in, and whether the corpus says so."""
     in_corpus = _corpus_lookup([(source, split) for source, split in listed if split])
-    outputs_above = manifest_finder()
-    manifest_columns: dict[int, SplitColumns] = {}
+    find_output = output_finder()
+    columns_in = cache(lambda table: SplitColumns(s.columns for s in list_sources([table], [])))
     pools = set(map(absolute, pool_folders(recipe)))
     pools |= {path.parent for path in drawn if pools.isdisjoint(path.parents)}
     corpus_folders = given_folders(chosen)
@@ -134,12 +135,9 @@ def _splits_of_drawn(
             yield from ((path, split, True) for split in splits)
             continue
         for place in dict.fromkeys([path, path.resolve()]):
-            outputs, stated = outputs_above(place.parent), None
-            if output := outputs.get(place):
-                if id(outputs) not in manifest_columns:
-                    rows = (source.columns for source in outputs.values())
-                    manifest_columns[id(outputs)] = SplitColumns(rows)
-                stated = manifest_columns[id(outputs)].split_of(output.columns)
+            stated = None
+            if output := find_output(place):
+                stated = columns_in(output.listed_in).split_of(output.columns)
                 # Its source may have changed its split since. A name such as 01.wav may be in both.
                 if stated not in (splits := in_corpus(place, output.group)):
                     yield from ((path, split, True) for split in splits)

@@ -8,14 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from muda2.corpus.inputs.source import Source
-from muda2.corpus.manifest import (
-    FIXED_COLUMNS,
-    MANIFEST,
-    RUN_FILE,
-    is_manifest,
-    read_manifest,
-    user_columns,
-)
+from muda2.corpus.manifest import MANIFEST, RUN_FILE, is_manifest, read_manifest, user_columns
 from muda2.errors import InputError
 from muda2.files.audio.reader import AUDIO_SUFFIXES, audio_files, is_audio_file
 from muda2.files.folders import spelling_finder
@@ -37,13 +30,17 @@ def list_sources(inputs: Sequence[Path], exclude: Sequence[Path]) -> list[Source
     found = [_sources_in(path, exclude) for path in inputs]
     prefixes = folder_names([folder for folder, _ in found])
     sources: dict[Path, Source] = {}
-    with_manifest_row = _manifest_row_finder()
+    find_output = output_finder()
     for path, (_, members), prefix in zip(inputs, found, prefixes, strict=True):
         listed_in = absolute(path)
-        for source in map(with_manifest_row, members):
+        for source in members:
             name = f"{prefix.as_posix()}/{source.name}" if prefix.parts else source.name
-            named = replace(source, name=name, group=source.group or name, listed_in=listed_in)
-            sources.setdefault(absolute(source.audio), named)
+            audio, group, columns = absolute(source.audio), source.group or name, source.columns
+            # An earlier output keeps the first source and the columns of its manifest.
+            if not source.group and (output := find_output(audio)):
+                group, columns = output.group, output.columns | columns
+            named = replace(source, name=name, group=group, columns=columns, listed_in=listed_in)
+            sources.setdefault(audio, named)
     return list(sources.values())
 
 
@@ -112,8 +109,8 @@ def is_table(path: Path) -> bool:
     return path.suffix.lower() in _TABLE_SUFFIXES and path.is_file()
 
 
-def manifest_finder() -> Callable[[Path], dict[Path, Source]]:
-    """Make a function that gives the outputs of the run, if any, that wrote an absolute folder."""
+def output_finder() -> Callable[[Path], Source | None]:
+    """Make a function that finds an absolute path in the manifest of the run that wrote it."""
 
     @cache
     def listed_above(folder: Path) -> dict[Path, Source]:
@@ -121,15 +118,11 @@ def manifest_finder() -> Callable[[Path], dict[Path, Source]]:
             return {source.audio: source for source in _sources_in_manifest(folder / MANIFEST)}
         return {} if folder == folder.parent else listed_above(folder.parent)
 
-    return listed_above
+    return lambda audio: listed_above(audio.parent).get(audio)
 
 
 def _is_hidden_audio(path: Path) -> bool:
     return path.suffix.lower() in AUDIO_SUFFIXES and not is_audio_file(path)
-
-
-def _new_source(audio: Path, name: Path) -> Source:
-    return Source(audio, name.as_posix(), group="")
 
 
 def _sources_in(path: Path, exclude: Sequence[Path]) -> tuple[Path, list[Source]]:
@@ -141,7 +134,7 @@ def _sources_in(path: Path, exclude: Sequence[Path]) -> tuple[Path, list[Source]
     if path.is_dir():
         if not (files := without_outputs(audio_files(path), path, exclude)):
             raise InputError(f"{path}: holds no audio files ({_FORMATS}); check the path")
-        return path, [_new_source(file, file.relative_to(path)) for file in files]
+        return path, [Source(file, file.relative_to(path).as_posix()) for file in files]
     if not path.exists():
         raise InputError(f"{path}: no such file or folder; check the path")
     if path.suffix.lower() in _TABLE_SUFFIXES:
@@ -149,7 +142,7 @@ def _sources_in(path: Path, exclude: Sequence[Path]) -> tuple[Path, list[Source]
         return path.parent, sources
     if path.suffix.lower() not in AUDIO_SUFFIXES:
         raise InputError(f"{path}: not an audio file ({_FORMATS}), a folder or a CSV of files")
-    return path.parent, [_new_source(path, Path(path.name))]
+    return path.parent, [Source(path, path.name)]
 
 
 def _sources_in_manifest(path: Path) -> list[Source]:
@@ -157,26 +150,14 @@ def _sources_in_manifest(path: Path) -> list[Source]:
     return [
         Source(
             on_disk(path.parent / row["audio"]),
-            name=row["audio"],
-            group=row["source"],
-            jams=on_disk(path.parent / row["jams"]),
-            columns={key: value for key, value in row.items() if key not in FIXED_COLUMNS},
+            name=row.pop("audio"),
+            group=row.pop("source"),
+            jams=on_disk(path.parent / row.pop("jams")),
+            columns=row,
+            listed_in=path,
         )
         for row in read_manifest(path)
     ]
-
-
-def _manifest_row_finder() -> Callable[[Source], Source]:
-    """Make a function that gives an earlier output the first source and columns of its manifest."""
-    listed_above = manifest_finder()
-
-    def with_manifest_row(source: Source) -> Source:
-        audio = absolute(source.audio)
-        if source.group or not (listed := listed_above(audio.parent).get(audio)):
-            return source
-        return replace(source, group=listed.group, columns=listed.columns | source.columns)
-
-    return with_manifest_row
 
 
 def _sources_in_table(path: Path) -> list[Source]:
@@ -189,8 +170,9 @@ def _sources_in_table(path: Path) -> list[Source]:
         folders = folder_names([file.parent for file in files])
         names = [folder / file.name for folder, file in zip(folders, files, strict=True)]
     return [
-        replace(
-            _new_source(file, name),
+        Source(
+            file,
+            name.as_posix(),
             tags=tuple(row.tags),
             tag_span_s=row.span_s,
             columns=user_columns(row.columns),

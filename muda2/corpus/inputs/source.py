@@ -29,7 +29,7 @@ class Source:
 
     audio: Path
     name: str  # its path within the corpus, with forward slashes and its suffix
-    group: str  # the name of the first recording that it comes from: the manifest's `source`
+    group: str = ""  # the name of the first recording that it comes from; a manifest's `source`
     jams: Path | None = None
     label_files: tuple[LabelFile, ...] = ()
     tags: tuple[str, ...] = ()

@@ -92,6 +92,11 @@ def fold_cell(text: str) -> str:
     return text.strip().casefold()
 
 
+def folded_columns(row: Columns) -> dict[str, str]:
+    """Spell a row's cells and their names as `only` compares them."""
+    return {fold_cell(name): fold_cell(cell) for name, cell in row.items()}
+
+
 def plain_columns(row: Columns) -> dict[str, str]:
     """Return the cells that are filled in, by their column's name in lower case."""
     return {fold_cell(name): cell.strip() for name, cell in row.items() if cell.strip()}

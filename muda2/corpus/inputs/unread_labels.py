@@ -4,6 +4,7 @@ import logging
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from muda2.arguments import AnyPath
@@ -34,7 +35,7 @@ def point_out_unread_files(
     taken = {source.jams for source in corpus if source.jams}
     unpaired = [source for source in sources if not source.jams and not source.problem]
     searched = (source for source in unpaired if pairing_for(source.audio).by_stem)
-    for source, _ in zip(searched, range(_MOST_SHOWN), strict=False):
+    for source in islice(searched, _MOST_SHOWN):
         if near := pairing_for(source.audio).near_match(source.audio, taken):
             log.warning(
                 "%s has no JAMS; if %s is its own, give it the same stem", source.audio, near
@@ -44,9 +45,8 @@ def point_out_unread_files(
         examples.setdefault(suffix, path)
     if str(tags) == "irmas":
         examples.pop(".txt", None)
-    guessed = ((s, path, guess_layouts(path)) for s, path in list(examples.items())[:_MOST_TRIED])
-    readable = (guess for guess in guessed if guess[2])
-    for (suffix, path, layouts), _ in zip(readable, range(_MOST_SHOWN), strict=False):
+    guessed = ((s, path, guess_layouts(path)) for s, path in islice(examples.items(), _MOST_TRIED))
+    for suffix, path, layouts in islice((guess for guess in guessed if guess[2]), _MOST_SHOWN):
         others = f" (or {', '.join(layouts[1:])})" if layouts[1:] else ""
         flag = shlex.quote(f"{suffix}={layouts[0]}")
         log.warning("%s was not read; to read such files, add --labels %s%s", path, flag, others)

@@ -4,7 +4,9 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -16,27 +18,15 @@ from muda2.arguments import AnyPath, Paths, as_list
 from muda2.core.recipe import Recipe, is_built_in
 from muda2.corpus.discovery import find_sources, select_sources
 from muda2.corpus.inputs.leaks import refuse_mixing_splits
+from muda2.corpus.inputs.source import Source
 from muda2.corpus.inputs.unread_labels import point_out_unread_files
 from muda2.corpus.jobs.convert import parse_export_kinds
 from muda2.corpus.manifest import Row, columns_of
-from muda2.corpus.outputs import recipe_files
+from muda2.corpus.outputs import recipe_files, resuming
 from muda2.corpus.outputs.folder import OutputFolder
 from muda2.corpus.outputs.receipts import Receipt, digest
-from muda2.corpus.outputs.resuming import (
-    Review,
-    TrackSelection,
-    apply_review,
-    review_finished,
-    withdraw_departed,
-)
-from muda2.corpus.outputs.settings import (
-    OUR_FILES,
-    Settings,
-    check_settings,
-    claim_folder,
-    refuse_inputs_inside,
-)
-from muda2.corpus.outputs.track_writer import TrackWriter, count_outputs
+from muda2.corpus.outputs.settings import ASSETS_SETTING, OUR_FILES, check_settings, claim_folder
+from muda2.corpus.outputs.track_writer import TrackWriter, refuse_too_many
 from muda2.corpus.workers.plugins import load_plugins
 from muda2.corpus.workers.runner import Progress, Runner
 from muda2.errors import ParameterError
@@ -52,20 +42,6 @@ log = logging.getLogger("muda2")
 # Windows drops the dots and spaces that end a name, and takes some names for devices.
 _DROPPED_END = re.compile(r"[. ](?=[. ]*(/|$))")
 _DEVICE = re.compile(r"(?i)(?<![^/])(con|prn|aux|nul|(com|lpt)[0-9\xb9\xb2\xb3])(?= *(\.|/|$))")
-
-
-@dataclass
-class AugmentCounts:
-    """What a run did or, for a dry run, would do. Tracks that failed are in no other count."""
-
-    seed: int
-    n_tracks: int = 0
-    n_outputs: int = 0
-    n_done_before: int = 0
-    n_without_jams: int = 0
-    n_without_labels: int = 0
-    estimated_bytes: float = 0
-    failures: dict[str, str] = field(default_factory=dict)
 
 
 def augment_corpus(
@@ -163,20 +139,19 @@ def augment_corpus(
     corpus = find_sources(
         places, annotations=annotations, labels=labels, tags=tags, exclude=exclude
     )
-    refuse_inputs_inside(out, (path for source in corpus for path in source.paths))
+    folder = OutputFolder(out, f"{index}-of-{n_shards}" if shard else "all")
+    folder.refuse_inputs_inside(path for source in corpus for path in source.paths)
     chosen = select_sources(corpus, only)
     refuse_mixing_splits(recipe, chosen, corpus)
-    has_table = any(path.is_file() and not is_audio_file(path) for path in places)
-    selection = TrackSelection(corpus, chosen, chosen[index::n_shards], only, has_table)
-    point_out_unread_files(selection.sources, corpus, annotations, tags, exclude)
+    sources = chosen[index::n_shards]
+    point_out_unread_files(sources, corpus, annotations, tags, exclude)
 
-    folder = OutputFolder(out, f"{index}-of-{n_shards}" if shard else "all")
     assets = recipe_files.AssetStamp.of(recipe, folder)
     recipe_json = recipe_files.published_recipe(recipe, noise)
     wanted = {
         "command": "augment",
         "recipe": digest(recipe_json.decode()),
-        recipe_files.ASSETS_SETTING: assets.content,
+        ASSETS_SETTING: assets.content,
         "plugins": {plugin.module: plugin.digest for plugin in runner.plugins},
         "seed": None if seed is None else int(seed),
         "format": format,
@@ -184,29 +159,29 @@ def augment_corpus(
         "mono": bool(mono),
         "audio": bool(audio),
     }
+    settings = check_settings(out, wanted)
+    where = digest(sorted(str(path.resolve()) for path in places))
+    writer = TrackWriter(recipe, folder, settings, load, kinds, on_unknown, assets.status, where)
+    readable = [source for source in sources if not source.problem]
+    recheck = partial(resuming.recheck_track, writer)
+    current = resuming.still_current(writer, readable, recheck, runner, len(sources) == 1)
+    pending = [source for source in sources if source.name not in current]
 
-    def writer_for(settings: Settings) -> TrackWriter:
-        options = load, format, audio, kinds, on_unknown
-        context = digest([settings, assets.status])
-        where = digest(sorted(str(path.resolve()) for path in places))
-        return TrackWriter(recipe, settings["seed"], folder, *options, context, where)
-
-    writer = writer_for(check_settings(out, wanted))
-    review = review_finished(writer, runner, selection.sources)
-    if dry_run:
+    with nullcontext(settings) if dry_run else claim_folder(folder, wanted, recipe_json) as agreed:
+        writer = replace(writer, settings=agreed)  # Another shard may have drawn the seed.
         if seed is None:
-            log.info("the seed is %s", writer.seed)
-        return _as_frame([], _run_pending(writer, runner, selection, review, dry_run=True))
-    with claim_folder(folder, wanted, recipe_json) as settings:
-        writer = writer_for(settings)  # Another shard may have drawn the seed meanwhile.
-        if seed is None:
-            log.info("the seed is %s", writer.seed)
-        with folder.manifest_on_failure():
-            assets.store(folder)
-            if apply_review(writer, review, selection):
-                folder.write_manifest()
-            counts = _run_pending(writer, runner, selection, review, dry_run=False)
-            withdraw_departed(writer, selection)
+            log.info("the seed is %s", agreed["seed"])
+        if dry_run:
+            return _as_frame([], _run(writer, runner, corpus, pending, len(current), dry_run))
+        assets.store(folder)
+        names = {source.name for source in chosen}
+        unchosen = [source for source in corpus if source.name not in names]
+        has_removed = resuming.remove_stale(folder, pending)
+        if resuming.renew_receipts(writer, current, sources, unchosen, only) or has_removed:
+            folder.write_manifest()
+        counts = _run(writer, runner, corpus, pending, len(current), dry_run)
+        has_table = any(path.is_file() and not is_audio_file(path) for path in places)
+        resuming.withdraw_departed(writer, corpus, has_table)
         return _as_frame(folder.write_manifest(), counts)
 
 
@@ -220,7 +195,7 @@ def _check_recipe(recipe: Recipe, out: Path) -> None:
                 "order of the tracks; give a number, or leave it out"
             )
     if all(is_built_in(type(part)) for part in parts):
-        count_outputs(recipe, load_labels(None))
+        refuse_too_many(recipe.n_outputs(load_labels(None)))
     for folder in recipe_files.pool_folders(recipe):
         if out.resolve().is_relative_to(folder.resolve()):
             raise ParameterError(f"{out}: the recipe draws files from {folder}; write elsewhere")
@@ -234,37 +209,38 @@ def _parse_shard(shard: str | None) -> tuple[int, int]:
     return int(found[1]) % int(found[2]), int(found[2])
 
 
-def _run_pending(
-    writer: TrackWriter, runner: Runner, selection: TrackSelection, review: Review, dry_run: bool
-) -> AugmentCounts:
-    """Write, or only estimate, the tracks that are not finished."""
-    sources = selection.sources
-    subfolders = _subfolders([source.name for source in selection.corpus], writer.folder.receipts())
-    pending = [source for source in sources if source.name not in review.current]
-    counts = AugmentCounts(writer.seed, n_done_before=len(sources) - len(pending))
-    for index, result, error in runner.run(
+def _run(
+    writer: TrackWriter,
+    runner: Runner,
+    corpus: list[Source],
+    pending: list[Source],
+    n_done: int,
+    dry_run: bool,
+) -> dict[str, Any]:
+    """Write, or only estimate, the pending tracks. Those that fail are in no other count."""
+    subfolders = _subfolders([source.name for source in corpus], writer.folder.receipts())
+    results, failures = runner.run_all(
         writer.estimate if dry_run else writer.write,
-        [(source, subfolders[source.name]) for source in pending],
+        {source.name: (source, subfolders[source.name]) for source in pending},
         [source.audio for source in pending],
-        is_small=len(sources) == 1,
-    ):
-        source = pending[index]
-        if error:
-            log.error("%s", error)
-            counts.failures[source.name] = error
-            continue
-        n_outputs, size = result if dry_run else (result, 0)
-        counts.n_tracks += 1
-        counts.n_outputs += n_outputs
-        counts.estimated_bytes += size
-        counts.n_without_jams += source.jams is None
-        counts.n_without_labels += not source.has_labels
-    return counts
+        is_small=len(pending) + n_done == 1,
+    )
+    made = [source for source in pending if source.name in results]
+    return {
+        "seed": writer.settings["seed"],
+        "n_tracks": len(made),
+        "n_outputs": sum(count for count, _ in results.values()),
+        "n_done_before": n_done,
+        "n_without_jams": sum(source.jams is None for source in made),
+        "n_without_labels": sum(not source.has_labels for source in made),
+        "estimated_bytes": sum(size for _, size in results.values()),
+        "failures": failures,
+    }
 
 
-def _as_frame(rows: list[Row], counts: AugmentCounts) -> pd.DataFrame:
+def _as_frame(rows: list[Row], counts: dict[str, Any]) -> pd.DataFrame:
     frame = pd.DataFrame(rows, columns=columns_of(rows))
-    frame.attrs.update(vars(counts))
+    frame.attrs.update(counts)
     return frame
 
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple
 
 from muda2 import deformers
 from muda2.core.combinators import Pipeline, Union
@@ -17,19 +16,7 @@ SOURCE = Path("source", "four-bars.wav")
 RUN = Path("variants")
 
 
-class DemoRow(NamedTuple):
-    """A few labels of one file, as text; empty where it has none."""
-
-    file: str
-    change: str
-    key: str
-    first_chords: str
-    bpm: str
-    top_note: str
-    second_beat: str
-
-
-def write_demo(out: Path) -> list[DemoRow]:
+def write_demo(out: Path) -> list[dict[str, str]]:
     """Write `SOURCE` and `RUN` under `out`, keeping whatever an earlier call left there."""
     if out.exists() and not out.is_dir():
         raise ParameterError(f"{out}: this is a file; give a folder for the demo")
@@ -64,17 +51,18 @@ def _changes() -> dict[str, Recipe]:
     }
 
 
-def _describe(path: Path, file: str, change: str) -> DemoRow:
+def _describe(path: Path, file: str, change: str) -> dict[str, str]:
+    """Give a few labels of one file as text, by their headings; empty where it has none."""
     tables = load_labels(path).labels
     values = defaultdict(list, {table.namespace: table.values.tolist() for table in tables})
     keys, chords, tempos, notes = (values[n] for n in ("key_mode", "chord", "tempo", "note_midi"))
     beats = [time for table in tables if table.namespace == "beat" for time in table.times]
-    return DemoRow(
-        file,
-        change,
-        keys[0] if keys else "",
-        " ".join(chords[:3]),
-        f"{tempos[0]:.4g}" if tempos else "",
-        f"{max(notes):.4g}" if notes else "",
-        f"{beats[1]:.3f} s" if beats[1:] else "",
-    )
+    return {
+        "file": file,
+        "change": change,
+        "key": keys[0] if keys else "",
+        "first chords": " ".join(chords[:3]),
+        "BPM": f"{tempos[0]:.4g}" if tempos else "",
+        "top note": f"{max(notes):.4g}" if notes else "",
+        "2nd beat": f"{beats[1]:.3f} s" if beats[1:] else "",
+    }

@@ -1,12 +1,11 @@
 """Replay many histories into a folder, keeping their layout and their manifest."""
 
-import logging
 import os
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
@@ -14,10 +13,10 @@ from muda2 import __version__
 from muda2.corpus.inputs.label_lookup import jams_pairings
 from muda2.corpus.inputs.listing import absolute, list_jams
 from muda2.corpus.manifest import MANIFEST, Row, drawn_columns, is_manifest, read_manifest
+from muda2.corpus.outputs import resuming
 from muda2.corpus.outputs.folder import OutputFolder
 from muda2.corpus.outputs.receipts import Receipt, Stamp, digest, read_and_stamp, status_digest
-from muda2.corpus.outputs.resuming import StoredOutput
-from muda2.corpus.outputs.settings import claim_folder, refuse_inputs_inside
+from muda2.corpus.outputs.settings import claim_folder
 from muda2.corpus.workers.runner import Runner
 from muda2.errors import InputError, ReplayError
 from muda2.files.pairing import Pairing
@@ -34,21 +33,9 @@ from muda2.replaying import (
     rebuild,
 )
 
-log = logging.getLogger("muda2")
-
 NO_HISTORY = "no history"
 # So few outputs of one track are rebuilt sooner than a worker starts.
 _FEW_OUTPUTS = 32
-
-
-@dataclass
-class ReplayCounts:
-    """How many outputs held by "hash", by "fingerprint" or had no check (None); and the rest."""
-
-    checks: Counter[str | None] = field(default_factory=Counter)
-    n_done_before: int = 0
-    n_without_history: int = 0
-    failures: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -58,6 +45,10 @@ class ReplayTask:
     row: Row | None  # from the manifest of its tree
     was_named: bool  # and not found in a folder, where sources' own JAMS may lie too
 
+    @property
+    def paths(self) -> list[Path]:
+        return [self.path]
+
 
 @dataclass
 class ReplayJob:
@@ -66,20 +57,26 @@ class ReplayJob:
     folder: OutputFolder
     source: Path
     assets: list[Path]
-    annotations: Path | None = None
-    load: LoadOptions = field(default_factory=LoadOptions)  # for histories that record none
-    verify: bool = True
-    approximate: bool = False
+    annotations: Path | None
+    load: LoadOptions  # for histories that record none
+    verify: bool
+    approximate: bool
 
-    @property
-    def options(self) -> str:
-        """A digest of all that an output depends on, besides its JAMS."""
+    def options_for(self, task: ReplayTask) -> list:
+        """List all that an output depends on, besides its JAMS."""
         places = [self.source, *self.assets, self.annotations]
         paths = [path and str(absolute(path)) for path in places]
-        return digest([paths, vars(self.load), self.verify, self.approximate])
+        return [digest([paths, vars(self.load), self.verify, self.approximate]), task.row]
+
+    def context_for(self, receipt: Receipt) -> str | None:
+        """Give the status of an output's source, which only an unverified output depends on."""
+        with suppress(InputError):
+            facts = receipt.facts
+            return "" if facts["verified"] else self._status(self.source / facts["source"])
+        return None
 
     def write(self, task: ReplayTask) -> str | None:
-        """Rebuild one output, and say which check held."""
+        """Rebuild one output. Return the check that held: "hash", "fingerprint" or None."""
         try:
             stamp, published = self._read(task)
         except ReplayError:
@@ -87,7 +84,7 @@ class ReplayJob:
                 raise
             return NO_HISTORY
         name, history = PurePosixPath(task.name), published.history
-        output, facts = self._rebuild(published, name)
+        output, facts, context = self._rebuild(published, name)
         subtype: str | None
         if history.output:
             format, subtype = history.output.format, history.output.subtype
@@ -99,7 +96,7 @@ class ReplayJob:
         rows = [row | {"audio": str(audio), "jams": task.name}]
         with self.folder.stage(str(name.parent)) as staged:
             save_recording(staged / audio.name, staged / name.name, output, subtype=subtype)
-            receipt = Receipt(task.name, stamp, rows, facts=facts)
+            receipt = Receipt(task.name, stamp, rows, facts=facts, context=context)
             self.folder.commit(receipt, staged, str(name.parent))
         return facts["verified"]
 
@@ -107,27 +104,15 @@ class ReplayJob:
         """Return the renewed receipt of an output that is in doubt, or None if it would differ."""
         task, receipt = finished
         stamp, published = self._read(task)
-        facts = receipt.facts
+        facts, context = receipt.facts, ""
         # Verified audio is the published audio, and has the published labels.
         if not (facts["verified"] and stamp.content == receipt.stamp.content):
-            output, facts = self._rebuild(published, PurePosixPath(task.name))
-            if not StoredOutput.read(self.folder, receipt, task.name).matches(output):
+            output, facts, context = self._rebuild(published, PurePosixPath(task.name))
+            if not resuming.StoredOutput(self.folder, receipt, task.name).matches(output):
                 return None
-        rows = [
-            (task.row or row) | {"audio": row["audio"], "jams": task.name} for row in receipt.rows
-        ]
-        return replace(
-            receipt, stamp=stamp, rows=rows, facts=facts, version=__version__, is_listed=True
-        )
-
-    def is_source_untouched(self, receipt: Receipt) -> bool:
-        """Check the files of an output's source, which only an unverified output depends on."""
-        if receipt.facts["verified"]:
-            return True
-        with suppress(InputError, KeyError):
-            path = self.source / receipt.facts["source"]
-            return bool(self._status(path) == receipt.facts["source_status"])
-        return False
+        (row,) = receipt.rows
+        rows = [(task.row or row) | {"audio": row["audio"], "jams": task.name}]
+        return replace(receipt, stamp=stamp, rows=rows, facts=facts, context=context)
 
     def _status(self, source: Path) -> str:
         return status_digest([path for path in (source, self._labels_for(source)) if path])
@@ -138,11 +123,10 @@ class ReplayJob:
         return self._pairing_for(source).find(source)
 
     def _read(self, task: ReplayTask) -> tuple[Stamp, Published]:
-        options = [self.options, task.row]
-        return read_and_stamp([task.path], options, lambda: Published.read(task.path))
+        return read_and_stamp(task.paths, self.options_for(task), lambda: Published.read(task.path))
 
-    def _rebuild(self, published: Published, name: PurePosixPath) -> tuple[Recording, dict]:
-        """Rebuild an output, and give it with the facts for its receipt."""
+    def _rebuild(self, published: Published, name: PurePosixPath) -> tuple[Recording, dict, str]:
+        """Rebuild an output, and give it with the facts and the context for its receipt."""
         # A source is loaded once for the outputs of a track that follow each other.
         key, latest = (name.parent, published.history.sources), self._latest
         if getattr(latest, "key", None) != key or not published.history.sources:
@@ -159,7 +143,7 @@ class ReplayJob:
             prefers_given=not published.recording.labels,
         )
         source = Path(os.path.relpath(latest.path, self.source)).as_posix()
-        return output, {"verified": verified, "source": source, "source_status": latest.status}
+        return output, {"verified": verified, "source": source}, "" if verified else latest.status
 
     def _locate(self, published: Published, name: PurePosixPath) -> tuple[Path, SourceInfo | None]:
         """Look first where `augment` would have found it: corpora repeat their files' names."""
@@ -185,80 +169,48 @@ class ReplayJob:
 
     @cached_property
     def _pairing_for(self) -> Callable[[Path], Pairing]:
-        return jams_pairings(self.annotations, [])
+        return jams_pairings(self.annotations)
 
 
-def replay_files(paths: Sequence[Path], job: ReplayJob, runner: Runner) -> ReplayCounts:
-    """Rebuild every JAMS of these files and folders. One that fails stops no other."""
+def replay_files(
+    paths: Sequence[Path], job: ReplayJob, runner: Runner
+) -> tuple[Counter[str | None], int, dict[str, str]]:
+    """Rebuild every JAMS of these files and folders. One that fails stops no other.
+
+    Return how often `ReplayJob.write` gave each result, how many of those outputs had been rebuilt
+    before, and the failures.
+    """
     folder = job.folder
     for place in filter(None, [job.source, *job.assets, job.annotations]):
         if not place.exists():
             raise InputError(f"{place}: no such file or folder; check the path")
     found = list_jams(paths, exclude=[folder.path])
-    refuse_inputs_inside(folder.path, [*found.values(), job.source / "*"])
+    folder.refuse_inputs_inside([*found.values(), job.source / "*"])
     rows, named, withdrawn = _rows_by_jams(paths), set(paths), _withdrawn_files(paths)
     tasks = [
         ReplayTask(name, path, rows.get(absolute(path)), path in named)
         for name, path in found.items()
         if absolute(path) not in withdrawn
     ]
-    left_out = found.keys() - {task.name for task in tasks}
     is_small = len(tasks) <= _FEW_OUTPUTS and len({t.path.parent for t in tasks}) == 1
     with claim_folder(folder, {"command": "replay"}):
-        with folder.manifest_on_failure():
-            done = _review_outputs(job, runner, tasks, is_small)
-            pending = [task for task in tasks if task.name not in done]
-            _make_way(folder, pending, left_out)
-            counts = ReplayCounts(Counter(r.facts["verified"] for r in done.values()), len(done))
-            names = [task.path for task in pending]
-            for index, check, error in runner.run(job.write, pending, names, is_small=is_small):
-                if error:
-                    log.error("%s", error)
-                    counts.failures[pending[index].name] = error
-                elif check == NO_HISTORY:
-                    counts.n_without_history += 1
-                else:
-                    counts.checks[check] += 1
+        resumable = tasks if job.verify else []
+        done = resuming.still_current(job, resumable, job.recheck, runner, is_small)
+        pending = {task.name: task for task in tasks if task.name not in done}
+        stale, before = resuming.stale_receipts(folder, list(pending.values())), folder.receipts()
+        # Outputs of another version come back to the manifest, unless they fail.
+        unlisted = [receipt for receipt in stale if receipt.version != __version__]
+        unlisted += [before[name] for name in before.keys() & found.keys() - {*done, *pending}]
+        for receipt in [*done.values(), *(replace(r, is_listed=False) for r in unlisted)]:
+            if receipt != before.get(receipt.name):
+                folder.write_receipt(receipt)
+        names = [task.path for task in pending.values()]
+        results, failures = runner.run_all(job.write, pending, names, is_small=is_small)
         folder.write_manifest()
-    if counts.n_without_history == len(found):
+    checks = Counter([*results.values(), *(r.facts["verified"] for r in done.values())])
+    if checks[NO_HISTORY] == len(found):
         raise ReplayError(f"{paths[0]}: no JAMS there has a history; give what muda2 or muda wrote")
-    return counts
-
-
-def _make_way(folder: OutputFolder, pending: list[ReplayTask], left_out: set[str]) -> None:
-    """Refuse to lose earlier outputs, and take out of the manifest those that no longer hold."""
-    receipts = folder.receipts()
-    earlier = [task for task in pending if task.name in receipts]
-    for task in earlier:
-        folder.refuse_loss(receipts[task.name], task.path)
-    if older := [task.name for task in earlier if receipts[task.name].version != __version__]:
-        log.warning(
-            "outputs of another version of muda2 are made again: %d, such as %s",
-            *(len(older), older[0]),
-        )
-    for name in receipts.keys() & {*left_out, *older}:  # The older come back, unless they fail.
-        folder.write_receipt(replace(receipts[name], is_listed=False))
-
-
-def _review_outputs(
-    job: ReplayJob, runner: Runner, tasks: list[ReplayTask], is_small: bool
-) -> dict[str, Receipt]:
-    """Return the receipts of the outputs that still hold, after checking those in doubt."""
-    receipts, options = job.folder.receipts() if job.verify else {}, job.options
-    done, doubted = {}, []
-    for task in tasks:
-        if not (receipt := receipts.get(task.name)) or not job.folder.has_files_of(receipt):
-            continue
-        if receipt.version != __version__ or not job.is_source_untouched(receipt):
-            doubted.append((task, receipt))
-        elif receipt.is_listed and receipt.stamp.matches([task.path], [options, task.row]):
-            done[task.name] = receipt
-    names = [task.path for task, _ in doubted]
-    for _, renewed, _ in runner.run(job.recheck, doubted, names, is_small=is_small):
-        if renewed:
-            job.folder.write_receipt(renewed)
-            done[renewed.name] = renewed
-    return done
+    return checks, len(done), failures
 
 
 def _withdrawn_files(paths: Sequence[Path]) -> set[Path]:

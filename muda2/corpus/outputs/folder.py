@@ -5,6 +5,7 @@ and they are moved into place. A track is done if all the files on its receipt a
 only files on a receipt are ever removed.
 """
 
+import json
 import os
 import shutil
 import uuid
@@ -15,7 +16,7 @@ from pathlib import Path
 
 from muda2.corpus.manifest import MANIFEST, Row, manifest_bytes, output_column
 from muda2.corpus.outputs.receipts import Receipt, content_digest, digest
-from muda2.errors import InputError, MudaError
+from muda2.errors import InputError, MudaError, ParameterError
 from muda2.files.audio.reader import is_audio_file
 
 HIDDEN = ".muda2"
@@ -36,6 +37,9 @@ class OutputFolder:
         found = map(Receipt.read, (self.path / HIDDEN / "receipts").glob("*.json"))
         return {receipt.name: receipt for receipt in found if receipt}
 
+    def receipt(self, name: str) -> Receipt | None:
+        return Receipt.read(self._receipt_path(name))
+
     def has_files_of(self, receipt: Receipt) -> bool:
         """Tell whether a receipt's files are all there. Labels that were edited still count."""
         for name, size in receipt.files.items():
@@ -46,6 +50,17 @@ class OutputFolder:
             if found != size and (not found or is_audio_file(name)):
                 return False
         return True
+
+    def refuse_inputs_inside(self, inputs: Iterable[Path]) -> None:
+        """Refuse a folder that holds an input, as later searches would pass over it."""
+        out, whole = self.path, self.path.resolve()
+        if out.exists() and not out.is_dir():
+            raise ParameterError(f"{out}: this is a file; give a folder for the outputs")
+        for parent, path in {path.parent: path for path in inputs}.items():
+            if parent.resolve().is_relative_to(whole):
+                raise ParameterError(
+                    f"{out}: it holds the input {path}; give the outputs a new folder"
+                )
 
     def refuse_loss(self, receipt: Receipt, path: Path) -> None:
         """Refuse to replace outputs that the input at `path` could not make again."""
@@ -61,18 +76,15 @@ class OutputFolder:
                     f"{file}: it was edited, and would now be made again; move it away or delete it"
                 )
 
-    def remove(self, name: str) -> None:
+    def remove(self, receipt: Receipt) -> None:
         """Remove an input's outputs, and the folders that this leaves empty."""
-        receipt = Receipt.read(self._receipt_path(name))
-        if receipt is None:
-            return
         for file in receipt.files:
             (self.path / file).unlink(missing_ok=True)
         for folder in {Path(file).parent for file in receipt.files}:
             with suppress(OSError):
                 for empty in [folder, *folder.parents][:-1]:
                     (self.path / empty).rmdir()
-        self._receipt_path(name).unlink(missing_ok=True)
+        self._receipt_path(receipt.name).unlink(missing_ok=True)
 
     @contextmanager
     def stage(self, subfolder: str) -> Iterator[Path]:
@@ -95,32 +107,32 @@ class OutputFolder:
         """Put the staged files in the place of the input's earlier outputs."""
         # Audio first, so that a JAMS never lies there without it.
         paths = sorted(staged.iterdir(), key=lambda path: not is_audio_file(path))
-        names = [Path(subfolder, path.name).as_posix() for path in paths]
-        receipt.files = dict(sorted(zip(names, (p.stat().st_size for p in paths), strict=True)))
+        files = {Path(subfolder, path.name).as_posix(): path for path in paths}
+        receipt.files = {name: files[name].stat().st_size for name in sorted(files)}
         receipt.label_hashes = {
-            name: content_digest([path])
-            for name, path in zip(names, paths, strict=True)
-            if not is_audio_file(path)
+            name: content_digest([path]) for name, path in files.items() if not is_audio_file(path)
         }
         if not _marker(staged).exists():
             raise InputError(f"{self.path}: its run ended before this was done; run it again")
-        earlier = Receipt.read(self._receipt_path(receipt.name))
-        if earlier and earlier.has_outputs_of(receipt) and self.has_files_of(earlier):
-            # A cluster ran the task again, and the run may be counting on its files.
-            self.write_receipt(receipt)
-            return
-        self.remove(receipt.name)
-        if taken := [name for name in names if os.path.lexists(self.path / name)]:
+        if earlier := self.receipt(receipt.name):
+            # A JAMS holds its audio's hash, so the labels tell whether the outputs are the same.
+            is_same = (earlier.stamp, earlier.label_hashes) == (receipt.stamp, receipt.label_hashes)
+            if is_same and self.has_files_of(earlier):
+                # A cluster ran the task again, and the run may be counting on its files.
+                self.write_receipt(receipt)
+                return
+            self.remove(earlier)
+        if taken := [name for name in files if os.path.lexists(self.path / name)]:
             raise InputError(
                 f"{self.path / taken[0]} exists, and this run did not make it; move it away"
             )
         (self.path / subfolder).mkdir(parents=True, exist_ok=True)
         self.write_receipt(receipt)
-        for path, name in zip(paths, names, strict=True):
+        for name, path in files.items():
             path.rename(self.path / name)
 
     def write_receipt(self, receipt: Receipt) -> None:
-        self.put(self._receipt_path(receipt.name), receipt.encode())
+        self.put(self._receipt_path(receipt.name), json.dumps(receipt, default=vars).encode())
 
     def write_manifest(self) -> list[Row]:
         """Write the manifest of every finished output in the folder, whichever shard made it.
@@ -135,16 +147,6 @@ class OutputFolder:
             self.put(self.path / MANIFEST, manifest_bytes(rows))
             if token == (token := token_file.read_bytes()):
                 return rows
-
-    @contextmanager
-    def manifest_on_failure(self) -> Iterator[None]:
-        """Write the manifest of what was finished if the block is interrupted."""
-        try:
-            yield
-        except BaseException:
-            with suppress(OSError, InputError):
-                self.write_manifest()
-            raise
 
     def put(self, path: Path, content: bytes) -> None:
         """Write through the staging folder, so that a kill leaves no stray file elsewhere."""

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import xxhash
 
@@ -20,8 +20,6 @@ from muda2.files.identity import hash_file
 from muda2.files.opening import open_input
 
 _READ_ATTEMPTS = 3
-
-T = TypeVar("T")
 
 
 def digest(value: Any) -> str:
@@ -93,7 +91,7 @@ class Receipt:
     facts: dict[str, Any] = field(default_factory=dict)  # whatever else its command must recall
     label_hashes: dict[str, str] = field(default_factory=dict)  # of the files that are not audio
     version: str = __version__  # of the muda2 that made the files or last checked them
-    context: str = ""  # a digest of the run's settings and the status of its assets at that time
+    context: str = ""  # a digest of what else they depended on then, such as the status of assets
     is_listed: bool = True  # False keeps the files, and leaves their rows out of the manifest
 
     @classmethod
@@ -109,13 +107,6 @@ class Receipt:
         except ValueError, TypeError, KeyError:
             pass
         raise InputError(f"{path}: this record of earlier outputs is damaged; remove it")
-
-    def encode(self) -> bytes:
-        return json.dumps(vars(self) | {"stamp": vars(self.stamp)}).encode()
-
-    def has_outputs_of(self, other: Receipt) -> bool:
-        """Compare two receipts' outputs. A JAMS holds its audio's hash, so the labels tell."""
-        return (self.stamp, self.label_hashes) == (other.stamp, other.label_hashes)
 
 
 def _status(path: Path) -> tuple[int, int, int]:

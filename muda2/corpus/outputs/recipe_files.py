@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +13,16 @@ from muda2 import __version__
 from muda2.core.deformer import Deformer
 from muda2.core.parameters import Files
 from muda2.core.recipe import Recipe
+from muda2.corpus.inputs.label_lookup import jams_pairings
 from muda2.corpus.outputs.folder import HIDDEN, OutputFolder
 from muda2.corpus.outputs.receipts import digest, status_digest
 from muda2.deformers import Mix
 from muda2.errors import InputError
 from muda2.files.assets import Asset
 from muda2.files.identity import hash_file
-from muda2.files.pairing import Pairing, is_jams_file
+from muda2.files.pairing import is_jams_file
 from muda2.recipes.documents import NOISE_PLACEHOLDER, to_document
 
-ASSETS_SETTING = "noise or other assets"
 _HASHES_FILE = Path(HIDDEN, "asset-hashes.json")
 
 
@@ -91,11 +90,11 @@ def pool_folders(recipe: Recipe) -> list[Path]:
 def asset_files(recipe: Recipe) -> Iterator[Path]:
     """Yield the audio that the recipe may draw, then the JAMS of what it may mix in."""
     yield from drawn_files(recipe)
-    pairing_in = cache(Pairing.in_folder)
+    pairing_for = jams_pairings(None)
     for part in parts_of(recipe):
         for path in drawn_files(part) if isinstance(part, Mix) else ():
             with suppress(InputError):  # Its JAMS is ambiguous, which Mix reports.
-                yield from filter(None, [pairing_in(path.parent).find(path)])
+                yield from filter(None, [pairing_for(path).find(path)])
 
 
 def _asset_hash(path: Path) -> str:

@@ -1,29 +1,28 @@
 """Decide which finished tracks a run keeps, and which it makes again.
 
-A track is made again if one of its outputs is missing, or if its files or options have changed. One
-that was made by another version of muda2, or with other assets, is worked out again without
-rendering, and is made again only if its draws or its labels would differ.
+A track is made again if one of its outputs is missing, or if its files or its job's `options_for`
+it have changed. One that was made by another version of muda2, or with other assets, is worked out
+again without rendering, and is made again only if its draws or its labels would differ. A replay
+treats each of its JAMS as a track.
 """
 
 import json
 import logging
 import math
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Protocol
 
 from muda2 import __version__
 from muda2.corpus.inputs.source import Source
-from muda2.corpus.inputs.splits import fold_cell
+from muda2.corpus.inputs.splits import fold_cell, folded_columns
 from muda2.corpus.outputs.folder import OutputFolder
 from muda2.corpus.outputs.receipts import Receipt, bytes_digest
-from muda2.corpus.outputs.recipe_files import ASSETS_SETTING
-from muda2.corpus.outputs.settings import settings_error
-from muda2.corpus.outputs.track_writer import TrackWriter, count_outputs, encode_jams
+from muda2.corpus.outputs.settings import ASSETS_SETTING, settings_error
+from muda2.corpus.outputs.track_writer import TrackWriter, encode_jams
 from muda2.corpus.workers.runner import Runner
-from muda2.errors import ReplayError
+from muda2.errors import MudaError, ReplayError
 from muda2.jams_io.documents import stored_history
 from muda2.jams_io.reader import read_document
 from muda2.model import Recording
@@ -31,7 +30,6 @@ from muda2.model.history import Json
 
 log = logging.getLogger("muda2")
 
-_ASSET_CHANGED = "asset changed"
 _TOLERANCE = 1e-6
 _DECIMAL = re.compile(rb"(-?\d+\.\d+(?:e[-+]?\d+)?)")
 _SOURCE_FIELDS = ("step", "name", "sr", "n_samples", "hash", "load")
@@ -39,71 +37,63 @@ _SOURCE_FIELDS = ("step", "name", "sr", "n_samples", "hash", "load")
 _SILENT_LEVEL = 160
 
 
-@dataclass(frozen=True)
-class TrackSelection:
-    """The tracks that a run was asked for."""
+class Job[Track](Protocol):
+    """What resuming asks of a job. Each of its tracks has a `name`, and `paths` that it reads."""
 
-    corpus: list[Source]
-    chosen: list[Source]  # those that `only` keeps
-    sources: list[Source]  # this shard's share of those
-    only: list[str]
-    has_table: bool  # whether a table is among the inputs
+    @property
+    def folder(self) -> OutputFolder: ...
 
+    def options_for(self, track: Track) -> Any:
+        """List what a track's outputs depend on, besides its files."""
 
-@dataclass(frozen=True)
-class Review:
-    """A run's finished tracks, by name: those that still hold, and those to make again."""
-
-    current: dict[str, Receipt]
-    stale: list[Source]
+    def context_for(self, receipt: Receipt) -> str | None:
+        """Give the `Receipt.context` that these outputs would have now."""
 
 
-def review_finished(writer: TrackWriter, runner: Runner, sources: list[Source]) -> Review:
-    """Check each finished track, and write nothing.
+def still_current(
+    job: Job, tracks: Sequence[Any], recheck: Callable, runner: Runner, is_small: bool
+) -> dict[str, Receipt]:
+    """Return the renewed receipts of the finished tracks that need not be made again.
 
-    A receipt vouches for its track only under the version, settings and assets that it was written
-    with. Any other track is worked out again in the workers, and compared with its outputs.
+    A receipt vouches for its track only under the version and context that it was written with.
+    Any other goes with its track to `recheck`, in the workers. Nothing is written.
     """
-    receipts, current, doubted = writer.folder.receipts(), {}, []
-    # A source that is missing may only be on a disk that is not mounted.
-    finished = [source for source in sources if source.name in receipts and source.audio.exists()]
-    for source in finished:
-        receipt = receipts[source.name]
-        if source.problem or not writer.folder.has_files_of(receipt):
+    receipts, current, doubted = job.folder.receipts(), [], []
+    for track in tracks:
+        if not (receipt := receipts.get(track.name)) or not job.folder.has_files_of(receipt):
             continue
-        if (receipt.version, receipt.context) != (__version__, writer.context):
-            doubted.append((source, receipt))
-        elif receipt.stamp.matches(source.paths, writer.options_for(source)):
-            current[source.name] = replace(receipt, is_listed=True)
+        if receipt.version != __version__ or receipt.context != job.context_for(receipt):
+            doubted.append((track, receipt))
+        elif receipt.stamp.matches(track.paths, job.options_for(track)):
+            current.append(receipt)
     if doubted:
         log.info("checking tracks made by another version or with other files: %d", len(doubted))
-    names = [source.audio for source, _ in doubted]
-    recheck = partial(recheck_track, writer)
-    for index, result, _ in runner.run(recheck, doubted, names, is_small=len(doubted) == 1):
-        source, receipt = doubted[index]
-        if isinstance(result, Receipt):
-            current[source.name] = replace(result, is_listed=True)
-        elif result == _ASSET_CHANGED and receipt.version != __version__:
-            raise settings_error(writer.folder.path, f"different {ASSETS_SETTING}")
-    return Review(current, [source for source in finished if source.name not in current])
+    names = [track.paths[0] for track, _ in doubted]
+    for _, result, _ in runner.run(recheck, doubted, names, is_small=is_small or len(names) == 1):
+        if isinstance(result, MudaError):
+            raise result
+        if result:
+            current.append(result)
+    return {r.name: replace(r, version=__version__, is_listed=True) for r in current}
 
 
-def recheck_track(writer: TrackWriter, task: tuple[Source, Receipt]) -> Receipt | str | None:
+def recheck_track(writer: TrackWriter, task: tuple[Source, Receipt]) -> Receipt | MudaError | None:
     """Work a finished track out again, rendering only what the draws need.
 
-    Return its renewed receipt if its outputs would be the same, `_ASSET_CHANGED` if a file that
-    they used is no longer among the recipe's, and otherwise None.
+    Return its renewed receipt if its outputs would be the same, and None if not; or the error that
+    ends the run, if a file that another version drew is no longer among the recipe's.
     """
     source, receipt = task
     stamp, recording = writer.load_and_stamp(source)
-    stored = [StoredOutput.read(writer.folder, receipt, row["jams"]) for row in receipt.rows]
+    stored = [StoredOutput(writer.folder, receipt, row["jams"]) for row in receipt.rows]
     n_earlier = len(recording.history.entries)
     try:
         for asset in _assets_in([output.history["history"][n_earlier:] for output in stored]):
             writer.assets.find(asset)
     except ReplayError:
-        return _ASSET_CHANGED
-    if count_outputs(writer.recipe, recording) != len(stored):
+        refusal = settings_error(writer.folder.path, f"different {ASSETS_SETTING}")
+        return refusal if receipt.version != __version__ else None
+    if writer.count_outputs(recording) != len(stored):
         return None
     rows, names = [], set[str]()
     for earlier, output in zip(stored, writer.iter_outputs(source, recording), strict=True):
@@ -111,94 +101,93 @@ def recheck_track(writer: TrackWriter, task: tuple[Source, Receipt]) -> Receipt 
             _ = output.mixture.y
         base = earlier.name.removesuffix(".jams")
         files = writer.label_files(output, base)
-        if not earlier.matches(output) or not all(
-            map(earlier.holds, files, files.values(), strict=True)
-        ):
+        if not (earlier.matches(output) and all(earlier.holds(*f) for f in files.items())):
             return None
         rows.append(writer.manifest_row(source, output, base))
-        names.update(files, writer.file_names(base).values() if writer.audio else [earlier.name])
+        main = writer.file_names(base).values() if writer.settings["audio"] else [earlier.name]
+        names.update(main, files)
     if names != receipt.files.keys():
         return None
-    return replace(receipt, stamp=stamp, rows=rows, version=__version__, context=writer.context)
+    return replace(receipt, stamp=stamp, rows=rows, context=writer.context_for(receipt))
 
 
-def apply_review(writer: TrackWriter, review: Review, selection: TrackSelection) -> bool:
-    """Remove stale outputs and renew the other receipts. Return whether anything changed."""
-    folder, receipts = writer.folder, writer.folder.receipts()
-    stale = [source for source in review.stale if source.name in receipts]
-    for source in stale:
-        folder.refuse_loss(receipts[source.name], source.audio)
-    for source in stale:
-        folder.remove(source.name)
-    older = [source.name for source in stale if receipts[source.name].version != __version__]
-    changed = [source.name for source in stale if receipts[source.name].version == __version__]
-    for names, which in (
-        (older, "tracks that this version of muda2 reads or labels differently"),
-        (changed, "tracks that changed or lack files"),
-    ):
-        if names:
-            log.warning("%s are made again: %d, such as %s", which, len(names), names[0])
-    renewed, removed = [], {source.name for source in stale}
-    for source in selection.sources:
-        if source.name in receipts and source.name not in removed:
-            receipt = review.current.get(source.name, receipts[source.name])
-            renewed.append(replace(receipt, facts=receipt.facts | writer.facts_of(source)))
-    others = _review_unchosen(writer, receipts, selection)
-    return _write_changed(folder, receipts, renewed + others) or bool(stale)
+def stale_receipts(folder: OutputFolder, pending: Sequence[Any]) -> list[Receipt]:
+    """Return the receipts of the pending tracks, or refuse if their outputs must not be lost."""
+    stale = []
+    for track in pending:
+        # An input that is missing may only be on a disk that is not mounted.
+        if (receipt := folder.receipt(track.name)) and track.paths[0].exists():
+            folder.refuse_loss(receipt, track.paths[0])
+            stale.append(receipt)
+    older = [receipt.name for receipt in stale if receipt.version != __version__]
+    _note("tracks that this version of muda2 reads or labels differently are made again", older)
+    return stale
 
 
-def withdraw_departed(writer: TrackWriter, selection: TrackSelection) -> None:
-    """Take out of the manifest the tracks whose row was deleted or whose recording was moved.
+def remove_stale(folder: OutputFolder, pending: Sequence[Source]) -> bool:
+    """Remove the earlier outputs of the pending tracks, and return whether there were any."""
+    stale = stale_receipts(folder, pending)
+    for receipt in stale:
+        folder.remove(receipt)
+    changed = [receipt.name for receipt in stale if receipt.version == __version__]
+    _note("tracks that changed or lack files are made again", changed)
+    return bool(stale)
 
-    Tracks of other inputs stay, as several runs may fill one folder.
+
+def renew_receipts(
+    writer: TrackWriter,
+    current: dict[str, Receipt],
+    sources: list[Source],
+    unchosen: list[Source],
+    only: list[str],
+) -> bool:
+    """Give the kept tracks their columns of today, and return whether any receipt changed.
+
+    One that `only` leaves out keeps its files. It leaves the manifest if it has changed, or if its
+    cell in a column of `only` has.
     """
-    folder = writer.folder
-    receipts, names = folder.receipts(), {source.name for source in selection.corpus}
-    recordings = {r.stamp.first_content for name, r in receipts.items() if name in names}
-    absent = {name: r for name, r in receipts.items() if name not in names and r.is_listed}
-    departed = [
-        replace(receipt, is_listed=False)
-        for receipt in absent.values()
-        if receipt.facts.get("inputs") == writer.inputs
-        and (selection.has_table or receipt.stamp.first_content in recordings)
-    ]
-    _write_changed(folder, receipts, departed)
-    if kept := absent.keys() - {receipt.name for receipt in departed}:
-        log.warning(
-            "%s keeps the outputs of %d earlier tracks that are not among these inputs, such as %s",
-            *(folder.path, len(kept), min(kept)),
-        )
-
-
-def _review_unchosen(
-    writer: TrackWriter, receipts: dict[str, Receipt], selection: TrackSelection
-) -> list[Receipt]:
-    """Renew the receipts of the tracks that `only` leaves out. Their files are never removed."""
-    chosen = {source.name for source in selection.chosen}
-    named = {fold_cell(condition.partition("=")[0]) for condition in selection.only}
-
-    def named_cells(columns: dict[str, str]) -> dict[str, str]:
-        cells = {fold_cell(key): fold_cell(cell) for key, cell in columns.items()}
-        return {key: cells[key] for key in named & cells.keys()}
-
-    renewed = []
-    for source in selection.corpus:
-        if source.name in chosen or not (receipt := receipts.get(source.name)):
-            continue
-        has_moved = named_cells(receipt.facts["columns"]) != named_cells(source.columns)
+    before, renewed, older = writer.folder.receipts(), [], []
+    for source in sources:
+        if source.name in before:
+            receipt = current.get(source.name, before[source.name])
+            renewed.append(replace(receipt, facts=receipt.facts | writer.facts_of(source)))
+    named = {fold_cell(condition.partition("=")[0]) for condition in only}
+    for source in filter(lambda source: source.name in before, unchosen):
+        receipt = before[source.name]
+        old, new = folded_columns(receipt.facts["columns"]), folded_columns(source.columns)
+        has_moved = any(old.get(column) != new.get(column) for column in named)
         has_changed = source.audio.exists() and not receipt.stamp.matches(
             source.paths, writer.options_for(source)
         )
         is_listed = receipt.is_listed and not has_moved and not has_changed
         facts = receipt.facts | {"columns": source.columns}
         renewed.append(replace(receipt, facts=facts, is_listed=is_listed))
-    if older := [r.name for r in renewed if r.is_listed and r.version != __version__]:
+        if is_listed and receipt.version != __version__:
+            older.append(source.name)
+    _note("--only leaves out tracks of another version, which are checked once chosen", older)
+    return _write_changed(writer.folder, before, renewed)
+
+
+def withdraw_departed(writer: TrackWriter, corpus: list[Source], has_table: bool) -> None:
+    """Take out of the manifest the tracks whose row was deleted or whose recording was moved.
+
+    Tracks of other inputs stay, as several runs may fill one folder.
+    """
+    receipts, names = writer.folder.receipts(), {source.name for source in corpus}
+    recordings = {r.stamp.first_content for name, r in receipts.items() if name in names}
+    absent = {name: r for name, r in receipts.items() if name not in names and r.is_listed}
+    departed = [
+        replace(receipt, is_listed=False)
+        for receipt in absent.values()
+        if receipt.facts.get("inputs") == writer.inputs
+        and (has_table or receipt.stamp.first_content in recordings)
+    ]
+    _write_changed(writer.folder, receipts, departed)
+    if kept := absent.keys() - {receipt.name for receipt in departed}:
         log.warning(
-            "tracks that --only leaves out were made by another version, and are checked when a "
-            "run chooses them: %d, such as %s",
-            *(len(older), older[0]),
+            "%s keeps the outputs of %d earlier tracks that are not among these inputs, such as %s",
+            *(writer.folder.path, len(kept), min(kept)),
         )
-    return renewed
 
 
 def _write_changed(
@@ -208,27 +197,26 @@ def _write_changed(
     changed = [receipt for receipt in receipts if receipt != before.get(receipt.name, receipt)]
     for receipt in changed:
         folder.write_receipt(receipt)
-    if gone := [r.name for r in changed if before[r.name].is_listed and not r.is_listed]:
-        log.warning(
-            "the outputs of tracks that changed and are not in this run leave the manifest: %d, "
-            "such as %s; their files stay in %s until you delete them",
-            *(len(gone), min(gone), folder.path),
-        )
+    _note(
+        f"tracks that changed and are not in this run keep their files in {folder.path} until you "
+        "delete them, but leave the manifest",
+        [r.name for r in changed if before[r.name].is_listed and not r.is_listed],
+    )
     return bool(changed)
 
 
-@dataclass(frozen=True)
+def _note(text: str, names: Collection[str]) -> None:
+    if names:
+        log.warning("%s: %d, such as %s", text, len(names), min(names))
+
+
 class StoredOutput:
     """One output of a receipt. `name` is the path of its JAMS within the output folder."""
 
-    folder: OutputFolder
-    receipt: Receipt
-    name: str
-    history: Json  # as the JAMS has it, so that the same labels encode to the same bytes
-
-    @classmethod
-    def read(cls, folder: OutputFolder, receipt: Receipt, name: str) -> StoredOutput:
-        return cls(folder, receipt, name, stored_history(read_document(folder.path / name)))
+    def __init__(self, folder: OutputFolder, receipt: Receipt, name: str) -> None:
+        self.folder, self.receipt, self.name = folder, receipt, name
+        # As the JAMS has it, so that the same labels encode to the same bytes.
+        self.history = stored_history(read_document(folder.path / name))
 
     @property
     def is_silent(self) -> bool:

@@ -8,8 +8,8 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,26 +18,15 @@ from filelock import FileLock, Timeout
 from muda2 import __version__
 from muda2.corpus.manifest import MANIFEST, RUN_FILE
 from muda2.corpus.outputs.folder import HIDDEN, OutputFolder
-from muda2.corpus.outputs.recipe_files import ASSETS_SETTING
 from muda2.errors import InputError, ParameterError
 
 RECIPE_FILE = "recipe.json"
 OUR_FILES = (MANIFEST, RECIPE_FILE, RUN_FILE)
-_UNSHARDED = "staging-all"
+ASSETS_SETTING = "noise or other assets"
 # Another run holds a lock for a moment to see whether it is free.
 _LOCK_WAIT_S = 1
 
-Settings = dict[str, Any]
-
-
-def refuse_inputs_inside(out: Path, inputs: Iterable[Path]) -> None:
-    """Refuse an output folder that holds an input, as later searches would pass over it."""
-    if out.exists() and not out.is_dir():
-        raise ParameterError(f"{out}: this is a file; give a folder for the outputs")
-    whole = out.resolve()
-    for parent, path in {path.parent: path for path in inputs}.items():
-        if parent.resolve().is_relative_to(whole):
-            raise ParameterError(f"{out}: it holds the input {path}; give the outputs a new folder")
+type Settings = dict[str, Any]
 
 
 def check_settings(out: Path, wanted: Settings) -> Settings:
@@ -75,7 +64,10 @@ def settings_error(out: Path, difference: str) -> ParameterError:
 def claim_folder(
     folder: OutputFolder, wanted: Settings, recipe: bytes | None = None
 ) -> Iterator[Settings]:
-    """Lock the folder, or one shard of it, and yield the settings that all its outputs share."""
+    """Lock the folder, or one shard of it, and yield the settings that all its outputs share.
+
+    If the block is interrupted, the manifest of what was finished is written.
+    """
     out, staging = folder.path, folder.staging
     if not (out / HIDDEN).is_dir():
         check_settings(out, wanted)  # A refusal leaves the folder as it was.
@@ -83,21 +75,26 @@ def claim_folder(
         (out / HIDDEN).mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{out}: cannot be written: {error.strerror}") from None
-    with _lock(staging):
+    with _lock(staging), ExitStack() as stack:
+        shutil.rmtree(staging, ignore_errors=True)
+        staging.mkdir(exist_ok=True)
+        stack.callback(shutil.rmtree, staging, ignore_errors=True)
+        shards = sorted(set((out / HIDDEN).glob("staging-*")) - {staging})
+        unsharded = OutputFolder(out).staging
+        if staging == unsharded:
+            while shards:  # Whatever they left is cleared, unless they still run.
+                with _lock(shard := shards.pop(0)):
+                    shutil.rmtree(shard, ignore_errors=True)
+        elif unsharded in shards:
+            with _lock(unsharded):
+                shards.remove(unsharded)
+        settings = _store_settings(folder, wanted, recipe, shards)
         try:
-            shutil.rmtree(staging, ignore_errors=True)
-            staging.mkdir(exist_ok=True)
-            shards = []
-            for other in sorted(set((out / HIDDEN).glob("staging-*")) - {staging}):
-                if _UNSHARDED not in (staging.name, other.name):
-                    shards.append(other)
-                    continue
-                with _lock(other):
-                    if staging.name == _UNSHARDED:
-                        shutil.rmtree(other, ignore_errors=True)
-            yield _store_settings(folder, wanted, recipe, shards)
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
+            yield settings
+        except BaseException:
+            with suppress(OSError, InputError):
+                folder.write_manifest()
+            raise
 
 
 def _read_settings(out: Path) -> Settings | None:
@@ -149,5 +146,5 @@ def _lock(staging: Path) -> AbstractContextManager:
             f"{out}: another muda2 is writing there; wait for it to end or, if it was killed, "
             f"delete {path}"
         ) from None
-    except (OSError, NotImplementedError) as error:  # Older filelocks raise the second on Lustre.
+    except OSError as error:
         raise InputError(f"{out}: cannot be locked ({error}); write to another disk") from error

@@ -13,8 +13,9 @@ from muda2.core.seeding import DrawOptions
 from muda2.corpus.inputs.source import Source
 from muda2.corpus.manifest import Row, drawn_columns
 from muda2.corpus.outputs.folder import OutputFolder
-from muda2.corpus.outputs.receipts import Receipt, Stamp, read_and_stamp
+from muda2.corpus.outputs.receipts import Receipt, Stamp, digest, read_and_stamp
 from muda2.corpus.outputs.recipe_files import asset_files, pool_folders
+from muda2.corpus.outputs.settings import Settings
 from muda2.errors import InputError, ParameterError
 from muda2.files.audio.reader import is_audio_file
 from muda2.files.audio.writer import deepest_subtype
@@ -42,32 +43,30 @@ class TrackWriter:
     """What is done to every track of a run. A task is a source and its outputs' subfolder."""
 
     recipe: Recipe
-    seed: int
     folder: OutputFolder
+    settings: Settings  # the seed, the format and all else that a folder's outputs share
     load: LoadOptions
-    format: str
-    audio: bool
     export: tuple[str, ...]
     on_unknown: str | None
-    context: str  # see `Receipt`
+    assets_status: str  # see `AssetStamp`
     inputs: str  # a digest of where the run's inputs are
 
-    def write(self, task: tuple[Source, str]) -> int:
-        """Write a track's outputs, and return their number."""
+    def write(self, task: tuple[Source, str]) -> tuple[int, float]:
+        """Write a track's outputs, and return their number and their bytes."""
         source, subfolder = task
         if source.problem:
             raise InputError(source.problem)
         if source.name.encode(errors="replace").decode() != source.name:
             raise InputError("its name is not UTF-8, so a JAMS cannot record it; rename it")
         stamp, recording = self.load_and_stamp(source)
-        digits = max(_FEWEST_DIGITS, len(str(count_outputs(self.recipe, recording) - 1)))
+        digits = max(_FEWEST_DIGITS, len(str(self.count_outputs(recording) - 1)))
         rows: list[Row] = []
         with self.folder.stage(subfolder) as staged:
             for output in self.iter_outputs(source, recording):
                 number = f"{len(rows):0{digits}}"
                 paths = {key: staged / name for key, name in self.file_names(number).items()}
-                audio = paths["audio"] if self.audio else None
-                save_recording(audio, paths["jams"], output, format=self.format)
+                audio = paths["audio"] if self.settings["audio"] else None
+                save_recording(audio, paths["jams"], output, format=self.settings["format"])
                 label_files = self.label_files(output, number)
                 for name, content in label_files.items():
                     (staged / name).write_bytes(content)
@@ -77,40 +76,47 @@ class TrackWriter:
             if not rows:
                 raise ParameterError("the recipe gives no output for it")
             facts = {"folder": subfolder} | self.facts_of(source)
-            receipt = Receipt(source.name, stamp, rows, facts=facts, context=self.context)
+            receipt = Receipt(source.name, stamp, rows, facts=facts)
+            receipt.context = self.context_for(receipt)
             self.folder.commit(receipt, staged, subfolder)
         _report_inherited_faults(source, recording)
-        return len(rows)
+        return len(rows), sum(receipt.files.values())
 
     def estimate(self, task: tuple[Source, str]) -> tuple[int, float]:
         """Count a track's outputs and estimate their bytes, rendering only what the draws need."""
         recording = task[0].load(self.load)
-        count_outputs(self.recipe, recording)
-        subtype = deepest_subtype(self.format, recording.history.sources[-1].subtype)
-        rate = _BYTES_PER_SAMPLE.get(subtype, 4) * (_FLAC_SHARE if self.format == "flac" else 1)
+        self.count_outputs(recording)
+        format, has_audio = self.settings["format"], self.settings["audio"]
+        subtype = deepest_subtype(format, recording.history.sources[-1].subtype)
+        rate = _BYTES_PER_SAMPLE.get(subtype, 4) * (_FLAC_SHARE if format == "flac" else 1)
         count, size, label_bytes = 0, 0.0, 0
         for output in self.iter_outputs(task[0], recording):
             if count & (count - 1) == 0:  # Labels are measured at 0, 1, 2, 4, ...
                 jams = encode_jams(output, replace(output.history, paths=()).to_json())
                 label_bytes = sum(map(len, [jams, *self.label_files(output, "").values()]))
             count += 1
-            size += label_bytes + self.audio * rate * output.shape.channels * output.shape.n_samples
+            size += label_bytes + has_audio * rate * output.shape.channels * output.shape.n_samples
         return count, size
 
     def load_and_stamp(self, source: Source) -> tuple[Stamp, Recording]:
         options = self.options_for(source)
         return read_and_stamp(source.paths, options, lambda: source.load(self.load))
 
+    def count_outputs(self, recording: Recording) -> int:
+        """Count a track's outputs, and refuse too many."""
+        refuse_too_many(count := self.recipe.n_outputs(recording))
+        return count
+
     def iter_outputs(self, source: Source, recording: Recording) -> Iterator[Recording]:
-        outputs = self.recipe.iter_outputs(recording, DrawOptions(self.seed, self.on_unknown))
-        for count, output in enumerate(outputs, 1):
-            _refuse_too_many(count)
+        options = DrawOptions(self.settings["seed"], self.on_unknown)
+        for count, output in enumerate(self.recipe.iter_outputs(recording, options), 1):
+            refuse_too_many(count)
             source.refuse_untrue_tag(recording, output)
             yield output
 
     def file_names(self, base: str) -> dict[str, str]:
         """Name an output's files, by the manifest's column for each."""
-        return {"audio": f"{base}.{self.format}", "jams": f"{base}.jams"}
+        return {"audio": f"{base}.{self.settings['format']}", "jams": f"{base}.jams"}
 
     def label_files(self, output: Recording, base: str) -> dict[str, bytes]:
         """Encode the label files that `export` asks for, by their names."""
@@ -129,6 +135,9 @@ class TrackWriter:
         layouts = [(file.layout, file.suffix) for file in source.label_files]
         return [layouts, source.tags, source.group, self.export, self.on_unknown]
 
+    def context_for(self, receipt: Receipt) -> str:
+        return digest([self.settings, self.assets_status])
+
     def facts_of(self, source: Source) -> dict[str, Any]:
         """Give what a track's receipt keeps, though its outputs do not depend on it."""
         return {"columns": source.columns, "inputs": self.inputs}
@@ -136,12 +145,6 @@ class TrackWriter:
     @cached_property
     def assets(self) -> AssetFinder:
         return AssetFinder([*pool_folders(self.recipe), *asset_files(self.recipe)])
-
-
-def count_outputs(recipe: Recipe, recording: Recording) -> int:
-    """Count a track's outputs, and refuse too many."""
-    _refuse_too_many(count := recipe.n_outputs(recording))
-    return count
 
 
 def encode_jams(recording: Recording, history: dict[str, Any], compress: bool = False) -> bytes:
@@ -165,7 +168,7 @@ def encode_label_files(
     return files
 
 
-def _refuse_too_many(n_outputs: int) -> None:
+def refuse_too_many(n_outputs: int) -> None:
     if n_outputs > MAX_OUTPUTS:
         raise ParameterError(
             f"the recipe gives more than {MAX_OUTPUTS:,} outputs for one track; lower n_samples, "

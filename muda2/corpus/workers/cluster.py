@@ -16,7 +16,6 @@ from typing import Any
 
 import cloudpickle
 
-from muda2.corpus.workers.outcome import WORKER_DIED, Outcome
 from muda2.errors import InputError, ParameterError
 
 try:
@@ -33,48 +32,32 @@ _FEWEST_IN_FLIGHT = 256
 
 
 def run_on_cluster(
-    call: Callable[[Any], Outcome], items: Sequence[Any], address: str
-) -> Generator[tuple[int, Outcome]]:
-    """Yield each item's index and outcome as it finishes. Dask moves a lost worker's tasks."""
+    call: Callable[[Any], Any], tasks: Sequence[tuple[int, Any]], address: str, at_once: int | None
+) -> Generator[tuple[int, Any]]:
+    """Yield each task's index and its item's result as it finishes, or None if its workers died.
+
+    Dask moves a lost worker's tasks to the others a few times before it gives up.
+    """
     try:
         client = Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"{address}: no Dask scheduler answers ({error}); check it") from None
-
-    def run_tasks(indices: Sequence[int], at_once: int) -> Generator[tuple[int, Outcome]]:
-        waiting = iter(indices)
-        running: dict[Any, int] = {}
-        completed = as_completed(loop=client.loop)
-        while True:
-            for index in islice(waiting, at_once - len(running)):
-                future = client.submit(
-                    _lazy_call(call, items[index]), key=f"muda2-{uuid.uuid4().hex}"
-                )
-                running[future] = index
-                completed.add(future)
-            if not running:
-                return
-            future = next(completed)
-            try:
-                outcome = future.result()
-            except KilledWorker:
-                outcome = WORKER_DIED
-            future.release()  # Or the loss of its worker would have it run again.
-            yield running.pop(future), outcome
-
+    waiting, completed, running = iter(tasks), as_completed(loop=client.loop), dict[Any, int]()
     try:
         # Dask logs a traceback for a lost scheduler, besides raising.
         with silence_logging_cmgr(logging.CRITICAL), client, _watch_workers(client, address):
-            suspects = []
             n_threads = sum(client.nthreads().values())
-            in_flight = max(_FEWEST_IN_FLIGHT, _TASKS_PER_THREAD * n_threads)
-            for index, outcome in run_tasks(range(len(items)), in_flight):
-                if outcome is WORKER_DIED:
-                    suspects.append(index)
-                else:
-                    yield index, outcome
-            # Dask blames every task that a dying worker held; alone, only the culprit dies again.
-            yield from run_tasks(suspects, 1)
+            at_once = at_once or max(_FEWEST_IN_FLIGHT, _TASKS_PER_THREAD * n_threads)
+            for _ in tasks:
+                for index, item in islice(waiting, at_once - len(running)):
+                    future = client.submit(_lazy_call(call, item), key=f"muda2-{uuid.uuid4().hex}")
+                    running[future] = index
+                    completed.add(future)
+                future, result = next(completed), None
+                with suppress(KilledWorker):
+                    result = future.result()
+                future.release()  # Or the loss of its worker would have it run again.
+                yield running.pop(future), result
     except Exception as error:
         cause = " ".join(f"{type(error).__name__}: {error}".split())
         raise InputError(
@@ -104,7 +87,7 @@ def _watch_workers(client: Client, address: str) -> Iterator[None]:
         ended.set()
 
 
-def _lazy_call(call: Callable[[Any], Outcome], item: Any) -> Callable[[], Outcome]:
+def _lazy_call(call: Callable[[Any], Any], item: Any) -> Callable[[], Any]:
     """Wrap a call so that it imports muda2 only when it runs.
 
     Dask unpickles a task in the event loops of the scheduler and the worker. A slow import there

@@ -22,8 +22,6 @@ from typing import Any
 from filelock import FileLock, Timeout
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
-from muda2.corpus.workers.outcome import WORKER_DIED, Outcome
-
 _ONE_THREAD = {
     f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
 } | {"VECLIB_MAXIMUM_THREADS": "1"}
@@ -33,12 +31,12 @@ _NOTICE = "notice"
 
 
 def run_locally(
-    call: Callable[[Any], Outcome], items: Sequence[Any], n_workers: int
-) -> Generator[tuple[int, Outcome]]:
-    """Yield each item's index and outcome as it finishes. A crashed task is tried once more."""
-    waiting, retried = deque(range(len(items))), set()
+    call: Callable[[Any], Any], tasks: Sequence[tuple[int, Any]], n_workers: int
+) -> Generator[tuple[int, Any]]:
+    """Yield each task's index and its item's result as it finishes, or None if its worker died."""
+    waiting = deque(tasks)
     running: dict[Future, tuple[int, ProcessPoolExecutor]] = {}
-    last_submitted: dict[ProcessPoolExecutor, Future] = {}
+    last_submitted: dict[ProcessPoolExecutor, Future | None] = {}
     lifeline, held_end = Pipe(duplex=False)
     with (
         lifeline,
@@ -49,7 +47,6 @@ def run_locally(
         # loky says so when it renews a worker that has grown, which loses nothing.
         warnings.filterwarnings("ignore", "A worker stopped while")
         notice, is_announced = Path(folder, _NOTICE), False
-        workers: list[ProcessPoolExecutor] = []
 
         def start_next(worker: ProcessPoolExecutor | None = None) -> None:
             if worker is None:
@@ -57,19 +54,19 @@ def run_locally(
                 worker = ProcessPoolExecutor(
                     1, initializer=_start_worker, initargs=arguments, env=_ONE_THREAD
                 )
-                workers.append(worker)
+                last_submitted[worker] = None
             try:
-                future = worker.submit(call, items[waiting[0]])
+                future = worker.submit(call, waiting[0][1])
             except BrokenProcessPool:  # It died between two tasks.
                 return start_next()
-            running[future] = waiting.popleft(), worker
+            running[future] = waiting.popleft()[0], worker
             # If that started a process, loky misses its death until something else wakes it.
             with suppress(BrokenProcessPool):
                 last_submitted[worker] = worker.submit(int)
             return None
 
         try:
-            for _ in range(min(n_workers, len(items))):
+            for _ in range(min(n_workers, len(tasks))):
                 start_next()
             while running:
                 finished, _ = wait(running, _POLL_S, FIRST_COMPLETED)
@@ -79,19 +76,13 @@ def run_locally(
                 for future in finished:
                     index, worker = running.pop(future)
                     has_died = isinstance(future.exception(), BrokenProcessPool)
-                    if has_died and index not in retried:
-                        retried.add(index)
-                        waiting.appendleft(index)
-                        start_next()
-                        continue
                     if waiting:
                         start_next(None if has_died else worker)
-                    yield index, WORKER_DIED if has_died else future.result()
+                    yield index, None if has_died else future.result()
         finally:
             busy = [worker for _, worker in running.values()]
-            for worker in workers:
+            for worker, last in last_submitted.items():
                 # loky prints a traceback if it is killed before it has queued every task.
-                last = last_submitted.get(worker)
                 while last and not (last.running() or last.done()):
                     wait([last], _QUEUE_POLL_S)
                 worker.shutdown(kill_workers=worker in busy)

@@ -7,14 +7,15 @@ import warnings
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
+from muda2.corpus.workers.plugins import WorkerPayload
 from muda2.errors import MudaError
 
 _notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
-_functions: dict[str, Callable[[Any], Any]] = {}
 _unpacking = threading.Lock()
+_unpack = lru_cache(maxsize=1)(WorkerPayload.unpack)
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,6 @@ class Outcome:
     error: str | None = None
     is_disk_full: bool = False
     notes: tuple[str, ...] = ()
-
-
-WORKER_DIED = Outcome(
-    error="its worker died each time it was tried: a decoder or plugin crashed, or memory ran out"
-)
 
 
 def attempt(function: Callable[[Any], Any], item: Any) -> Outcome:
@@ -41,24 +37,18 @@ def attempt(function: Callable[[Any], Any], item: Any) -> Outcome:
         return Outcome(error=" ".join(text.splitlines()), is_disk_full=_is_disk_full(error))
 
 
-def attempt_in_worker(token: str, payload: Any, item: Any) -> Outcome:
-    """Attempt the function of a `WorkerPayload`, which is unpacked once for each run's `token`."""
+def attempt_in_worker(payload: WorkerPayload, item: Any) -> Outcome:
+    """Attempt a payload's function, which is unpacked once for each run."""
 
     def call(item: Any) -> Any:
         with _unpacking:
             _collect_notes()
-            if token not in _functions:
-                _functions.clear()
-                _functions[token] = payload.unpack()
-            function = _functions[token]
+            function = _unpack(payload)
         return function(item)
 
     notes: list[str] = []
-    mark = _notes.set(notes)
-    try:
+    with _notes.set(notes):
         return replace(attempt(call, item), notes=tuple(notes))
-    finally:
-        _notes.reset(mark)
 
 
 class _Collector(logging.Handler):

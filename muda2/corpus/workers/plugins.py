@@ -6,9 +6,10 @@ Only the user names a plugin; no recipe or history ever does.
 import importlib
 import pickle
 import sys
+import uuid
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -59,10 +60,11 @@ def load_plugins(names: Iterable[str | Path]) -> list[Plugin]:
 class WorkerPayload:
     """A function, with all that the sender has registered, for a worker of the same run."""
 
-    plugins: list[Plugin]
+    plugins: tuple[Plugin, ...]
     namespaces: bytes
-    rules: dict[str, bytes]
+    rules: dict[str, bytes] = field(compare=False)
     function: bytes
+    run: uuid.UUID = field(default_factory=uuid.uuid4)  # so that a later run unpacks it anew
 
     @classmethod
     def of(cls, function: Any, plugins: list[Plugin]) -> WorkerPayload:
@@ -78,7 +80,7 @@ class WorkerPayload:
             raise ParameterError(
                 f"the recipe cannot be sent to a worker ({error}); pass workers=0"
             ) from error
-        return cls(plugins, pickle.dumps(jams.schema.__NAMESPACE__), rules, pickled)
+        return cls(tuple(plugins), pickle.dumps(jams.schema.__NAMESPACE__), rules, pickled)
 
     def unpack(self) -> Any:
         """Register it all here, and return the function. A rule that is lost refuses its labels."""

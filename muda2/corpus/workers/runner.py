@@ -4,7 +4,6 @@ An item that fails stops no other. Failures and notes go to the ``muda2`` logger
 """
 
 import logging
-import uuid
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -13,15 +12,20 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+lazy from joblib import cpu_count
+
 from muda2.arguments import AnyPath
 from muda2.corpus.workers.outcome import Outcome, attempt, attempt_in_worker
 from muda2.corpus.workers.plugins import Plugin, WorkerPayload
 from muda2.errors import InputError, ParameterError
+lazy from muda2.corpus.workers.cluster import run_on_cluster
+lazy from muda2.corpus.workers.local_pool import run_locally
 
 log = logging.getLogger("muda2")
 
 Progress = Callable[[int, int], None]
 _NOTES_SHOWN = 50
+_DIED = "its worker died each time it was tried: a decoder or plugin crashed, or memory ran out"
 
 
 @dataclass
@@ -34,9 +38,7 @@ class Runner:
     progress: Progress | None = None
 
     def __post_init__(self) -> None:
-        if self.workers is not None and not (
-            isinstance(self.workers, Integral) and self.workers >= 0
-        ):
+        if not isinstance(self.workers, Integral | None) or (self.workers or 0) < 0:
             raise ParameterError(f"workers must be 0 or more, not {self.workers!r}")
 
     def locate(self, path: AnyPath) -> Path:
@@ -74,20 +76,42 @@ class Runner:
         if len(notes) > _NOTES_SHOWN:
             log.warning("and %d more notes", len(notes) - _NOTES_SHOWN)
 
+    def run_all(
+        self, function: Callable, items: dict[str, Any], names: Sequence[object], *, is_small: bool
+    ) -> tuple[dict[str, Any], dict[str, str]]:
+        """Log each error as it comes. Return the results and the errors, by their items' keys."""
+        keys, results, errors = list(items), {}, {}
+        for index, result, error in self.run(function, [*items.values()], names, is_small=is_small):
+            if error:
+                log.error("%s", error)
+                errors[keys[index]] = error
+            else:
+                results[keys[index]] = result
+        return results, errors
+
     def _outcomes(
         self, function: Callable[[Any], Any], items: Sequence[Any], is_small: bool
     ) -> Generator[tuple[int, Outcome]]:
         if not items or (not self.scheduler and (is_small or self.workers == 0)):
-            return ((index, attempt(function, item)) for index, item in enumerate(items))
-        call = partial(
-            attempt_in_worker, uuid.uuid4().hex, WorkerPayload.of(function, self.plugins)
-        )
+            yield from enumerate(attempt(function, item) for item in items)
+            return
+        call = partial(attempt_in_worker, WorkerPayload.of(function, self.plugins))
+        tasks = list(enumerate(items))
+        # Dask blames every task that a dying worker held; alone, only the culprit dies again.
+        for is_retry in (False, True):
+            suspects = []
+            with closing(self._in_workers(call, tasks, 1 if is_retry else None)) as outcomes:
+                for index, outcome in outcomes:
+                    if outcome or is_retry:
+                        yield index, outcome or Outcome(error=_DIED)
+                    else:
+                        suspects.append((index, items[index]))
+            if not (tasks := suspects):
+                return
+
+    def _in_workers(
+        self, call: Callable, tasks: list[tuple[int, Any]], at_once: int | None
+    ) -> Generator[tuple[int, Outcome | None]]:
         if self.scheduler:
-            from muda2.corpus.workers.cluster import run_on_cluster
-
-            return run_on_cluster(call, items, self.scheduler)
-        from joblib import cpu_count
-
-        from muda2.corpus.workers.local_pool import run_locally
-
-        return run_locally(call, items, self.workers or cpu_count())
+            return run_on_cluster(call, tasks, self.scheduler, at_once)
+        return run_locally(call, tasks, at_once or self.workers or cpu_count())
