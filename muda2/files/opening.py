@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+lazy from charset_normalizer import from_bytes
+
 from muda2.errors import InputError
 
 # In order of preference, as nearly all bytes are valid cp1252. UTF-16 needs its byte-order mark.
@@ -27,8 +29,6 @@ def open_input(path: str | Path) -> Iterator[BinaryIO]:
 
 def decode_text(content: bytes, name: object) -> str:
     """Decode UTF-8, or the UTF-16 and cp1252 of Excel and PowerShell. `name` is for the error."""
-    from charset_normalizer import from_bytes
-
     # Its scores are made for prose, and would reject or misread a short table, so none is used.
     matches = from_bytes(
         content, steps=1, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False

@@ -116,9 +116,10 @@ def test_a_wav_written_to_a_pipe_is_whole(folder, tmp_path, program):
 
 
 def test_depth_is_reported(folder):
-    assert audio_info(folder / "24.WAV") == AudioInfo(SR, 2, N, "PCM_24", True)
-    assert audio_info(folder / "alac.m4a") == AudioInfo(SR, 2, N, "PCM_24", True)
-    assert audio_info(folder / "lame.mp3") == AudioInfo(SR, 2, N, None, False)
+    assert audio_info(folder / "24.WAV") == AudioInfo(SR, 2, N, "PCM_24")
+    assert audio_info(folder / "alac.m4a") == AudioInfo(SR, 2, N, "PCM_24")
+    assert audio_info(folder / "lame.mp3") == AudioInfo(SR, 2, N, None)
+    assert audio_info(folder / "24.WAV").lossless and not audio_info(folder / "lame.mp3").lossless
 
 
 @pytest.mark.parametrize(

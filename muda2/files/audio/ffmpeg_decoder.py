@@ -6,20 +6,22 @@ used: it only estimates a place in an MP3. A window comes from the index that `m
 
 import os
 import re
+import threading
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 import av
-import numpy as np
+import cachetools
 
 from muda2.dsp import Samples
 from muda2.dsp.codecs import MP3_DELAY
 from muda2.errors import InputError
 from muda2.files.audio.containers import HEADER_FRAME, skip_tags, stated_samples, truncation_error
 from muda2.files.audio.formats import AudioInfo
-from muda2.files.audio.packet_index import PacketIndex, PacketIndexer, float_converter, samples_of
+from muda2.files.audio.packet_index import Block, PacketIndex, copy_window, index_runs
 
 # Headers count padding in different ways, so a shortfall under two MP3 frames proves nothing.
 _LENGTH_SLACK = 2304
@@ -31,8 +33,13 @@ _MAY_END_IN_OTHER_BYTES = ("mp3", "mp4", "wav")
 _ALAC_DEPTH_OFFSET = 17
 _FLAC_DEPTH_OFFSET = 12
 _WAVPACK_SUBTYPES = {"u8p": "PCM_U8", "s16p": "PCM_16", "s32p": "PCM_24", "fltp": "FLOAT"}
-# Before release 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
-_OPEN_OPTIONS: Any = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+# An hour of MP3 at 44.1 kHz takes about 0.5 MB.
+INDEX_CACHE_BYTES = 128 * 2**20
+_INDEX_OVERHEAD_BYTES = 1024
+_INDEXES: cachetools.LRUCache = cachetools.LRUCache(
+    INDEX_CACHE_BYTES,
+    lambda index: _INDEX_OVERHEAD_BYTES + index.runs.nbytes + index.packet_sizes.nbytes,
+)
 
 
 @dataclass(frozen=True)
@@ -44,39 +51,35 @@ class FFmpegDecoder:
     container: str
     old_reading: bool = False
 
+    def _cache_key(self) -> tuple[object, ...]:
+        """Make a cache key that changes when the file does."""
+        status = os.fstat(self.file.fileno())
+        return self.name, self.old_reading, status.st_ino, status.st_size, status.st_mtime_ns
+
+    @cachetools.cached(_INDEXES, _cache_key, threading.Lock())
     def measure(self) -> PacketIndex:
         """Decode the whole file, for its exact length and the places of its packets."""
-        indexer = PacketIndexer()
         with self._audio_stream() as stream:
-            end = 0
-            for packet, frame, position in self._placed_frames(stream):
-                indexer.add(packet, frame, position)
-                end = position + frame.samples
-            return indexer.index(self._info(stream, end), stream.codec_context)
+            runs, sizes = index_runs(self._blocks(stream))
+            info, codec = self._info(stream, int(runs["sample"][-1])), stream.codec_context
+            return PacketIndex(info, codec.name, codec.extradata, codec.layout.name, runs, sizes)
 
-    def decode(
-        self, start: int, stop: int | None, index: PacketIndex | None = None
-    ) -> tuple[Samples, AudioInfo]:
-        """Decode a window. Without the file's `index`, that takes decoding all of the file."""
-        if index and (y := index.window(self.file, start, stop)) is not None:
+    def decode(self, start: int, stop: int | None) -> tuple[Samples, AudioInfo]:
+        """Decode a window through the file's index or, without a `stop`, all from `start` on."""
+        if stop is not None:
+            index = self.measure()
+            if (y := index.window(self.file, start, stop)) is None:
+                with self._audio_stream() as stream:
+                    y = copy_window(self._blocks(stream), start, stop, index.info)
             return y, index.info
+        kept, end = deque[Block](), 0
         with self._audio_stream() as stream:
-            blocks, end = [], 0
-            for _, frame, position in self._placed_frames(stream):
-                end = position + frame.samples
-                if end > start and (stop is None or position < stop):
-                    blocks.append(samples_of(frame)[:, max(0, start - position) :])
-                if index and stop is not None and end >= stop:
-                    break
-            info = index.info if index else self._info(stream, end)
-        y = np.empty((info.channels, len(range(info.n_samples)[start:stop])), np.float32)
-        position = 0
-        blocks.reverse()
-        while blocks:  # Each block is freed once copied, so that a long file is not held twice.
-            block = blocks.pop()[:, : y.shape[1] - position]
-            y[:, position : position + block.shape[1]] = block
-            position += block.shape[1]
-        return y, info
+            for block in self._blocks(stream):
+                if (end := block.position + block.samples.shape[1]) > start:
+                    kept.append(block)
+            info = self._info(stream, end)
+        # Each block is freed once copied, so that a long file is not held twice.
+        return copy_window(iter(kept.popleft, None), start, stop, info), info
 
     def _open(self, first_byte: int = 0) -> Any:
         options = {"skip_initial_bytes": str(first_byte)}
@@ -84,7 +87,7 @@ class FFmpegDecoder:
             options["ignore_length"] = "1"  # libsndfile reads those whose length is known.
         self.file.seek(0)
         # An open file and a fixed format: FFmpeg can follow no URL or playlist.
-        return av.open(self.file, "r", format=self.container, options=options, **_OPEN_OPTIONS)
+        return av.open(self.file, "r", format=self.container, options=options)
 
     @contextmanager
     def _audio_stream(self) -> Iterator[Any]:
@@ -119,13 +122,12 @@ class FFmpegDecoder:
             raise truncation_error(self.name)
         if stated > 0 and 0 < n_samples - stated < _LENGTH_SLACK:
             n_samples = stated  # FFmpeg leaves some of the padding.
-        subtype = _subtype(codec)
-        return AudioInfo(codec.rate, codec.layout.nb_channels, n_samples, subtype, bool(subtype))
+        return AudioInfo(codec.rate, codec.layout.nb_channels, n_samples, _subtype(codec))
 
-    def _placed_frames(self, stream: Any) -> Iterator[tuple[Any, Any, int]]:
-        """Yield each frame as floats, between its packet and its first sample's place."""
+    def _blocks(self, stream: Any) -> Iterator[Block]:
+        """Decode the stream from its start."""
         position = None
-        to_float = float_converter(stream.codec_context.layout.nb_channels)
+        to_float: Any = av.AudioResampler(format="fltp")
         shape = stream.codec_context.rate, stream.codec_context.layout.nb_channels
         damaged = False
         for packet, payload in self._packets(stream):
@@ -149,7 +151,8 @@ class FFmpegDecoder:
                         continue
                 frame.pts = None  # The timestamps of joined files start again.
                 for floats in to_float.resample(frame):
-                    yield packet, floats, position
+                    # The packet that flushes the decoder has no place.
+                    yield Block(position, floats.to_ndarray(), packet.pos or 0, packet.size)
                     position += floats.samples
         if damaged and self.container not in _MAY_END_IN_OTHER_BYTES:
             raise truncation_error(self.name)

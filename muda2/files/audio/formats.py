@@ -77,7 +77,10 @@ class AudioInfo:
     channels: int
     n_samples: int
     subtype: str | None
-    lossless: bool
+
+    @property
+    def lossless(self) -> bool:
+        return self.subtype is not None
 
 
 def orders_differ(y: Samples) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 
-class _MarkedPath(type(Path())):  # type: ignore[misc]
+class _MarkedPath(Path):
     """A path that can take an attribute. Paths that are derived from it start without."""
 
     is_old_reading = False

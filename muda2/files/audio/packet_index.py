@@ -9,7 +9,7 @@ for each run of packets, and a window is given only if all of its runs match.
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import av
 import numpy as np
@@ -23,6 +23,15 @@ _RUN_PACKETS = 16
 _LEAD_IN_RUNS = (1, 17)
 # Where a run starts: in the file, among the packets, and in the audio.
 _RUN = np.dtype([("byte", "i8"), ("packet", "u4"), ("sample", "i8"), ("checksum", "u8")])
+
+
+class Block(NamedTuple):
+    """Decoded samples and their place in the audio, with their packet's place in the file."""
+
+    position: int
+    samples: Samples
+    byte: int = 0
+    n_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -41,91 +50,67 @@ class PacketIndex:
         frames = range(self.info.n_samples)[start:stop]
         first = int(np.searchsorted(self.runs["sample"][:-1], frames.start, "right")) - 1
         for lead_in in _LEAD_IN_RUNS:
-            if lead_in <= first:
+            if lead_in <= first or not frames:
                 # Without its container, a codec may also refuse a packet or change its layout.
                 with suppress(av.FFmpegError, ValueError):
-                    return _copy_window(self._decode_runs(file, first, lead_in), frames, self.info)
+                    runs = self._decode_runs(file, first, lead_in)
+                    return copy_window(runs, start, stop, self.info)
         return None
 
-    def _decode_runs(
-        self, file: BinaryIO, first: int, lead_in: int
-    ) -> Iterator[tuple[int, Samples]]:
-        """Yield the place and samples of each run from `first` on, checked against the index."""
+    def _decode_runs(self, file: BinaryIO, first: int, lead_in: int) -> Iterator[Block]:
+        """Yield each run from `first` on, checked against the index."""
         decoder: Any = av.CodecContext.create(self.codec, "r")
         decoder.extradata = self.extradata
         decoder.sample_rate, decoder.layout = self.info.sr, self.layout
-        to_float = float_converter(self.info.channels)
+        to_float: Any = av.AudioResampler(format="fltp")
         for number in range(first - lead_in, len(self.runs) - 1):
             run, following = self.runs[number : number + 2]
             file.seek(run["byte"])
             sizes = self.packet_sizes[run["packet"] : following["packet"]].tolist()
             frames = [each for size in sizes for each in decoder.decode(av.Packet(file.read(size)))]
             if number >= first:
-                samples = _join_frames(
-                    [each for frame in frames for each in to_float.resample(frame)]
-                )
+                floats = [each for frame in frames for each in to_float.resample(frame)]
+                samples = np.hstack([each.to_ndarray() for each in floats])
                 samples = samples[:, : following["sample"] - run["sample"]]  # Less the padding.
                 if _checksum(samples) != run["checksum"]:
                     raise ValueError("the decoder has not caught up")
-                yield run["sample"], samples
+                yield Block(run["sample"], samples)
 
 
-class PacketIndexer:
-    """What builds a `PacketIndex` while a file is decoded from its start."""
-
-    def __init__(self) -> None:
-        self._runs: list[tuple[int, int, int, int]] = []
-        self._sizes: list[int] = []
-        self._blocks: list[Any] = []
-        self._run_start = (0, 0, 0)
-        self._next_byte = self._next_sample = 0
-
-    def add(self, packet: Any, frame: Any, position: int) -> None:
-        byte = packet.pos or 0  # The packet that flushes the decoder has no place.
-        if len(self._blocks) == _RUN_PACKETS or byte != self._next_byte:
-            self._close_run()
-        if not self._blocks:
-            self._run_start = byte, len(self._sizes), position
-        self._blocks.append(frame)
-        self._sizes.append(packet.size)
-        self._next_byte, self._next_sample = byte + packet.size, position + frame.samples
-
-    def index(self, info: AudioInfo, decoder: Any) -> PacketIndex:
-        self._close_run()
-        end = (self._next_byte, len(self._sizes), self._next_sample, 0)
-        sizes = np.array(self._sizes, np.min_scalar_type(max(self._sizes, default=0)))
-        runs = np.array([*self._runs, end], _RUN)
-        return PacketIndex(info, decoder.name, decoder.extradata, decoder.layout.name, runs, sizes)
-
-    def _close_run(self) -> None:
-        if self._blocks:
-            self._runs.append((*self._run_start, _checksum(_join_frames(self._blocks))))
-            self._blocks = []
+def index_runs(blocks: Iterator[Block]) -> tuple[np.ndarray, np.ndarray]:
+    """Build the `runs` and `packet_sizes` of an index, from all the blocks of a file."""
+    runs, end = [], 0
+    sizes: list[int] = []
+    for run in _unbroken_runs(blocks):
+        samples = np.hstack([block.samples for block in run])
+        runs.append((run[0].byte, len(sizes), run[0].position, _checksum(samples)))
+        sizes += [block.n_bytes for block in run]
+        end = run[0].position + samples.shape[1]
+    runs.append((0, len(sizes), end, 0))
+    return np.array(runs, _RUN), np.array(sizes, np.min_scalar_type(max(sizes, default=0)))
 
 
-def float_converter(n_channels: int) -> Any:
-    """Make a converter of frames to float32. Older releases of PyAV crash on 8 planes or more."""
-    return av.AudioResampler(format="fltp" if n_channels < 8 else "flt")
+def _unbroken_runs(blocks: Iterator[Block]) -> Iterator[list[Block]]:
+    run: list[Block] = []
+    for block in blocks:
+        if run and (len(run) == _RUN_PACKETS or block.byte != run[-1].byte + run[-1].n_bytes):
+            yield run
+            run = []
+        run.append(block)
+    if run:
+        yield run
 
 
-def samples_of(frame: Any) -> Samples:
-    """Return the samples of a converted frame, shaped ``(channels, n)``."""
-    samples = frame.to_ndarray()
-    return samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T
-
-
-def _copy_window(runs: Iterator[tuple[int, Samples]], frames: range, info: AudioInfo) -> Samples:
+def copy_window(blocks: Iterator[Block], start: int, stop: int | None, info: AudioInfo) -> Samples:
+    """Copy a window out of blocks that follow each other, and take no more than it needs."""
+    frames = range(info.n_samples)[start:stop]
     y, filled = np.empty((info.channels, len(frames)), np.float32), 0
     while filled < len(frames):
-        position, samples = next(runs)
-        wanted = samples[:, frames[filled] - position : frames.stop - position]
+        block = next(blocks)
+        wanted = block.samples[:, frames[filled] - block.position : frames.stop - block.position]
         y[:, filled : filled + wanted.shape[1]] = wanted
         filled += wanted.shape[1]
     return y
-
-
-def _join_frames(blocks: list[Any]) -> Samples:
-    return np.concatenate([samples_of(block) for block in blocks], axis=1)
 
 
 def _checksum(samples: Samples) -> int:

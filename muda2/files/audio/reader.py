@@ -6,12 +6,9 @@ decoder. A file that is truncated, empty or not finite is refused.
 """
 
 import os
-import threading
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, TypeVar
+from typing import BinaryIO
 
-import cachetools
 import numpy as np
 
 from muda2.dsp import Samples
@@ -22,15 +19,7 @@ from muda2.files.audio.formats import AUDIO_SUFFIXES, CONTAINERS, AudioInfo
 from muda2.files.audio.old_reading import is_old_reading
 from muda2.files.folders import files_under
 from muda2.files.opening import open_input
-
-if TYPE_CHECKING:
-    from muda2.files.audio.packet_index import PacketIndex
-
-# An hour of MP3 at 44.1 kHz takes about 0.5 MB.
-INDEX_CACHE_BYTES = 128 * 2**20
-_INDEX_OVERHEAD_BYTES = 1024
-
-_Result = TypeVar("_Result")
+lazy from muda2.files.audio.ffmpeg_decoder import FFmpegDecoder
 
 
 def is_audio_file(path: str | Path) -> bool:
@@ -49,16 +38,7 @@ def audio_info(path: str | Path) -> AudioInfo:
 
     A file that needs FFmpeg has no exact length in its header, so it is decoded, once per process.
     """
-    with open_input(path) as file:
-        info = _call_decoder(
-            file,
-            path,
-            lambda: sndfile_decoder.read_info(file, str(path)),
-            lambda container: _index(file, path, container).info,
-        )
-    if not info.n_samples:
-        raise no_samples_error(str(path))
-    return info
+    return read_audio(path, 0, 0)[1]
 
 
 def read_audio(
@@ -89,64 +69,28 @@ def decode_audio(
     file: BinaryIO, path: str | Path, start: int = 0, stop: int | None = None
 ) -> tuple[Samples, AudioInfo]:
     """Do `read_audio` on an open file, which may be in memory if there is no `stop`."""
-    name, old_reading = str(path), is_old_reading(path)
-
-    def through_ffmpeg(container: str) -> tuple[Samples, AudioInfo]:
-        from muda2.files.audio.ffmpeg_decoder import FFmpegDecoder
-
-        index = None if stop is None else _index(file, path, container)
-        return FFmpegDecoder(file, name, container, old_reading).decode(start, stop, index)
-
-    y, info = _call_decoder(
-        file,
-        path,
-        lambda: sndfile_decoder.decode(file, name, start, stop, old_reading),
-        through_ffmpeg,
-    )
+    y, info = _call_decoder(file, str(path), start, stop, is_old_reading(path))
     if not info.n_samples:
-        raise no_samples_error(name)
+        raise no_samples_error(str(path))
     is_integer = (info.subtype or "").startswith("PCM")
     if not is_integer and not np.isfinite([y.min(initial=0), y.max(initial=0)]).all():
-        raise InputError(f"{name}: the audio holds NaN or infinite samples; export it again")
+        raise InputError(f"{path}: the audio holds NaN or infinite samples; export it again")
     return (y[0] if info.channels == 1 else y), info
 
 
-def _call_decoder[Result](
-    file: BinaryIO,
-    path: str | Path,
-    through_sndfile: Callable[[], _Result],
-    through_ffmpeg: Callable[[str], _Result],
-) -> _Result:
+def _call_decoder(
+    file: BinaryIO, name: str, start: int, stop: int | None, old_reading: bool
+) -> tuple[Samples, AudioInfo]:
     """Call libsndfile, which seeks exactly, or else FFmpeg, which is told the container."""
-    if is_old_reading(path) and str(path).lower().endswith(".mp3"):
-        return through_ffmpeg("mp3")
-    check_whole(file, str(path))
-    container = container_of(file, str(path))
-    if container and CONTAINERS[container].needs_ffmpeg:
-        return through_ffmpeg(container)
-    try:
-        return through_sndfile()
-    except sndfile_decoder.UnsupportedError:
-        if container is None:
-            raise
-    file.seek(0, os.SEEK_END)  # Drops what Python has buffered: libsndfile moved the descriptor.
-    return through_ffmpeg(container)
-
-
-def _cache_key(file: BinaryIO, path: str | Path, container: str) -> tuple[object, ...]:
-    """Make a cache key that changes when the file does."""
-    status = os.fstat(file.fileno())
-    return str(path), is_old_reading(path), status.st_ino, status.st_size, status.st_mtime_ns
-
-
-def _index_bytes(index: PacketIndex) -> int:
-    return _INDEX_OVERHEAD_BYTES + index.runs.nbytes + index.packet_sizes.nbytes
-
-
-@cachetools.cached(
-    cachetools.LRUCache(INDEX_CACHE_BYTES, _index_bytes), _cache_key, threading.Lock()
-)
-def _index(file: BinaryIO, path: str | Path, container: str) -> PacketIndex:
-    from muda2.files.audio.ffmpeg_decoder import FFmpegDecoder
-
-    return FFmpegDecoder(file, str(path), container, is_old_reading(path)).measure()
+    if old_reading and name.lower().endswith(".mp3"):
+        return FFmpegDecoder(file, name, "mp3", old_reading).decode(start, stop)
+    check_whole(file, name)
+    container = container_of(file, name)
+    if container is None or not CONTAINERS[container].needs_ffmpeg:
+        try:
+            return sndfile_decoder.decode(file, name, start, stop, old_reading)
+        except sndfile_decoder.UnsupportedError:
+            if container is None:
+                raise
+        file.seek(0, os.SEEK_END)  # Drops Python's buffer: libsndfile has moved the descriptor.
+    return FFmpegDecoder(file, name, container, old_reading).decode(start, stop)

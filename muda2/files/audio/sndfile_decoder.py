@@ -3,8 +3,6 @@
 import io
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import BinaryIO
 
 import numpy as np
@@ -34,46 +32,59 @@ class _SequentialFile(soundfile.SoundFile):
         return False
 
 
-def read_info(file: BinaryIO, name: str) -> AudioInfo:
-    """Read a file's format from its header."""
-    with _open_sound(file, name) as (sound, info, _):
-        if sound.format == "FLAC":
-            sound.seek(info.n_samples - 1)  # Fails if the last block is missing.
-        return info
-
-
 def decode(
     file: BinaryIO, name: str, start: int, stop: int | None, old_reading: bool
 ) -> tuple[Samples, AudioInfo]:
-    """Decode a window, with its channels in WAV's order."""
+    """Decode a window, with its channels in WAV's order. An empty one only checks the file."""
     file.seek(0)
     head = file.read(64)
-    in_vorbis_order = head.startswith(b"OggS") and not _OPUS_WITHOUT_SPEAKERS.match(head)
-    with _open_sound(file, name) as (sound, info, last_exact_seek):
-        frames = range(info.n_samples)[start:stop]
-        y = np.empty((info.channels, len(frames)), np.float32)
-        if not frames:
-            return y, info
-        landing = min(frames.start, last_exact_seek)
-        if landing:
-            sound.seek(landing)
-        # numpy converts 16-bit samples several times as fast as libsndfile, to the same floats.
-        is_16_bit = info.subtype == "PCM_16"
-        buffer = np.empty(
-            (min(_BLOCK_FRAMES, frames.stop - landing), info.channels),
-            np.int16 if is_16_bit else np.float32,
-        )
-        for position in range(landing, frames.start, _BLOCK_FRAMES):
-            sound.read(out=buffer[: frames.start - position])
-        for position in range(0, len(frames), _BLOCK_FRAMES):
-            target = y[:, position : position + _BLOCK_FRAMES]
-            block = sound.read(out=buffer[: target.shape[1]])
-            if len(block) < target.shape[1]:
-                raise truncation_error(name)
-            target[:] = to_wav_order(block.T) if in_vorbis_order and not old_reading else block.T
-            if is_16_bit:
-                target *= _16_BIT_STEP
-        return y, info
+    last_pages = last_ogg_pages(file) if head.startswith(b"OggS") else ()
+    in_vorbis_order = last_pages and not _OPUS_WITHOUT_SPEAKERS.match(head) and not old_reading
+    try:
+        sound = _SequentialFile(_rewind(file))
+    except soundfile.LibsndfileError as error:
+        raise UnsupportedError(
+            f"{name}: cannot be read as audio ({error.error_string.rstrip('.')}); "
+            "check that the file is whole, or convert it to FLAC"
+        ) from error
+    with sound:
+        # libsndfile only estimates the length of MPEG audio.
+        if sound.subtype.startswith("MPEG") or sound.frames in (0, np.iinfo(np.int64).max):
+            raise UnsupportedError(f"{name}: its header gives no length; convert it to FLAC")
+        frames = range(sound.frames)[start:stop]
+        y = np.empty((sound.channels, len(frames)), np.float32)
+        try:
+            if frames:
+                landing = min(frames.start, _last_exact_seek(sound, last_pages))
+                _read_into(y, sound, frames.start, landing, bool(in_vorbis_order))
+            elif sound.format == "FLAC":
+                sound.seek(sound.frames - 1)  # Fails if the last block is missing.
+        except (soundfile.LibsndfileError, EOFError) as error:
+            raise truncation_error(name) from error
+        subtype = sound.subtype if sound.subtype.startswith(_LOSSLESS_SUBTYPES) else None
+        return y, AudioInfo(sound.samplerate, sound.channels, sound.frames, subtype)
+
+
+def _read_into(
+    y: Samples, sound: soundfile.SoundFile, start: int, landing: int, in_vorbis_order: bool
+) -> None:
+    """Seek to `landing`, decode up to `start`, and fill `y` with what follows."""
+    if landing:
+        sound.seek(landing)
+    # numpy converts 16-bit samples several times as fast as libsndfile, to the same floats.
+    is_16_bit = sound.subtype == "PCM_16"
+    n_frames = min(_BLOCK_FRAMES, start + y.shape[1] - landing)
+    buffer = np.empty((n_frames, len(y)), np.int16 if is_16_bit else np.float32)
+    for position in range(landing, start, _BLOCK_FRAMES):
+        sound.read(out=buffer[: start - position])
+    for position in range(0, y.shape[1], _BLOCK_FRAMES):
+        target = y[:, position : position + _BLOCK_FRAMES]
+        block = sound.read(out=buffer[: target.shape[1]])
+        if len(block) < target.shape[1]:
+            raise EOFError
+        target[:] = to_wav_order(block.T) if in_vorbis_order else block.T
+        if is_16_bit:
+            target *= _16_BIT_STEP
 
 
 def _last_exact_seek(sound: soundfile.SoundFile, last_pages: tuple[bytes, ...]) -> int:
@@ -97,27 +108,3 @@ def _rewind(file: BinaryIO) -> BinaryIO | int:
         return file
     os.lseek(file.fileno(), 0, os.SEEK_SET)
     return os.dup(file.fileno())
-
-
-@contextmanager
-def _open_sound(file: BinaryIO, name: str) -> Iterator[tuple[soundfile.SoundFile, AudioInfo, int]]:
-    file.seek(0)
-    last_pages = last_ogg_pages(file) if file.read(4) == b"OggS" else ()
-    try:
-        sound = _SequentialFile(_rewind(file))
-    except soundfile.LibsndfileError as error:
-        raise UnsupportedError(
-            f"{name}: cannot be read as audio ({error.error_string.rstrip('.')}); "
-            "check that the file is whole, or convert it to FLAC"
-        ) from error
-    with sound:
-        # libsndfile only estimates the length of MPEG audio.
-        if sound.subtype.startswith("MPEG") or sound.frames in (0, np.iinfo(np.int64).max):
-            raise UnsupportedError(f"{name}: its header gives no length; convert it to FLAC")
-        lossless = sound.subtype.startswith(_LOSSLESS_SUBTYPES)
-        subtype = sound.subtype if lossless else None
-        info = AudioInfo(sound.samplerate, sound.channels, sound.frames, subtype, lossless)
-        try:
-            yield sound, info, _last_exact_seek(sound, last_pages)
-        except soundfile.LibsndfileError as error:
-            raise truncation_error(name) from error
