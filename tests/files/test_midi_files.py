@@ -32,7 +32,7 @@ def cc(control, value=0, time=0, **fields):
 
 
 def rpn(number, *values):
-    return [cc(101), cc(100, number), *map(cc, (6, 38), values, strict=True)]
+    return [cc(101), cc(100, number), *map(cc, (6, 38), values, strict=False)]
 
 
 def sysex(text, time=0):

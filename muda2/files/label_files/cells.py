@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 
 from muda2.errors import InputError
 from muda2.files.delimited import split_line
-from muda2.files.label_files.layout import F0_NAMESPACES
+from muda2.files.label_files.file_info import LabelFileInfo
+from muda2.files.label_files.layout import F0_NAMESPACES, Layout
 from muda2.files.spreadsheet import from_text
-from muda2.labels.spelling import format_key, format_note, is_note_name, parse_key, parse_note
+from muda2.labels import spelling
 from muda2.labels.values import hz_to_midi, midi_to_hz
 
 MISSING = frozenset({"", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none", "--undefined--"})
 _NUMBER = re.compile(r"[-+\u2212]?(\d+:){0,2}(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
-_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 _BAR_AND_BEAT = re.compile(r"(\d{1,9})[.:,](\d{1,3})")
 _HIGHEST_MIDI = 128
@@ -46,27 +46,41 @@ def format_number(number: float) -> str:
     return text + "0" if text.endswith(".") else text
 
 
+@dataclass
+class TextFile:
+    """A label file that is being read. `info` collects how it was written, and its blemishes."""
+
+    path: Path
+    lines: list[str]
+    layout: Layout
+    info: LabelFileInfo
+
+    def error(self, problem: str, where: str = "") -> InputError:
+        return InputError(f"{self.path}{where and ', '}{where}: {problem}")
+
+
 @dataclass(frozen=True)
 class TextColumn:
     """The cells of one column, with the line of each, so that an error can name it."""
 
-    path: Path
+    file: TextFile
     lines: list[int]
     cells: list[str]
 
     def error(self, row: int, problem: str) -> InputError:
-        return InputError(f"{self.path}, line {self.lines[row]}: {self.cells[row]!r:.60} {problem}")
+        return self.file.error(f"{self.cells[row]!r:.60} {problem}", f"line {self.lines[row]}")
 
     def refuse(self, wrong: NDArray[np.bool_], problem: str) -> None:
         """Raise an error for the first of the `wrong` cells, if there is one."""
         if wrong.any():
             raise self.error(int(wrong.argmax()), problem)
 
-    def note(self, mended: NDArray[np.bool_], what: str) -> list[str]:
-        """Describe the first of the cells that were mended, if there is one."""
-        rows = np.flatnonzero(mended)
-        more = f" (and {len(rows) - 1} more)" if len(rows) > 1 else ""
-        return [f"line {self.lines[row]}: {self.cells[row]!r:.60} {what}{more}" for row in rows[:1]]
+    def note(self, mended: NDArray[np.bool_], what: str) -> None:
+        """Note the first of the cells that were mended, if there is one, as a blemish."""
+        if count := np.count_nonzero(mended):
+            row, more = int(mended.argmax()), f" (and {count - 1} more)" if count > 1 else ""
+            blemish = f"line {self.lines[row]}: {self.cells[row]!r:.60} {what}{more}"
+            self.file.info.blemishes.append(blemish)
 
     def parse(self, parse_cell: Callable[[str], Any]) -> list:
         """Parse each distinct cell once. A ValueError's message says what is wrong with it."""
@@ -78,9 +92,7 @@ class TextColumn:
                 raise self.error(self.cells.index(cell), str(error)) from error
         return [values[cell] for cell in self.cells]
 
-    def numbers(
-        self, what: str, optional: bool = False, clock: bool = False
-    ) -> NDArray[np.float64]:
+    def numbers(self, what: str, optional: bool = False, clock: bool = False) -> np.ndarray:
         """Parse the cells as numbers; where they are `optional`, a missing one is NaN."""
         problem = f"is not {what}; correct it, or check the layout"
 
@@ -105,41 +117,13 @@ def parse_number(cell: str) -> float:
     return sum(float(part) * 60**power for power, part in enumerate(reversed(parts)))
 
 
-def has_decimal_commas(columns: list[TextColumn], is_split: bool, stated: bool) -> bool:
-    """Tell whether these numbers have decimal commas. Refuse commas that may mean something else.
-
-    `is_split` says that the file has another separator, and `stated` that the layout has
-    ``decimal=comma``.
-    """
-    found = [
-        (column, row)
-        for column in columns
-        for row, cell in enumerate(column.cells)
-        if "," in cell and is_number_text(cell)
-    ]
-    if not found:
-        return False
-    first, row = found[0]
-    if any("." in cell for column in columns for cell in column.cells):
-        raise first.error(row, "has a comma where other numbers have a point; use one decimal mark")
-    if not stated and not is_split:
-        raise first.error(
-            row,
-            "may be one number or two columns; add :decimal=comma, or a column _, to the layout",
-        )
-    if not stated and all(_MAYBE_THOUSANDS.fullmatch(column.cells[at]) for column, at in found):
-        raise first.error(
-            row, "may have a decimal or a thousands comma; add :decimal=comma, or remove the commas"
-        )
-    return True
-
-
-def parse_values(
-    namespace: str, column: TextColumn, bars: TextColumn | None, style: dict[str, str]
-) -> list:
-    """Parse a column as a namespace's values, and note in `style` how they were typed."""
+def parse_values(column: TextColumn, bars: TextColumn | None) -> list:
+    """Parse a column as values of its file's namespace, and note how they were typed."""
+    namespace, style = column.file.layout.namespace, column.file.info.spelling
     if namespace == "key_mode":
-        return column.parse(lambda cell: parse_key(cell, style))
+        is_unknown = [cell.lower() in spelling.UNKNOWN_KEYS for cell in column.cells]
+        column.note(np.array(is_unknown, bool), "names no key, and is read as N")
+        return column.parse(lambda cell: spelling.parse_key(cell, style))
     if namespace.startswith("chord"):
         return column.parse(lambda cell: cell.replace("♯", "#").replace("♭", "b"))
     if namespace == "beat":
@@ -160,12 +144,12 @@ def format_value(namespace: str, value: Any, style: dict[str, str]) -> str:
     if value is None:
         return ""
     if isinstance(value, str):
-        return format_key(value, style) if namespace == "key_mode" else value
+        return spelling.format_key(value, style) if namespace == "key_mode" else value
     if isinstance(value, int | float | np.number):
         if "notes" not in style:
             return format_number(value if isinstance(value, int) else float(value))
         pitch = float(value)
-        return format_note(hz_to_midi(pitch) if namespace == "note_hz" else pitch)
+        return spelling.format_note(hz_to_midi(pitch) if namespace == "note_hz" else pitch)
     if isinstance(value, dict) and namespace == "pitch_contour" and "frequency" in value:
         hz = float(value["frequency"] or 0)
         return format_number(hz if value.get("voiced", True) else -abs(hz))
@@ -231,11 +215,11 @@ def _parse_beat_positions(column: TextColumn, bars: TextColumn | None) -> list[d
 
 def _parse_pitches(namespace: str, column: TextColumn, style: dict[str, str]) -> list:
     is_note = namespace.startswith("note_")
-    if is_note and column.cells and is_note_name(column.cells[0]):
+    if is_note and column.cells and spelling.is_note_name(column.cells[0]):
         style["notes"] = "names"
-        is_other = ~np.array(column.parse(is_note_name))
+        is_other = ~np.array(column.parse(spelling.is_note_name))
         column.refuse(is_other, "is not a note name, such as C#4, as the first row's is")
-        numbers = column.parse(parse_note)
+        numbers = column.parse(spelling.parse_note)
         return list(map(midi_to_hz, numbers)) if namespace == "note_hz" else numbers
     pitches = np.nan_to_num(column.numbers("a pitch", optional=not is_note))
     if namespace.endswith("_midi"):

@@ -13,7 +13,7 @@ from muda2.files.audio.reader import is_audio_file
 from muda2.files.column_names import column_kind, has_other_time_unit, plain_name
 from muda2.files.delimited import find_header, split_rows
 from muda2.files.label_files.cells import MISSING, is_number_text, parse_number, split_tags
-from muda2.files.label_files.columns import read_lines, refuse_too_many_cells
+from muda2.files.label_files.columns import NumberedRows, read_lines, refuse_too_many_cells
 from muda2.files.label_files.importing import read_labels
 from muda2.files.spreadsheet import from_text
 from muda2.labels import LabelTable
@@ -168,8 +168,7 @@ def read_tag_table(
     [TaggedFile(file='song.wav', tags=['piano', 'voice'], columns={'split': 'train'})]
     """
     path = Path(path)
-    header, rows = _header_and_rows(path, file_column)
-    file_at = _file_position(header, file_column, path)
+    header, file_at, rows = _read_table(path, file_column)
     tags_at = _tag_positions(header, tag_columns, path, need_tags)
     others = [
         at
@@ -182,7 +181,8 @@ def read_tag_table(
         where = f"{path}, line {line}"
         if len(cells) > len(header):
             raise InputError(f"{where}: has more cells than the header; put quotes around lists")
-        if any(_holds_rows(cells[at]) for at in tags_at):
+        multiline = "\n".join(cells[at] for at in tags_at if "\n" in cells[at])
+        if multiline and any(map(is_audio_file, re.split(r"[,;|\t\n]", multiline))):
             raise InputError(f"{where}: a quote runs on over the rows below; close it")
         name = from_text(cells[file_at]).replace("\\", "/").removeprefix("./")
         if not name or "\n" in name:
@@ -200,20 +200,17 @@ def read_tag_table(
     return list(files.values())
 
 
-def _names_files(cell: str, file_column: str | None) -> bool:
-    if file_column:
-        return plain_name(cell) == plain_name(file_column)
-    return column_kind(cell) == "file"
-
-
-def _header_and_rows(
-    path: Path, file_column: str | None
-) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """Find the header, and each row below it with its line number, filled to the header's width."""
+def _read_table(path: Path, file_column: str | None) -> tuple[list[str], int, NumberedRows]:
+    """Find the header, the position of the files' column, and the rows, filled to one width."""
     lines = read_lines(path)
 
+    def names_files(cell: str) -> bool:
+        if file_column:
+            return plain_name(cell) == plain_name(file_column)
+        return column_kind(cell) == "file"
+
     def is_header(cells: list[str]) -> bool:
-        return any(_names_files(cell, file_column) for cell in cells)
+        return any(map(names_files, cells))
 
     def starts_table(cells: list[str]) -> bool:
         return len(cells) > 1 and (is_header(cells) or is_audio_file(cells[0]))
@@ -225,34 +222,24 @@ def _header_and_rows(
     header = rows[0][1] if rows else []
     if len(header) == 2 and is_audio_file(header[0]) and not file_column:
         header = ["file", "tags"]
-        rows = [
-            row
-            for row in split_rows(lines, separator)
-            if row[0] > first or is_audio_file(row[1][0])
-        ]
-    if not is_header(header):
-        raise InputError(
-            f"{path}: has no header with a column {file_column or 'file'!r}; "
-            "start it with 'file,tags'"
-        )
+        rows = list(split_rows(lines, separator))
+        rows = [(line, cells) for line, cells in rows if line > first or is_audio_file(cells[0])]
+    found = [at for at, name in enumerate(header) if names_files(name)]
+    if not found:
+        cause = f"has no header with a column {file_column or 'file'!r}"
+        raise InputError(f"{path}: {cause}; start it with 'file,tags'")
     names = [plain_name(name) for name in header if name]
     if len(set(names)) < len(names):
         raise InputError(f"{path}, line {first + 1}: two columns have one name; rename one")
+    if len(found) > 1:
+        both = " and ".join(repr(header[at]) for at in found)
+        raise InputError(f"{path}: both {both} may name the audio; rename the one that does not")
     if separator == "\t" and column_kind(header[-1]) == "tags":  # They may run on, as in Jamendo's.
         last = len(header) - 1
         rows = [(at, [*row[:last], "\t".join(row[last:])]) for at, row in rows]
     # Tables that were joined repeat their header.
-    return header, [
-        (at, row + [""] * (len(header) - len(row))) for at, row in rows if row != header
-    ]
-
-
-def _file_position(header: list[str], file_column: str | None, path: Path) -> int:
-    found = [at for at, name in enumerate(header) if _names_files(name, file_column)]
-    if len(found) > 1:
-        names = " and ".join(repr(header[at]) for at in found)
-        raise InputError(f"{path}: both {names} may name the audio; rename the one that does not")
-    return found[0]
+    rows = [(at, row + [""] * (len(header) - len(row))) for at, row in rows if row != header]
+    return header, found[0], rows
 
 
 def _tag_positions(
@@ -271,7 +258,3 @@ def _tag_positions(
     raise InputError(
         f"{path}: has no column {wanted!r} among {header!r:.200}; rename the tags' column"
     )
-
-
-def _holds_rows(cell: str) -> bool:
-    return "\n" in cell and any(map(is_audio_file, re.split(r"[,;|\t\n]", cell)))

@@ -17,6 +17,7 @@ from muda2.files.label_files.text_writer import write_text_labels
 from muda2.files.spreadsheet import as_text
 from muda2.labels import LabelTable
 from muda2.labels.values import meant_ends
+lazy from muda2.files.label_files.midi_writer import fits_midi, write_midi_labels
 
 EXPORT_KINDS = ("same", "lab", "csv", "midi")
 
@@ -77,8 +78,6 @@ def write_labels(
     """
     layout = parse_layout(layout)
     if layout.is_midi:
-        from muda2.files.label_files.midi_writer import write_midi_labels
-
         return write_midi_labels(tables)
     if others := {table.namespace for table in tables} - {layout.namespace}:
         raise LabelError(
@@ -96,12 +95,11 @@ def _files(
     tables: Sequence[LabelTable], duration: float | None, kind: str
 ) -> Iterator[tuple[str, bytes]]:
     if kind == "midi":
-        from muda2.files.label_files.midi_writer import fits_midi
-
         if playable := list(filter(fits_midi, tables)):
-            yield ".mid", write_labels(playable, "midi")
+            yield ".mid", write_midi_labels(playable)
     elif kind == "same":
-        for info, own in _group_by_file(tables):
+        for own in _group_by_file(tables):
+            info = file_info_of(own[0])
             yield info.suffix or ".txt", write_labels(own, info.layout, duration=duration)
     else:
         write = _write_lab if kind == "lab" else _write_csv
@@ -112,17 +110,15 @@ def _files(
             yield f".{name}.{kind}", write(replace(table, durations=durations))
 
 
-def _group_by_file(tables: Sequence[LabelTable]) -> list[tuple[LabelFileInfo, list[LabelTable]]]:
-    files: list[tuple[LabelFileInfo, list[LabelTable]]] = []
+def _group_by_file(tables: Sequence[LabelTable]) -> list[list[LabelTable]]:
+    files: list[list[LabelTable]] = []
     last = LabelFileInfo()
     for table in tables:
-        info = file_info_of(table)
-        if not info.layout:
-            continue
-        if (info.layout, info.suffix) != (last.layout, last.suffix) or info.part <= last.part:
-            files.append((info, []))
-        files[-1][1].append(table)
-        last = info
+        if (info := file_info_of(table)).layout:
+            if (info.layout, info.suffix) != (last.layout, last.suffix) or info.part <= last.part:
+                files.append([])
+            files[-1].append(table)
+            last = info
     return files
 
 

@@ -7,10 +7,13 @@ from pathlib import Path
 from muda2 import jams_io
 from muda2.arguments import AnyPath, Paths, as_list
 from muda2.errors import ParameterError
-from muda2.files.label_files.file_info import file_info_of
+from muda2.files.label_files.cells import TextFile
+from muda2.files.label_files.columns import read_lines
+from muda2.files.label_files.file_info import LabelFileInfo
 from muda2.files.label_files.layout import Layout, parse_layout
 from muda2.files.label_files.text_reader import read_text_labels
 from muda2.labels.table import LabelTable, last_end
+lazy from muda2.files.label_files.midi_reader import read_midi_labels
 
 
 def import_labels(
@@ -75,10 +78,9 @@ def read_labels(
         raise ParameterError(f"duration must be a number of seconds, not {duration}")
     suffix = path.suffix if suffix is None else suffix
     if layout.is_midi:
-        from muda2.files.label_files.midi_reader import read_midi_labels
-
         return read_midi_labels(path, layout, suffix)
-    tables = read_text_labels(path, layout, suffix, duration)
-    for blemish in file_info_of(tables[-1]).blemishes if warn else ():
+    file = TextFile(path, read_lines(path), layout, LabelFileInfo(layout.text, suffix))
+    tables = read_text_labels(file, duration)
+    for blemish in file.info.blemishes if warn else ():
         warnings.warn(f"{path}: {blemish}", stacklevel=2)
     return tables

@@ -6,7 +6,7 @@ A layout needs no quotes in a shell, unless a column's name has a space.
 import difflib
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from muda2 import jams_io
@@ -74,6 +74,12 @@ class Layout:
         """Tell whether a file must have the column of this role."""
         return role != "_" and not (role == "value" and self.namespace in ("beat", "onset"))
 
+    def is_numeric(self, role: str) -> bool:
+        """Tell whether the column of this role holds numbers."""
+        if role == "value":
+            return self.namespace.startswith(("beat", "note_", "tempo", *F0_NAMESPACES))
+        return role not in ("_", "further")
+
     @property
     def is_audacity(self) -> bool:
         return "audacity" in self.text.lower().split(":")
@@ -101,30 +107,23 @@ def parse_layout(text: str | Layout) -> Layout:
     if isinstance(text, Layout):
         return text
     try:
-        layout = _parse(text.strip())
-        if not layout.is_midi:
-            _check_roles(layout)
+        return _parse(text.strip())
     except ValueError as error:
         raise ParameterError(f"layout {text!r}: {error}") from error
-    return layout
 
 
 def _parse(text: str) -> Layout:
     head, *parts = (part.strip() for part in text.split(":"))
     head = _normalize_name(head)
-    # "tempo" is both a name and a namespace.
-    if head in NAMED_LAYOUTS and not (parts and head in jams_io.known_namespaces()):
+    namespaces = jams_io.known_namespaces() if parts else ()
+    if head in NAMED_LAYOUTS and head not in namespaces:  # "tempo" is both.
         head, *own = NAMED_LAYOUTS[head].split(":")
         parts = own + parts
     elif not parts:
-        raise ValueError(
-            f"give NAMESPACE:COLUMNS, as in chord:start,end,value, "
-            f"or {_one_of(head, NAMED_LAYOUTS)}"
-        )
-    elif head not in jams_io.known_namespaces():
-        raise ValueError(
-            f"{head!r} is no namespace; use {_one_of(head, jams_io.known_namespaces())}"
-        )
+        names = _one_of(head, NAMED_LAYOUTS)
+        raise ValueError(f"give NAMESPACE:COLUMNS, as in chord:start,end,value, or {names}")
+    elif head not in namespaces:
+        raise ValueError(f"{head!r} is no namespace; use {_one_of(head, namespaces)}")
     elif _normalize_name(parts[0]) in NAMED_LAYOUTS:
         parts = NAMED_LAYOUTS[_normalize_name(parts[0])].split(":")[1:] + parts[1:]
     columns, *groups = parts
@@ -135,7 +134,9 @@ def _parse(text: str) -> Layout:
         return Layout(text, head, **options)
     if "pedal" in options or ("first_s" in options and "hop_s" not in options):
         raise ValueError("pedal= is for MIDI, and first= goes with hop=")
-    return replace(_parse_columns(text, head, columns), **options)
+    layout = Layout(text, head, *_parse_columns(columns), **options)
+    _check_roles(layout)
+    return layout
 
 
 def _normalize_name(text: str) -> str:
@@ -146,7 +147,7 @@ def _one_of(word: str, known: Iterable[str]) -> str:
     return "one of " + ", ".join(difflib.get_close_matches(word, list(known)) or known)
 
 
-def _parse_columns(text: str, namespace: str, columns: str) -> Layout:
+def _parse_columns(columns: str) -> tuple[tuple[str, ...], tuple[str, ...], bool]:
     roles, names = [], []
     for column in columns.removesuffix("...").split(","):
         role, _, name = (part.strip() for part in column.partition("="))
@@ -160,7 +161,7 @@ def _parse_columns(text: str, namespace: str, columns: str) -> Layout:
     more_values = columns.endswith("...")
     if more_values and (roles[-1] != "value" or any(names)):
         raise ValueError("only a last 'value' can be followed by '...', and not with named columns")
-    return Layout(text, namespace, tuple(roles), tuple(filter(None, names)), more_values)
+    return tuple(roles), tuple(filter(None, names)), more_values
 
 
 def _parse_option(item: str) -> tuple[str, Any]:
@@ -217,7 +218,6 @@ def _check_roles(layout: Layout) -> None:
         raise ValueError("lyrics with times go in the namespace 'lyrics'")
     untimed = layout.is_whole_track and namespace.startswith(("tag_", "key_", "tempo", "lyrics_"))
     if "time" not in roles and not layout.hop_s and not untimed:
-        other = {"lyrics": ", or the layout 'lyrics-text'"} | dict.fromkeys(
-            F0_NAMESPACES, " or hop="
-        )
-        raise ValueError(f"{namespace} needs a time column{other.get(namespace, '')}")
+        other = {"lyrics": ", or the layout 'lyrics-text'"}.get(namespace, "")
+        other = " or hop=" if namespace in F0_NAMESPACES else other
+        raise ValueError(f"{namespace} needs a time column{other}")

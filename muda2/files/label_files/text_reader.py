@@ -1,27 +1,26 @@
 """Read a text file of timed labels, or of labels for the whole track."""
 
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from muda2 import jams_io
-from muda2.errors import InputError
 from muda2.files.column_names import column_kind
 from muda2.files.delimited import find_header, split_rows
 from muda2.files.label_files.cells import (
     TextColumn,
+    TextFile,
     is_number_text,
     parse_number,
     parse_values,
     split_tags,
 )
-from muda2.files.label_files.columns import find_columns, read_lines
+from muda2.files.label_files.columns import find_columns
 from muda2.files.label_files.file_info import LabelFileInfo, build_table
-from muda2.files.label_files.layout import F0_NAMESPACES, INSTANT_NAMESPACES, TIME_ROLES, Layout
+from muda2.files.label_files.layout import F0_NAMESPACES, INSTANT_NAMESPACES, TIME_ROLES
 from muda2.labels import LabelTable
 from muda2.labels.placement import exact_durations
-from muda2.labels.spelling import UNKNOWN_KEYS
 from muda2.labels.time_map import Times
 from muda2.labels.values import names_pitch
 
@@ -37,44 +36,54 @@ _SILENT_LABELS = ("n", "silence", "")
 _TEXT_LAYOUTS = ("audacity", "sonic", "boundaries", "segments", "onsets")
 
 
-def read_text_labels(
-    path: Path, layout: Layout, suffix: str, duration: float | None
-) -> list[LabelTable]:
+def read_text_labels(file: TextFile, duration: float | None) -> list[LabelTable]:
     """Read a text file as one table for each column of values."""
-    lines = read_lines(path)
-    is_empty = not any(map(str.strip, lines))
-    if is_empty and not layout.namespace.startswith(_MAY_BE_EMPTY):
-        raise InputError(f"{path}: is empty; export it again, or remove it")
-    if layout.is_whole_track:
-        return [_read_whole_track(lines, layout, path, LabelFileInfo(layout.text, suffix))]
-    found, info = find_columns(lines, layout, path)
-    if is_empty and layout.namespace.startswith(("beat", "segment_")):
-        info.blemishes.append("is empty, and is read as no labels")
-    info.suffix = suffix
+    namespace = file.layout.namespace
+    if not any(map(str.strip, file.lines)):
+        if not namespace.startswith(_MAY_BE_EMPTY):
+            raise file.error("is empty; export it again, or remove it")
+        if namespace.startswith(("beat", "segment_")):
+            file.info.blemishes.append("is empty, and is read as no labels")
+    if file.layout.is_whole_track:
+        return [_read_whole_track(file)]
+    found = find_columns(file)
     columns = dict(found)
-    starts, ends = _read_spans(columns, layout, info)
+    starts, ends = _read_spans(file, columns)
     unlabelled = replace(found[0][1], cells=[""] * len(starts))
     labels = [column for role, column in found if role == "value"] or [unlabelled]
-    if layout.has_boundaries and len(starts):
-        starts, ends = _spans_from_boundaries(starts, columns, info, duration)
-    order = _order_within_recording(starts, columns, layout, info)
-    times, durations = exact_durations(np.maximum(starts[order], 0), np.maximum(ends[order], 0))
-    confidences = _read_confidences(columns.get("confidence"), layout, len(starts))
+    if file.layout.has_boundaries and len(starts):
+        starts, ends = _spans_from_boundaries(starts, columns, duration)
+    order = _order_within_recording(starts, columns.get("time"), namespace)
+    spans = exact_durations(np.maximum(starts[order], 0), np.maximum(ends[order], 0))
+    usual = 1.0 if namespace == "tempo" else None  # jams requires a confidence of a tempo.
+    confidences = np.full(len(starts), usual)
+    if column := columns.get("confidence"):
+        numbers = column.numbers("a confidence", optional=True)[: len(starts)]
+        confidences = np.where(np.isnan(numbers), confidences, numbers)
     tables = []
-    for info.part, column in enumerate(labels):
+    for file.info.part, column in enumerate(labels):
         column = replace(column, cells=column.cells[: len(starts)])
-        _refuse_pitched_text(column, layout)
-        values = _read_values(layout, column, columns.get("bar"), info)
-        in_order = ([items[row] for row in order.tolist()] for items in (values, confidences))
-        tables.append(build_table(layout.namespace, info, times, durations, *in_order))
-        _check_schema(tables[-1], column, order)
+        _refuse_pitched_text(column)
+        values = parse_values(column, columns.get("bar"))
+        cells = [values[row] for row in order.tolist()], confidences[order].tolist()
+        tables.append(_build_valid_table(column, order, *spans, *cells))
     return tables
 
 
-def _read_spans(
-    columns: dict[str, TextColumn], layout: Layout, info: LabelFileInfo
-) -> tuple[Times, Times]:
+def _build_valid_table(column: TextColumn, order: np.ndarray, *fields: Any) -> LabelTable:
+    """Build a table, or refuse the first row that breaks its namespace. `order` gives its cell."""
+    table = build_table(column.file.layout.namespace, column.file.info, *fields)
+    for fault in jams_io.row_faults(table.namespace, table.lists):
+        is_chord = table.namespace.startswith("chord")
+        fix = "write chords as in A:min7 or N" if is_chord else f"{fault.message:.100}"
+        problem = f"is not valid as {table.namespace} ({fix}); correct it, or check the layout"
+        raise column.error(order[fault.observation or 0], problem)
+    return table
+
+
+def _read_spans(file: TextFile, columns: dict[str, TextColumn]) -> tuple[Times, Times]:
     """Read each row's start and end, in seconds."""
+    layout, info = file.layout, file.info
     if layout.hop_s:
         lines = np.array(columns["value"].lines, int)
         columns["value"].refuse(
@@ -105,70 +114,51 @@ def _read_spans(
     if layout.has_spans:
         column = columns.get("end") or columns["duration"]
         fix = "correct it or, if it is a duration, say so in the layout"
-        _note_backward(starts - ends, column, "ends before its start", fix, info)
+        _note_backward(starts - ends, column, "ends before its start", fix)
     return starts, np.maximum(ends, starts)
 
 
-def _note_backward(
-    early_s: Times, column: TextColumn, what: str, fix: str, info: LabelFileInfo
-) -> None:
+def _note_backward(early_s: Times, column: TextColumn, what: str, fix: str) -> None:
     """Note the odd time that is a little too early, and refuse more or earlier ones."""
     is_early = early_s > _ROUNDING_S
     is_common = is_early.sum() > max(1, len(is_early) / 10)
     column.refuse(is_early if is_common else early_s > _BLEMISH_S, f"{what}; {fix}")
-    info.blemishes += column.note(is_early, f"{what}, so the label is given no length")
+    column.note(is_early, f"{what}, so the label is given no length")
 
 
-def _order_within_recording(
-    starts: Times, columns: dict[str, TextColumn], layout: Layout, info: LabelFileInfo
-) -> np.ndarray:
+def _order_within_recording(starts: Times, times: TextColumn | None, namespace: str) -> np.ndarray:
     """Sort the rows by time, without the instants that would be untrue if moved to 0."""
     is_lost = np.zeros(len(starts), bool)
-    if layout.namespace in INSTANT_NAMESPACES:
-        is_lost = starts < -(_ROUNDING_S if layout.namespace in F0_NAMESPACES else _SAME_EVENT_S)
-    if times := columns.get("time"):
+    if namespace in INSTANT_NAMESPACES:
+        is_lost = starts < -(_ROUNDING_S if namespace in F0_NAMESPACES else _SAME_EVENT_S)
+    if times:
         is_moved = (starts < -_ROUNDING_S) & ~is_lost
-        info.blemishes += times.note(is_moved, "is a negative time, and is read as 0")
-        info.blemishes += times.note(is_lost, "is before the recording, and is left out")
+        times.note(is_moved, "is a negative time, and is read as 0")
+        times.note(is_lost, "is before the recording, and is left out")
     order = np.argsort(starts, kind="stable")
     return order[~is_lost[order]]
 
 
-def _read_values(
-    layout: Layout, column: TextColumn, bars: TextColumn | None, info: LabelFileInfo
-) -> list:
-    if layout.namespace == "key_mode":
-        is_unknown = np.array([cell.lower() in UNKNOWN_KEYS for cell in column.cells], bool)
-        info.blemishes += column.note(is_unknown, "names no key, and is read as N")
-    return parse_values(layout.namespace, column, bars, info.spelling)
-
-
 def _spans_from_boundaries(
-    starts: Times, columns: dict[str, TextColumn], info: LabelFileInfo, duration: float | None
+    starts: Times, columns: dict[str, TextColumn], duration: float | None
 ) -> tuple[Times, Times]:
     """Let each row last until the next. The last lasts until `duration`, or only closes."""
     early_s = np.maximum.accumulate(starts) - starts
     fix = "sort the rows by time"
-    _note_backward(early_s, columns["time"], "is before the boundary above it", fix, info)
+    _note_backward(early_s, columns["time"], "is before the boundary above it", fix)
     starts = np.maximum.accumulate(starts)
     last = columns["value"].cells[-1]
     if last.lower() == "end" or (duration is None and last.lower() in _SILENT_LABELS):
-        info.closing = last or "End"
+        columns["value"].file.info.closing = last or "End"
         return starts[:-1], starts[1:]
     if duration is None:
         raise columns["value"].error(-1, "has no end; add a last row 'End', or give the duration")
     return starts, np.append(starts[1:], max(duration, starts[-1]))
 
 
-def _read_confidences(column: TextColumn | None, layout: Layout, count: int) -> list:
-    usual = 1.0 if layout.namespace == "tempo" else None  # jams requires one of a tempo.
-    if column is None:
-        return [usual] * count
-    return [usual if n != n else n for n in column.numbers("a confidence", optional=True).tolist()]
-
-
-def _refuse_pitched_text(column: TextColumn, layout: Layout) -> None:
+def _refuse_pitched_text(column: TextColumn) -> None:
     """Refuse chords, keys or notes in a layout of plain text, which is never transposed."""
+    layout = column.file.layout
     name = layout.text.partition(":")[0]
     if name.lower().startswith(_TEXT_LAYOUTS) and layout.namespace != "note_hz":
         column.refuse(
@@ -179,57 +169,46 @@ def _refuse_pitched_text(column: TextColumn, layout: Layout) -> None:
         )
 
 
-def _read_whole_track(
-    lines: list[str], layout: Layout, path: Path, info: LabelFileInfo
-) -> LabelTable:
+def _read_whole_track(file: TextFile) -> LabelTable:
     """Read a key, a tempo, tags or lyrics that have no times."""
-    if layout.namespace == "lyrics_bow":
-        text = "\n".join(line.rstrip() for line in lines).strip("\n")
+    namespace = file.layout.namespace
+    if namespace == "lyrics_bow":
+        text = "\n".join(line.rstrip() for line in file.lines).strip("\n")
         verses = [[line, 1] for line in text.split("\n")] if text else []
-        return build_table(layout.namespace, info, [0], [0], [verses])
-    if layout.namespace == "tempo":
-        column, confidences = _read_tempi(lines, layout, path, info)
-    else:
-        column = _read_tags_or_key(lines, layout, path, info)
-        confidences = [None] * len(column.cells)
-    if not layout.namespace.startswith("tag_") and len(set(column.lines)) != 1:
-        raise InputError(
-            f"{path}: {layout.text!r} is one value for the whole track, but the file has "
+        return build_table(namespace, file.info, [0], [0], [verses])
+    column, weights = _read_tempi(file) if namespace == "tempo" else (_read_tags_or_key(file), None)
+    if not namespace.startswith("tag_") and len(set(column.lines)) != 1:
+        raise file.error(
+            f"{file.layout.text!r} is one value for the whole track, but the file has "
             f"{len(column.lines)}; check the layout"
         )
-    values = _read_values(layout, column, None, info)
+    values = parse_values(column, None)
     zeros = np.zeros(len(values))
-    table = build_table(layout.namespace, info, zeros, zeros, values, confidences)
-    _check_schema(table, column, np.arange(len(table)))
-    return table
+    return _build_valid_table(column, np.arange(len(values)), zeros, zeros, values, weights)
 
 
-def _read_tempi(
-    lines: list[str], layout: Layout, path: Path, info: LabelFileInfo
-) -> tuple[TextColumn, list]:
+def _read_tempi(file: TextFile) -> tuple[TextColumn, list[float]]:
     """Read one tempo, or MIREX's two and the weight of the first, with their confidences."""
-    ((_, column), *further), found = find_columns(lines, layout, path)
-    info.decimal_comma = found.decimal_comma
-    info.header = found.header[found.positions[0] :][:1]
+    (_, column), *further = find_columns(file)
+    found = file.info  # Most of it is about columns, which are not written back.
+    file.info = LabelFileInfo(found.layout, found.suffix, decimal_comma=found.decimal_comma)
     cells = [cell for _, other in further for cell in other.cells if cell]
     if len(column.cells) == 1 and len(cells) == 2 and all(map(is_number_text, cells)):
         second, weight = map(parse_number, cells)
         if second >= _SLOWEST_BPM and 0 <= weight <= 1:
-            info.header = []
-            both = TextColumn(path, column.lines * 2, [*column.cells, cells[0]])
+            both = TextColumn(file, column.lines * 2, [*column.cells, cells[0]])
             return both, [weight, round(1 - weight, 9)]
+    file.info.header = found.header[found.positions[0] :][:1]
     has_more = np.full(len(column.cells), bool(cells))
-    info.blemishes += column.note(has_more, "is read as the tempo; further columns are not read")
-    return column, _read_confidences(None, layout, len(column.cells))
+    column.note(has_more, "is read as the tempo; further columns are not read")
+    return column, [1.0] * len(column.cells)
 
 
-def _read_tags_or_key(
-    lines: list[str], layout: Layout, path: Path, info: LabelFileInfo
-) -> TextColumn:
+def _read_tags_or_key(file: TextFile) -> TextColumn:
     """Read tags or a key, below any titles and header."""
-    lines = ["" if line.startswith("# ") else line for line in lines]
+    lines = ["" if line.startswith("# ") else line for line in file.lines]
     texts = {at: line.strip(" \t,;") for at, line in enumerate(lines, 1) if line.strip(' \t,;"')}
-    is_key = layout.namespace == "key_mode"
+    is_key = file.layout.namespace == "key_mode"
 
     def is_name(cell: str) -> bool:
         is_usual = column_kind(cell) == ("key" if is_key else "tags") and not cell[-1].isdigit()
@@ -241,20 +220,20 @@ def _read_tags_or_key(
     if found := find_header(lines[: min(texts, default=0) + _TITLE_LINES], is_header):
         (line, header), *rows = split_rows(lines, found[1], first=found[0])
         if not is_key and "file" in map(column_kind, header):
-            raise InputError(f"{path}: has tags for several files; give it as --tags")
+            raise file.error("has tags for several files; give it as --tags")
         at = list(map(is_name, header)).index(True)
-        info.header = [header[at]]
+        file.info.header = [header[at]]
         texts = {number: text for number, text in texts.items() if number > line}
         if len(header) > 1:
             texts = {number: cells[at] for number, cells in rows if at < len(cells)}
     elif len(texts) > 1 and not is_key:
-        _refuse_title(TextColumn(path, list(texts), list(texts.values())))
-    if layout.namespace == "tag_open":
+        _refuse_title(TextColumn(file, list(texts), list(texts.values())))
+    if file.layout.namespace == "tag_open":
         labels = split_tags(list(texts.values()))
     else:  # The fixed vocabularies have commas within their tags.
         labels = [[text.strip('"')] for text in texts.values()]
     numbers = [number for number, own in zip(texts, labels, strict=True) for _ in own]
-    return TextColumn(path, numbers, [label for own in labels for label in own])
+    return TextColumn(file, numbers, [label for own in labels for label in own])
 
 
 def _refuse_title(tags: TextColumn) -> None:
@@ -263,14 +242,3 @@ def _refuse_title(tags: TextColumn) -> None:
     is_set_apart = len(gaps) == 1 and gaps[0] < _TITLE_LINES
     if first.endswith(":") or (is_set_apart and first[0].isupper() and " " in first):
         raise tags.error(0, "may be a title or a tag; put a line 'tags' above the first tag")
-
-
-def _check_schema(table: LabelTable, column: TextColumn, order: np.ndarray) -> None:
-    """Refuse the first row that breaks its namespace. `order` gives each row's cell."""
-    for fault in jams_io.row_faults(table.namespace, table.lists):
-        is_chord = table.namespace.startswith("chord")
-        fix = "write chords as in A:min7 or N" if is_chord else f"{fault.message:.100}"
-        raise column.error(
-            order[fault.observation or 0],
-            f"is not valid as {table.namespace} ({fix}); correct it, or check the layout",
-        )
