@@ -9,8 +9,8 @@ gone through row by row, and jsonschema is asked once for each different way of 
 
 import math
 import reprlib
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
-from functools import reduce
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, reduce
 from itertools import chain
 from operator import getitem
 from typing import Any, NamedTuple
@@ -20,18 +20,15 @@ import jams
 import jsonschema
 import numpy as np
 
-Location = tuple[str | int, ...]
+from muda2.labels.spelling import replace_root
+
+type Location = tuple[str | int, ...]
 
 _NUMBERS = frozenset({int, float})
 _ALWAYS_FINITE = frozenset({str, int, bool, type(None)})
 _REMARKS = frozenset({"title", "description"})
 _BOUNDS = frozenset({"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"})
-_ONLY_TYPE: dict[str, Set[type]] = {
-    "object": {dict},
-    "string": {str},
-    "number": _NUMBERS,
-    "array": {list},
-}
+_ROOTED_NAMESPACES = frozenset({"chord", "chord_harte", "key_mode"})
 _COMPLAINTS = {
     "type": "is not of type {}",
     "minimum": "is too small (the limit is {})",
@@ -42,85 +39,98 @@ _COMPLAINTS = {
     "pattern": "is not well formed",
     "oneOf": "has none of the allowed forms",
 }
-_SHORT = reprlib.Repr()
-_SHORT.maxstring = _SHORT.maxother = 80
+_SHORT = reprlib.Repr(maxstring=80, maxother=80)
 
 
-class Breach(NamedTuple):
-    """One keyword that one part of one row breaks."""
+class Fault(NamedTuple):
+    """One breach of a schema. ``observation`` is a row of the annotation, or None.
 
-    row: int
-    location: Location
-    keyword: str
-    offender: Any
-    complaint: str
+    ``kind`` names the field and the keyword that it breaks, and quotes an offending string. It
+    holds no number, position or chord root, so a fault that a deformer has only moved, clipped,
+    scaled or transposed keeps its kind, and can be told from a new one.
+    """
 
-    def __str__(self) -> str:
-        return f"{_SHORT.repr(self.offender)} {self.complaint}"
+    observation: int | None
+    kind: str
+    message: str
 
 
 class ColumnCheck:
-    """A schema, made ready to check columns. It may refer to the JAMS schema's definitions."""
+    """The schema of a field, ready to check columns. It may refer to the JAMS definitions."""
 
-    def __init__(self, schema: dict[str, Any], *, nan_is_null: bool = True) -> None:
-        self._nan_is_null = nan_is_null
-        keywords = schema.keys() - _REMARKS
-        self._allows_all = not keywords
-        self._enough_types = (
-            _ONLY_TYPE.get(str(schema["type"]), set()) if keywords == {"type"} else set()
-        )
-        self._is_range = schema.get("type") == "number" and keywords - _BOUNDS == {"type"}
-        self._schema = schema
-        self._compiled: Callable[[Any], Any] | None = None
+    def __init__(self, schema: dict[str, Any], field: str, namespace: str = "") -> None:
+        self._schema, self._field, self._namespace = schema, field, namespace
+        self._keywords = schema.keys() - _REMARKS
+        self._is_range = schema.get("type") == "number" and self._keywords - _BOUNDS == {"type"}
 
-    def breaches(self, column: Sequence[Any]) -> list[Breach]:
-        """List every breach in the column, by row."""
+    def faults(self, column: Sequence[Any]) -> list[Fault]:
+        """List every fault in the column, by row."""
         types = set(map(type, column))
-        if _is_plain(column, types):
-            if self._allows_all or types <= self._enough_types:
-                return []
-            if not any(map(self._objection, self._deciders(column, types))):
-                return []
+        deciders = self._deciders(column, types)
+        if _is_plain(column, types) and not any(map(self._objection, deciders)):
+            return []
         return list(self._row_by_row(column))
 
     def _deciders(self, column: Sequence[Any], types: set[type]) -> Iterable[Any]:
         """Pick the few items that pass only if the whole column does."""
+        if not self._keywords:
+            return ()
+        if self._keywords == {"type"}:
+            return [next(item for item in column if type(item) is kind) for kind in types]
         if self._is_range and types <= _NUMBERS and len(column) > 2:
             return (min(column), max(column)) if "maximum" in self._schema else (min(column),)
         return set(column) if types == {str} else column
 
+    @cached_property
+    def _validator(self) -> Any:
+        return jams.schema.VALIDATOR.evolve(schema=self._schema)
+
+    @cached_property
+    def _compiled(self) -> Callable[[Any], Any]:
+        """The quickest function that raises an error wherever jsonschema would."""
+        # fastjsonschema would fetch a remote reference, and cannot see the JAMS definitions.
+        if "$ref" in repr(self._schema):
+            return self._validator.validate
+        draft4 = {**self._schema, "$schema": jams.schema.JAMS_SCHEMA["$schema"]}
+        return fastjsonschema.compile(draft4, use_default=False, use_formats=False)
+
     def _objection(self, item: Any) -> str | None:
-        """Say why fastjsonschema fails an item, which it does wherever jsonschema would."""
-        if self._allows_all:
-            return None
-        if self._compiled is None:
-            self._compiled = _compile(self._schema)
         try:
             self._compiled(item)
-        except fastjsonschema.JsonSchemaValueException as failure:
+        except (fastjsonschema.JsonSchemaValueException, jsonschema.ValidationError) as failure:
             return failure.message
         return None
 
-    def _row_by_row(self, column: Sequence[Any]) -> Iterator[Breach]:
-        validator = jams.schema.VALIDATOR.evolve(schema=self._schema)
+    def _row_by_row(self, column: Sequence[Any]) -> Iterator[Fault]:
+        # jams misplaces the contour's properties, so its schema would take a null frequency.
+        nan_is_null = (self._namespace, self._field) != ("pitch_contour", "value")
         known: dict[Any, list[tuple[Location, str, str]]] = {}
         for row, raw in enumerate(column):
             odd: dict[Location, float] = {}
             item = _as_written(raw, (), odd)
             for location, number in odd.items():
-                if math.isinf(number) or not self._nan_is_null:
-                    yield Breach(row, location, "finite", number, "is not finite")
+                if math.isinf(number) or not nan_is_null:
+                    yield self._fault(row, number, location, "finite", "is not finite")
             objection = self._objection(item)
             if objection is None:
                 continue
             way = (type(item), objection) if type(item) in _NUMBERS else repr(item)
             if way not in known:
-                known[way] = [_describe(error) for error in validator.iter_errors(item)]
-            for location, keyword, complaint in known[way]:
+                known[way] = [_describe(error) for error in self._validator.iter_errors(item)]
+            for location, keyword, text in known[way]:
                 if location not in odd:
-                    yield Breach(row, location, keyword, reduce(getitem, location, item), complaint)
+                    yield self._fault(row, reduce(getitem, location, item), location, keyword, text)
                 elif math.isnan(odd[location]):
-                    yield Breach(row, location, keyword, math.nan, "is not a number")
+                    yield self._fault(row, math.nan, location, keyword, "is not a number")
+
+    def _fault(self, row: int, offender: Any, location: Location, keyword: str, text: str) -> Fault:
+        names = [step for step in location if isinstance(step, str)]
+        field = ".".join([self._field, *names] if self._field else names)
+        kind = f"{field}: {keyword}"
+        if isinstance(offender, str):
+            has_root = self._namespace in _ROOTED_NAMESPACES
+            kind += f" {replace_root(offender, '<root>') if has_root else offender!r}"
+        return Fault(row, kind, f"{field}: {_SHORT.repr(offender)} {text}")
 
 
 def _is_plain(column: Sequence[Any], types: set[type]) -> bool:
@@ -165,20 +175,6 @@ def _as_written(item: Any, location: Location, odd: dict[Location, float]) -> An
     if isinstance(item, list | tuple):
         return [_as_written(part, (*location, i), odd) for i, part in enumerate(item)]
     return item
-
-
-def _compile(schema: dict[str, Any]) -> Callable[[Any], Any]:
-    if "$ref" not in repr(schema):
-        draft4 = {**schema, "$schema": jams.schema.JAMS_SCHEMA["$schema"]}
-        return fastjsonschema.compile(draft4, use_default=False, use_formats=False)
-    # fastjsonschema would fetch a remote reference, and cannot see the JAMS definitions.
-    validator = jams.schema.VALIDATOR.evolve(schema=schema)
-
-    def check(item: Any) -> None:
-        for error in validator.iter_errors(item):
-            raise fastjsonschema.JsonSchemaValueException(error.message)
-
-    return check
 
 
 def _describe(error: jsonschema.ValidationError) -> tuple[Location, str, str]:

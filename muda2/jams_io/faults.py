@@ -2,38 +2,21 @@
 
 Besides what jams rejects, infinite numbers are faults, and so is NaN where null is not allowed.
 The annotation's own metadata, time and duration, which jams leaves unchecked, are checked too.
-
-A fault's ``kind`` names the field and the keyword that it breaks, and quotes an offending string.
-It holds no number, position or chord root, so a fault that a deformer has only moved, clipped,
-scaled or transposed keeps its kind, and can be told from a new one.
 """
 
 import copy
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import jams
 
-from muda2.jams_io.column_check import Breach, ColumnCheck
+from muda2.jams_io.column_check import ColumnCheck, Fault
 from muda2.jams_io.documents import CLASSES, FREE_FORM, Document
-from muda2.labels.spelling import replace_root
 
-_ROOTED_NAMESPACES = frozenset({"chord", "chord_harte", "key_mode"})
-_SECONDS = ColumnCheck(
-    jams.schema.JAMS_SCHEMA["definitions"]["SparseObservation"]["properties"]["time"]
-)
-_namespace_checks: dict[str, tuple[dict[str, Any], tuple[ColumnCheck, ...]]] = {}
-
-
-@dataclass(frozen=True)
-class Fault:
-    """One breach of a schema. ``observation`` is a row of the annotation, or None."""
-
-    observation: int | None
-    kind: str
-    message: str
+_FIELDS = jams.Observation._fields
+_SECONDS = jams.schema.JAMS_SCHEMA["definitions"]["SparseObservation"]["properties"]["time"]
+_namespace_checks: dict[str, tuple[dict[str, Any], list[ColumnCheck]]] = {}
 
 
 def known_namespaces() -> Collection[str]:
@@ -55,9 +38,8 @@ def row_faults(namespace: Any, columns: Sequence[Sequence[Any]]) -> list[Fault]:
         message = f"unknown namespace {namespace!r}: add it with jams.schema.add_namespace"
         faults.append(Fault(None, f"namespace: unknown {namespace!r}", message))
     checks = _checks(namespace, schema) if schema else _checks("", {})
-    for field, check, column in zip(jams.Observation._fields, checks, columns, strict=True):
-        for breach in check.breaches(column):
-            faults.append(_fault(breach, breach.row, (field,), namespace))
+    for check, column in zip(checks, columns, strict=True):
+        faults += check.faults(column)
     return faults
 
 
@@ -69,15 +51,14 @@ def file_faults(document: Document) -> list[Fault]:
     ]
 
 
-def _checks(namespace: str, entry: dict[str, Any]) -> tuple[ColumnCheck, ...]:
+def _checks(namespace: str, entry: dict[str, Any]) -> list[ColumnCheck]:
     """Get the checks of an observation's four fields, made anew if the namespace has changed."""
     known = _namespace_checks.get(namespace)
     if known is None or known[0] != entry:
         entry = copy.deepcopy(entry)
-        # jams misplaces the contour's properties, so its schema would take a null frequency.
-        value = ColumnCheck(entry.get("value", {}), nan_is_null=namespace != "pitch_contour")
-        confidence = ColumnCheck(entry.get("confidence", {}))
-        known = _namespace_checks[namespace] = entry, (_SECONDS, _SECONDS, value, confidence)
+        schemas = entry | {"time": _SECONDS, "duration": _SECONDS}
+        checks = [ColumnCheck(schemas.get(name, {}), name, namespace) for name in _FIELDS]
+        known = _namespace_checks[namespace] = entry, checks
     return known[1]
 
 
@@ -88,9 +69,8 @@ def _header(fields: Document) -> Document:
 
 
 def _header_faults(header: dict[str, Any], definition: str) -> list[Fault]:
-    prefix = (definition.lower(),) if definition else ()
-    breaches = _header_check(definition).breaches((header,))
-    return [_fault(breach, None, prefix, "") for breach in breaches]
+    faults = _header_check(definition).faults((header,))
+    return [fault._replace(observation=None) for fault in faults]
 
 
 @cache
@@ -106,13 +86,4 @@ def _header_check(definition: str) -> ColumnCheck:
         own = {key: schema[key] for key in schema.keys() - {"id", "definitions"}}
         return own | {"properties": dict(sorted(kept.items()))} if kept else own
 
-    return ColumnCheck(expand(whole["definitions"].get(definition, whole)))
-
-
-def _fault(breach: Breach, row: int | None, prefix: tuple[str, ...], namespace: Any) -> Fault:
-    field = ".".join([*prefix, *(step for step in breach.location if isinstance(step, str))])
-    kind = f"{field}: {breach.keyword}"
-    if isinstance(breach.offender, str):
-        has_root = str(namespace) in _ROOTED_NAMESPACES
-        kind += f" {replace_root(breach.offender, '<root>') if has_root else breach.offender!r}"
-    return Fault(row, kind, f"{field}: {breach}")
+    return ColumnCheck(expand(whole["definitions"].get(definition, whole)), definition.lower())

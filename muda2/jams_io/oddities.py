@@ -4,6 +4,7 @@ Fields that break the schema are passed over, as they are reported already.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
@@ -11,12 +12,14 @@ from typing import Any, Literal, NamedTuple
 import jams
 import numpy as np
 
+from muda2.jams_io.column_check import Fault
 from muda2.jams_io.documents import Document
-from muda2.jams_io.faults import Fault, annotation_faults
+from muda2.jams_io.faults import annotation_faults
 from muda2.labels import LabelTable
 
 Severity = Literal["error", "warning", "note"]
 
+_SEVERITIES: tuple[Severity, ...] = ("note", "warning", "error")
 _ROUNDING_S = 1e-9
 _SMALL_OVERLAP_S = 0.002
 _SAME_END_S = 0.001
@@ -58,9 +61,16 @@ def oddities(annotation: Document, duration_s: float, faults: list[Fault]) -> It
     rows = valid_rows("time", "duration")
     starts_s = np.array([times[row] for row in rows], float)
     ends_s = starts_s + [durations[row] for row in rows]
-    yield from _past_the_end(rows, ends_s - duration_s)
+    excess_s = ends_s - duration_s
+    for i in np.flatnonzero(excess_s > _SAME_END_S):
+        severity = _SEVERITIES[bisect_left((_A_LITTLE_PAST_S, _FAR_PAST_S), excess_s[i])]
+        yield Oddity(rows[i], severity, "end", f"ends {excess_s[i]:.3f} s past the end of the file")
     if namespace.startswith(_ONE_AT_A_TIME):
-        yield from _overlaps(rows[1:], np.maximum.accumulate(ends_s)[:-1] - starts_s[1:])
+        overlaps_s = np.maximum.accumulate(ends_s)[:-1] - starts_s[1:]
+        for i in np.flatnonzero(overlaps_s > _ROUNDING_S):
+            severity = "note" if overlaps_s[i] < _SMALL_OVERLAP_S else "warning"
+            message = f"starts {overlaps_s[i] * 1000:,.3f} ms before an earlier observation ends"
+            yield Oddity(rows[i + 1], severity, "overlap", message)
 
 
 def fault_kinds(annotation: Document, table: LabelTable, duration_s: float) -> list[str]:
@@ -76,21 +86,6 @@ def fault_kinds(annotation: Document, table: LabelTable, duration_s: float) -> l
             if severity == "error" or (kind, severity) == ("end", "warning"):
                 kinds.add(kind)
     return sorted(kinds)
-
-
-def _past_the_end(rows: list[int], excess_s: np.ndarray) -> Iterator[Oddity]:
-    for i in np.flatnonzero(excess_s > _SAME_END_S):
-        severity: Severity = "warning" if excess_s[i] <= _FAR_PAST_S else "error"
-        if excess_s[i] <= _A_LITTLE_PAST_S:
-            severity = "note"
-        yield Oddity(rows[i], severity, "end", f"ends {excess_s[i]:.3f} s past the end of the file")
-
-
-def _overlaps(rows: list[int], overlaps_s: np.ndarray) -> Iterator[Oddity]:
-    for i in np.flatnonzero(overlaps_s > _ROUNDING_S):
-        severity: Severity = "note" if overlaps_s[i] < _SMALL_OVERLAP_S else "warning"
-        message = f"starts {overlaps_s[i] * 1000:,.3f} ms before an earlier observation ends"
-        yield Oddity(rows[i], severity, "overlap", message)
 
 
 Complaint = tuple[Severity, str] | None

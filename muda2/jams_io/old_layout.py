@@ -21,13 +21,10 @@ _AMBIGUOUS_TASKS = ("melody", "note", "pattern", "pitch", "source")
 _TASKS = (*_NAMESPACES, *_AMBIGUOUS_TASKS)
 
 
-def has_old_layout(document: dict) -> bool:
-    """Tell whether parsed JSON is a JAMS 0.0.1 file."""
-    return "annotations" not in document and any(task in document for task in _TASKS)
-
-
 def upgrade(document: dict, name: str) -> dict:
-    """Convert parsed JSON to today's layout."""
+    """Convert parsed JSON to today's layout, if it has the old one."""
+    if "annotations" in document or document.keys().isdisjoint(_TASKS):
+        return document
     try:
         found = [(task, item) for task in document if task in _TASKS for item in document[task]]
         for task, annotation in found:

@@ -16,7 +16,7 @@ from muda2.errors import InputError
 from muda2.files.json_reader import read_json
 from muda2.jams_io.convert import build_jams, table_from_document
 from muda2.jams_io.documents import CLASSES, DEFAULTS, FREE_FORM, Document, collector_paused
-from muda2.jams_io.old_layout import has_old_layout, upgrade
+from muda2.jams_io.old_layout import upgrade
 
 MAX_ANNOTATIONS = 50_000
 _FIELDS = jams.Observation._fields
@@ -36,8 +36,7 @@ def read_document(path: AnyPath) -> Document:
     fields, name = read_json(Path(path)), str(path)
     if not isinstance(fields, dict) or not fields.keys() & {"annotations", "file_metadata"}:
         raise InputError(f"{name}: is not a JAMS file: it has no annotations or file_metadata")
-    if has_old_layout(fields):
-        fields = upgrade(fields, name)
+    fields = upgrade(fields, name)
     annotations = fields.pop("annotations", None)
     if not isinstance(annotations, list | None):
         raise InputError(f"{name}: annotations must be a list")

@@ -17,9 +17,10 @@ from muda2.dsp import Samples
 from muda2.errors import InputError, ParameterError
 from muda2.files.audio.reader import read_audio
 from muda2.files.pairing import audio_for
+from muda2.jams_io.column_check import Fault
 from muda2.jams_io.convert import check_packed, marks_of
 from muda2.jams_io.documents import Document, stored_history, to_document
-from muda2.jams_io.faults import Fault, annotation_faults, file_faults
+from muda2.jams_io.faults import annotation_faults, file_faults
 from muda2.jams_io.oddities import oddities
 from muda2.jams_io.reader import read_document
 from muda2.labels import LabelTable
