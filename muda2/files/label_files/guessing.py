@@ -13,11 +13,8 @@ from muda2.files.label_files.importing import read_labels
 from muda2.files.label_files.layout import parse_layout
 from muda2.labels.table import as_list
 
-_MIDI_SUFFIXES = (".mid", ".midi")
-LABEL_SUFFIXES = frozenset(
-    {".lab", ".txt", ".csv", ".tsv", ".beats", ".onsets", ".f0", ".pv", ".key", ".bpm"}
-    | set(_MIDI_SUFFIXES)
-)
+_BY_SUFFIX = {".mid": "midi", ".midi": "midi", ".pv": "ikala-pitch", ".bpm": "tempo"}
+LABEL_SUFFIXES = {".lab", ".txt", ".csv", ".tsv", ".beats", ".onsets", ".f0", ".key", *_BY_SUFFIX}
 # By the cells of a row: n for a number and t for text. The strictest layout comes first.
 _BY_SHAPE = {
     "n": ("beats", "onsets", "tempo"),
@@ -58,12 +55,8 @@ def guess_layouts(path: str | Path) -> list[str]:
 
 def _candidates(path: Path) -> tuple[str, ...]:
     suffix = path.suffix.lower()
-    if suffix in _MIDI_SUFFIXES:
-        return ("midi",)
-    if suffix == ".pv":
-        return ("ikala-pitch",)
-    if suffix == ".bpm":
-        return ("tempo",)
+    if suffix in _BY_SUFFIX:
+        return (_BY_SUFFIX[suffix],)
     lines = [line for line in read_lines(path) if line.strip()]
     if not lines or suffix not in LABEL_SUFFIXES:
         return ()

@@ -227,18 +227,15 @@ def _read_tags_or_key(file: TextFile) -> TextColumn:
         if len(header) > 1:
             texts = {number: cells[at] for number, cells in rows if at < len(cells)}
     elif len(texts) > 1 and not is_key:
-        _refuse_title(TextColumn(file, list(texts), list(texts.values())))
+        # A title ends in a colon, or is a capitalised phrase that is set apart.
+        tags = TextColumn(file, list(texts), list(texts.values()))
+        first, gaps = tags.cells[0].strip('"'), np.flatnonzero(np.diff(tags.lines) > 1)
+        is_set_apart = len(gaps) == 1 and gaps[0] < _TITLE_LINES
+        if first.endswith(":") or (is_set_apart and first[0].isupper() and " " in first):
+            raise tags.error(0, "may be a title or a tag; put a line 'tags' above the first tag")
     if file.layout.namespace == "tag_open":
         labels = split_tags(list(texts.values()))
     else:  # The fixed vocabularies have commas within their tags.
         labels = [[text.strip('"')] for text in texts.values()]
     numbers = [number for number, own in zip(texts, labels, strict=True) for _ in own]
     return TextColumn(file, numbers, [label for own in labels for label in own])
-
-
-def _refuse_title(tags: TextColumn) -> None:
-    """Refuse a first line that ends in a colon, or is a capitalised phrase set apart."""
-    first, gaps = tags.cells[0].strip('"'), np.flatnonzero(np.diff(tags.lines) > 1)
-    is_set_apart = len(gaps) == 1 and gaps[0] < _TITLE_LINES
-    if first.endswith(":") or (is_set_apart and first[0].isupper() and " " in first):
-        raise tags.error(0, "may be a title or a tag; put a line 'tags' above the first tag")

@@ -124,21 +124,15 @@ def _write_whole_track(table: LabelTable, layout: Layout, info: LabelFileInfo) -
     _, _, values, confidences = table.lists
     if layout.namespace == "lyrics_bow":
         return "".join(f"{words}\n" for value in values for words, _ in value).encode()
-    if layout.namespace == "tempo" and _is_weighted_pair(table):
-        numbers = (*values, confidences[0])
-        return (
-            "\t".join(_format_cell("tempo", number, info) for number in numbers) + "\n"
-        ).encode()
+    # Two rival tempi for one span are written as in MIREX's files.
+    is_pair = len(table) == 2 and np.ptp(table.times) == np.ptp(table.durations) == 0
+    if layout.namespace == "tempo" and is_pair and abs(sum(confidences) - 1) < 1e-6:
+        numbers = (_format_cell("tempo", number, info) for number in (*values, confidences[0]))
+        return ("\t".join(numbers) + "\n").encode()
     cells = dict.fromkeys(_whole_track_cell(layout.namespace, value, info) for value in values)
     if len(cells) > 1 and not layout.namespace.startswith("tag_"):
         raise LabelError(f"{layout.text!r} holds one value, not {len(cells)}; use a timed layout")
     return "".join(f"{cell}\n" for cell in [*map(as_text, info.header), *cells]).encode()
-
-
-def _is_weighted_pair(tempi: LabelTable) -> bool:
-    """Tell whether these are two rival tempi for one span, as in MIREX's files."""
-    is_pair = len(tempi) == 2 and np.ptp(tempi.times) == np.ptp(tempi.durations) == 0
-    return is_pair and abs(tempi.confidences.sum() - 1) < 1e-6
 
 
 def _whole_track_cell(namespace: str, value: Any, info: LabelFileInfo) -> str:
