@@ -2,6 +2,8 @@
 
 1/folders/ holds a corpus, `out`, which two shards of `AUGMENT` wrote, and `again`, its `REPLAY`.
 That version read `headerless.mp3` early, and lost the first chord of `points.jams` in the crop.
+1/reread/ is a folder of its own, from `REREAD`. That version passed over the tuning in `tuned.mid`,
+and took "Violin, fiddle" for two tags.
 """
 
 import json
@@ -20,6 +22,7 @@ from muda2.deformers import Mix
 
 AUGMENT = "augment list.csv -r recipe.yaml --seed 5 --workers 0 --export lab -o"
 REPLAY = "replay out --source corpus --assets pool --workers 0 -o again"
+REREAD = "augment list.csv -r recipe.yaml --labels .mid=midi --seed 5 --workers 0 -o out"
 UNAFFECTED = ("corpus/other", "corpus/spans")
 
 
@@ -62,6 +65,22 @@ def test_tracks_that_a_fix_affects_are_made_again_and_the_rest_are_untouched(sha
     assert record["version"]["muda2"] == muda2.__version__
     run(f"{AUGMENT} clean")
     assert manifest(Path("out")) == manifest(Path("clean"))
+
+
+def test_tracks_whose_label_files_now_read_differently_are_made_again(tmp_path, monkeypatch):
+    def values(name, namespace):
+        return [row[2] for row in signals.rows(jams.load(f"out/corpus/{name}/000.jams"), namespace)]
+
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parent / "1" / "reread", tmp_path / "reread"))
+    assert (values("tuned", "note_midi"), values("fiddle", "tag_open")) == (
+        [60],
+        ["Violin", "fiddle"],
+    )
+    before = written("out", ["corpus/plain"])
+    assert "reads or labels differently are made again: 2" in run(REREAD)
+    assert values("tuned", "note_midi") == [62]  # Its coarse tuning is two semitones up.
+    assert values("fiddle", "tag_open") == ["Violin, fiddle"]
+    assert written("out", ["corpus/plain"]) == before
 
 
 def test_a_track_is_checked_once_and_without_rendering(monkeypatch):

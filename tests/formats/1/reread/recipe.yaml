@@ -1,0 +1,1 @@
+- Gain: {gain_db: -3}
