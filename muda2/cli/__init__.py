@@ -29,6 +29,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
+
+class _StudyCommand(WithLists, StrictCommand):
+    pass
+
+
 COMMANDS: dict = {
     "demo": demo,
     "augment": augment,
@@ -41,12 +46,6 @@ COMMANDS: dict = {
 }
 for name, command in COMMANDS.items():
     app.command(name, cls=StrictCommand)(report_errors(command))
-
-
-class _StudyCommand(WithLists, StrictCommand):
-    pass
-
-
 app.command(cls=_StudyCommand)(report_errors(study))
 
 

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument
 
 from muda2.cli.output import note, say
-lazy from muda2.corpus.jobs.demo_variants import RUN, SOURCE, write_demo
+lazy from muda2.corpus.demo import RUN, SOURCE, write_demo
 
 
 def demo(out: Annotated[Path, Argument(metavar="OUT", help="The folder to write.")]) -> None:

@@ -5,7 +5,6 @@ failed or is invalid, 2 for a wrong call and 130 after Ctrl-C.
 """
 
 import functools
-import gc
 import logging
 import re
 import sys
@@ -46,7 +45,6 @@ def report_errors(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(*args: Any, **kwargs: Any) -> None:
         try:
-            _import_library()
             with _show_messages():
                 command(*args, **kwargs)
         except BrokenPipeError:
@@ -104,17 +102,6 @@ def progress_bar(description: str, unit: str = "tracks") -> Iterator[Callable[[i
 
     with bar:
         yield update
-
-
-@functools.cache
-def _import_library() -> None:
-    """Import with the garbage collector paused, as it would take much of a short command's time."""
-    gc.disable()
-    try:
-        import muda2.recipes  # noqa: F401
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 class _Notes(logging.Handler):

@@ -50,19 +50,17 @@ class Pairing:
 
     @classmethod
     def beside(cls, audio: Path) -> Pairing:
-        """Return the pairing among the JAMS in a recording's own folder."""
+        """Return the pairing among the JAMS in a recording's folder, cached until that changes."""
+        # A folder that has only just changed may change again within one tick of its clock.
+        version = FileVersion.of(audio.parent) if audio.parent.is_dir() else None
+        if version and time.time() - version.mtime_ns / 1e9 > _SETTLED_S:
+            return _cached_pairing(version)
         return cls.in_folder(audio.parent)
 
     @classmethod
     def in_folder(cls, folder: Path) -> Pairing:
-        """Return the pairing among a folder's own JAMS."""
-        if not folder.is_dir():
-            return cls([])
-        version = FileVersion.of(folder)
-        # A folder that has only just changed may change again within one tick of its clock.
-        is_settled = time.time() - version.mtime_ns / 1e9 > _SETTLED_S
-        pairing_in = _pairing_in if is_settled else _pairing_in.__wrapped__
-        return pairing_in(folder, version)
+        """List a folder's own JAMS, and return the pairing among them."""
+        return cls(filter(is_jams_file, files_in(folder)))
 
     def find(self, audio: Path) -> Path | None:
         """Return the file of this recording's stem; of several, that whose folders match best.
@@ -149,9 +147,8 @@ def audio_for(jams_path: Path) -> Path | None:
 
 
 @lru_cache(maxsize=256)
-def _pairing_in(folder: Path, version: FileVersion) -> Pairing:
-    """Pair among a folder's JAMS. The cache spares listing it once for each of its files."""
-    return Pairing(filter(is_jams_file, files_in(folder)))
+def _cached_pairing(folder: FileVersion) -> Pairing:
+    return Pairing.in_folder(folder.path)
 
 
 def _stem(path: Path) -> str:

@@ -90,13 +90,12 @@ def _listed_with(sources: Sequence[Source], drawn: list[Path]) -> Iterator[Sourc
     """Yield all that the tables of these sources list, also what was not chosen or not an input."""
     inputs = sorted({source.listed_in for source in sources if source.listed_in}, key=str)
     tables = [path for path in inputs if is_table(path) or (path / RUN_FILE).is_file()]
-    for table in tables:
-        yield from with_split_column(list_sources([table], []))
+    listed = [source for table in tables for source in with_split_column(list_sources([table], []))]
+    yield from listed
     tag_tables = sorted({source.tag_table for source in sources if source.tag_table}, key=str)
     if not tag_tables:
         return
-    files = [source.audio for source in sources]
-    files += [source.audio for source in list_sources(tables, [])]
+    files = [source.audio for source in [*sources, *listed]]
     files += [file for path in inputs if path.is_dir() for file in audio_files(path)]
     # A bare name means the corpus's own file; only where there is none can it mean a drawn one.
     places = [(paths, NamedFiles(paths)) for paths in (files, drawn)]
@@ -143,11 +142,10 @@ def _splits_of_drawn(
                     yield from ((path, split, True) for split in splits)
             if stated:
                 yield path, stated, False
-            if not stated or stated.column:
-                folder = folders.find(place.parent)
-                if folder and not holds_all_chosen(folder):
-                    is_inside = not corpus_folders.isdisjoint(folder.parents)
-                    yield path, Split(folders.role_of(folder)), is_inside
+            if (not stated or stated.column) and (found := folders.find(place.parent)):
+                folder, role = found
+                if not holds_all_chosen(folder):
+                    yield path, Split(role), not corpus_folders.isdisjoint(folder.parents)
 
 
 def _corpus_lookup(

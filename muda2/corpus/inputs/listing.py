@@ -44,15 +44,14 @@ def list_sources(inputs: Sequence[Path], exclude: Sequence[Path]) -> list[Source
     return list(sources.values())
 
 
-def list_jams(paths: Sequence[Path], *, exclude: Sequence[Path] = ()) -> dict[str, Path]:
-    """List the JAMS of these files, folders and manifests, once each, by a relative name."""
+def list_jams(paths: Sequence[Path], out: Path | None = None) -> dict[str, Path]:
+    """List the JAMS of these files, folders and manifests, once each by name, but for `out`'s."""
     found: list[tuple[Path, list[Path]]] = []
     for path in paths:
         if path.is_dir():
-            inner = [f.resolve() for f in exclude if path.resolve() in f.resolve().parents]
             files = jams_files(path)
-            for folder in inner:
-                files = [file for file in files if not file.resolve().is_relative_to(folder)]
+            if out and path.resolve() in (inner := out.resolve()).parents:
+                files = [file for file in files if not file.resolve().is_relative_to(inner)]
             if not files:
                 raise InputError(f"{path}: holds no .jams or .jamz files; check the path")
             found.append((path, files))

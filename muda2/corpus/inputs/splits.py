@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -118,28 +118,20 @@ class SplitFolders:
 
     def __init__(self, given: Iterable[Path]) -> None:
         self._given, self._working = set(given), Path.cwd()
-        self._nearest: dict[Path, Path | None] = {}
-        self._children: dict[Path, list[str]] = {}
+        self._folders_in = cache(folders_in)
+        self.find = cache(self._find)
 
-    def find(self, folder: Path) -> Path | None:
-        """Return the nearest split's folder at or above this absolute one."""
-        if folder not in self._nearest:
-            above = None if folder == folder.parent else self.find(folder.parent)
-            self._nearest[folder] = folder if self._is_split(folder) else above
-        return self._nearest[folder]
-
-    @staticmethod
-    def role_of(folder: Path) -> str:
-        """Return the split of a folder that `find` gave."""
-        return _parse_name(folder.name)[0]
+    def _find(self, folder: Path) -> tuple[Path, str] | None:
+        """Return the nearest split's folder at or above this absolute one, and its split."""
+        if self._is_split(folder):
+            return folder, _parse_name(folder.name)[0]
+        return None if folder == folder.parent else self.find(folder.parent)
 
     def _is_split(self, folder: Path) -> bool:
         role, others = _parse_name(folder.name)
         if not role:
             return False
-        if folder.parent not in self._children:
-            self._children[folder.parent] = [path.name for path in folders_in(folder.parent)]
-        siblings = self._children[folder.parent]
+        siblings = [path.name for path in self._folders_in(folder.parent)]
         for name in siblings:
             its_role, its_others = _parse_name(name)
             is_workspace = {name.casefold(), folder.name.casefold()} == {"dev", "test"}
@@ -250,8 +242,8 @@ def with_split_column(sources: list[Source]) -> list[Source]:
             return source
         table = source.listed_in
         role = role_of(table.stem) if table and role_of(table.stem) and is_table(table) else ""
-        folder = folders.find(absolute(source.audio).parent)
-        role = role or (folders.role_of(folder) if folder else "")
+        if not role and (found := folders.find(absolute(source.audio).parent)):
+            _, role = found
         return replace(source, columns=source.columns | {SPLIT_COLUMN: role}) if role else source
 
     return list(map(with_split, sources))

@@ -1,1 +1,1 @@
-"""What the commands do to a corpus: augment, replay, validate, convert, and the demo."""
+"""What the commands do to a corpus: augment, replay, validate and convert."""

@@ -184,7 +184,7 @@ def replay_files(
     for place in filter(None, [job.source, *job.assets, job.annotations]):
         if not place.exists():
             raise InputError(f"{place}: no such file or folder; check the path")
-    found = list_jams(paths, exclude=[folder.path])
+    found = list_jams(paths, folder.path)
     folder.refuse_inputs_inside([*found.values(), job.source / "*"])
     rows, named, withdrawn = _rows_by_jams(paths), set(paths), _withdrawn_files(paths)
     tasks = [

@@ -7,7 +7,6 @@ import logging
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -15,8 +14,8 @@ from typing import Any
 lazy from joblib import cpu_count
 
 from muda2.arguments import AnyPath
-from muda2.corpus.workers.outcome import Outcome, attempt, attempt_in_worker
-from muda2.corpus.workers.plugins import Plugin, WorkerPayload
+from muda2.corpus.workers.plugins import Plugin
+from muda2.corpus.workers.task import Outcome, WorkerPayload, attempt
 from muda2.errors import InputError, ParameterError
 lazy from muda2.corpus.workers.cluster import run_on_cluster
 lazy from muda2.corpus.workers.local_pool import run_locally
@@ -95,7 +94,7 @@ class Runner:
         if not items or (not self.scheduler and (is_small or self.workers == 0)):
             yield from enumerate(attempt(function, item) for item in items)
             return
-        call = partial(attempt_in_worker, WorkerPayload.of(function, self.plugins))
+        call = WorkerPayload.of(function, self.plugins).attempt
         tasks = list(enumerate(items))
         # Dask blames every task that a dying worker held; alone, only the culprit dies again.
         for is_retry in (False, True):
