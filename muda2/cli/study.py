@@ -29,59 +29,42 @@ class WithLists(TyperCommand):
         return super().parse_args(ctx, spelled_out)
 
 
-def _option(name: str, metavar: str, help: str) -> Any:
-    return Option(name, metavar=metavar, help=help)
+def _option(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=help)
 
 
 def study(
     corpus: Annotated[
         Path, Argument(metavar="CORPUS", help="A folder, or a CSV of files and tags.")
     ],
-    model: Annotated[
-        str, _option("--model", "NAME", "svm, timbre-single, timbre-multi or mcfee2015.")
-    ],
-    recipes: Annotated[
-        list[str], _option("--recipes", "NAME|FILE...", "Each is compared with none.")
-    ],
+    model: Annotated[str, _option("NAME", "svm, timbre-single, timbre-multi or mcfee2015.")],
+    recipes: Annotated[list[str], _option("NAME|FILE...", "Each is compared with none.")],
     out: options.Out,
-    layout: Annotated[
-        str, _option("--layout", "NAME", "tags, folders, irmas or medleydb.")
-    ] = "tags",
+    layout: Annotated[str, _option("NAME", "tags, folders, irmas or medleydb.")] = "tags",
     group_by: Annotated[
-        str | None, _option("--group-by", "WHAT", "artist, song, folder, file, or a CSV's column.")
+        str | None, _option("WHAT", "artist, song, folder, file, or a CSV's column.")
     ] = None,
-    namespace: Annotated[
-        str | None, _option("--namespace", "NAME", "The JAMS tags to learn.")
-    ] = None,
-    classes: Annotated[
-        int | None, _option("--classes", "N", "Only the N commonest classes.")
-    ] = None,
-    test: Annotated[
-        list[Path] | None, _option("--test", "DIR...", "Other corpora to test on.")
-    ] = None,
-    test_layout: Annotated[
-        str | None, _option("--test-layout", "NAME", "Theirs, if it differs.")
-    ] = None,
+    namespace: Annotated[str | None, _option("NAME", "The JAMS tags to learn.")] = None,
+    classes: Annotated[int | None, _option("N", "Only the N commonest classes.")] = None,
+    test: Annotated[list[Path] | None, _option("DIR...", "Other corpora to test on.")] = None,
+    test_layout: Annotated[str | None, _option("NAME", "Theirs, if it differs.")] = None,
     degrade: Annotated[
-        list[str] | None,
-        _option("--degrade", "NAME|FILE...", "Also test on audio spoiled by each."),
+        list[str] | None, _option("NAME|FILE...", "Also test on audio spoiled by each.")
     ] = None,
     noise: options.Noise = None,
-    splits: Annotated[int | None, _option("--splits", "N", "How many splits to train on.")] = None,
-    updates: Annotated[int | None, _option("--updates", "N", "A network's training steps.")] = None,
-    learning_rate: Annotated[
-        float | None, _option("--learning-rate", "X", "A network's first.")
-    ] = None,
-    width: Annotated[float, _option("--width", "X", "Scales a network's layers.")] = 1.0,
-    seed: Annotated[int, _option("--seed", "N", "For splits, recipes and training.")] = 0,
-    cache: Annotated[
-        Path | None, _option("--cache", "DIR", "For features; by default, in --out.")
-    ] = None,
+    splits: Annotated[int | None, _option("N", "How many splits to train on.")] = None,
+    updates: Annotated[int | None, _option("N", "A network's training steps.")] = None,
+    learning_rate: Annotated[float | None, _option("X", "A network's first.")] = None,
+    width: Annotated[float, _option("X", "Scales a network's layers.")] = 1.0,
+    seed: Annotated[int, _option("N", "For splits, recipes and training.")] = 0,
+    cache: Annotated[Path | None, _option("DIR", "For features; by default, in --out.")] = None,
     workers: options.Workers = None,
     plugins: options.Plugins = None,
 ) -> None:
     """Measure which recipes help which classes."""
     require_extra("study", "sklearn")
+    clips = read_corpus(corpus, layout, group_by=group_by, namespace=namespace)
+    tests = [read_corpus(path, test_layout or layout, namespace=namespace) for path in test or ()]
     with ExitStack() as stack:
         bars = {}
 
@@ -92,13 +75,11 @@ def study(
             bars[stage](done, total)
 
         scores = run_study(
-            read_corpus(corpus, layout, group_by=group_by, namespace=namespace),
+            clips,
             model,
             recipes,
             out,
-            tests=[
-                read_corpus(path, test_layout or layout, namespace=namespace) for path in test or ()
-            ],
+            tests=tests,
             degradations=degrade or (),
             noise=noise,
             n_classes=classes,

@@ -14,7 +14,7 @@ from muda2.model import LoadOptions, Recording
 
 NAMESPACE = "tag_open"
 
-TimedTag = tuple[float, float, str]  # start and duration in seconds, both 0 for the whole track
+type TimedTag = tuple[float, float, str]  # start and duration in s, both 0 for the whole track
 
 
 @dataclass(frozen=True)

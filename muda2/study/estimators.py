@@ -1,7 +1,7 @@
 """Train scikit-learn models on the mean and log variance of each descriptor over a clip."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import joblib
@@ -15,10 +15,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from muda2.study.feature_cache import FeatureFile
-from muda2.study.learner import Predictor, TrainingSet
 from muda2.study.metrics import Predictions
 from muda2.study.splits import grouped_folds
+from muda2.study.study_data import FeatureFile, TrainingSet
 
 INNER_FOLDS = 3
 KEPT_PERCENT = 75
@@ -51,21 +50,17 @@ def mutual_information(examples: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return by_class + by_quantile - together
 
 
-@dataclass
 class EstimatorLearner:
-    estimator: Any
-    is_multi_label: bool
-    _summaries: dict[FeatureFile, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    def __init__(self, estimator: Any, is_multi_label: bool) -> None:
+        self.estimator, self.is_multi_label = estimator, is_multi_label
+        self.rules = ("tuned",) if is_multi_label else ("top",)
+        self.identity = joblib.hash(clone(estimator)), is_multi_label
+        self._summarize = cache(_summarize)
 
-    @property
-    def rules(self) -> tuple[str, ...]:
-        return ("tuned",) if self.is_multi_label else ("top",)
-
-    @property
-    def identity(self) -> Any:
-        return joblib.hash(clone(self.estimator)), self.is_multi_label
-
-    def fit(self, training_set: TrainingSet, advance: Callable[[float], None]) -> Predictor:
+    def fit(
+        self, training_set: TrainingSet, advance: Callable[[float], None]
+    ) -> Callable[[Sequence[FeatureFile]], Predictions]:
+        """Fit a copy, or one for each class of a multi-label corpus, and return its predictor."""
         files = [file for variants in training_set.variants for file in variants]
         examples, truth = self._examples(files)
         # For each example: its clip's group, and which of that clip's variants it is from.
@@ -73,7 +68,7 @@ class EstimatorLearner:
             (group, index)
             for group, variants in zip(training_set.groups, training_set.variants, strict=True)
             for index, file in enumerate(variants)
-            for _ in self._summaries[file][0]
+            for _ in self._summarize(file)[0]
         ]
         groups, variant = np.transpose(origins)
 
@@ -113,8 +108,7 @@ class EstimatorLearner:
         return estimator
 
     def _examples(self, files: Sequence[FeatureFile]) -> tuple[np.ndarray, np.ndarray]:
-        self._summaries |= {file: _summarize(file) for file in files if file not in self._summaries}
-        examples, truth = zip(*(self._summaries[file] for file in files), strict=True)
+        examples, truth = zip(*map(self._summarize, files), strict=True)
         return np.concatenate(examples), np.concatenate(truth)
 
 

@@ -4,6 +4,7 @@ import io
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,9 @@ from muda2.recipes import built_in_recipes, load_recipe
 from muda2.recipes.documents import NOISE_PLACEHOLDER
 from muda2.report import require_extra
 from muda2.study.clips import Corpus
-from muda2.study.feature_cache import FeatureCache, FeatureFile
 from muda2.study.layouts import read_corpus
-from muda2.study.learner import Learner, TrainingSet
 from muda2.study.metrics import Predictions
-from muda2.study.models import build_learner, choose_protocol
+from muda2.study.models import Learner, build_learner, choose_protocol
 from muda2.study.result_files import FILES, write_study
 from muda2.study.results import AllPredictions, Study, summarize
 from muda2.study.splits import SplitIndices, make_splits
@@ -35,13 +34,14 @@ from muda2.study.study_data import (
     FeatureExtractor,
     StageProgress,
     StudyData,
+    extract_study_data,
 )
 
 log = logging.getLogger("muda2")
 
 RUNS = "runs"  # the folder of predictions, which also marks a folder as a study's
 
-Recipes = Any  # a name, a file or a deformer; a list of them; or a mapping from names to them
+type Recipes = Any  # a name, a file or a deformer; a list of them; or a mapping of them by name
 
 
 def run_study(
@@ -141,12 +141,11 @@ def run_study(
     out = Path(out)
     if not (out / RUNS).is_dir() and (taken := [name for name in FILES if (out / name).exists()]):
         raise InputError(f"{out / taken[0]}: the study would write over it; choose another folder")
-    folder = Path(cache or out / "features").absolute()
-    feature_cache = FeatureCache(
-        folder, protocol.features, classes, [plugin.digest for plugin in runner.plugins]
+    folder, digests = Path(cache or out / "features"), [each.digest for each in runner.plugins]
+    extractor = FeatureExtractor(
+        folder.absolute(), protocol.features, classes, recipes, degradations, seed, digests
     )
-    extractor = FeatureExtractor(feature_cache, recipes, degradations, seed, runner, progress)
-    data = extractor.extract(corpus, tests, holds_out=n_folds is not None)
+    data = extract_study_data(corpus, tests, n_folds is not None, extractor, runner, progress)
     is_validation = [clip.is_validation for clip in corpus.clips]
     parts = make_splits(corpus.strata(), data.groups, n_folds, protocol.splits, seed, is_validation)
     predictions = _train_and_predict(learner, data, parts, seed, out / RUNS, progress)
@@ -217,17 +216,18 @@ def _train_and_predict(
     progress: StageProgress,
 ) -> AllPredictions:
     """Train on each split under each recipe, unless `folder` has those predictions already."""
-    predictions: AllPredictions = {recipe: [] for recipe in data.corpus.variants}
-    jobs = [(index, recipe) for index in range(len(splits)) for recipe in predictions]
+    predictions: AllPredictions = {recipe: [] for recipe in data.clips[0].variants}
+    jobs = list(product(range(len(splits)), predictions))
     for done, (index, recipe) in enumerate(jobs):
 
         def advance(share: float, done: int = done) -> None:
             progress("Training", int(100 * (done + share)), 100 * len(jobs))
 
         training_set = data.training_set(recipe, splits[index], seed + index)
-        sets = {VALIDATION: list(training_set.validation)} | data.test_sets(splits[index])
-        path = folder / f"{_run_key(learner, training_set, sets.values())}.npz"
-        if not path.exists():
+        sets = {VALIDATION: training_set.validation} | data.test_sets(splits[index])
+        files = [[f.path.name for f in part] for part in (*training_set.variants, *sets.values())]
+        key = digest([learner.identity, training_set.seed, training_set.groups.tolist(), files])
+        if not (path := folder / f"{key}.npz").exists():
             log.info("training %d of %d: split %d, %s", done + 1, len(jobs), index + 1, recipe)
             predict, file = learner.fit(training_set, advance), io.BytesIO()
             np.savez_compressed(file, *(array for part in sets.values() for array in predict(part)))
@@ -244,15 +244,10 @@ def _chance_predictions(
     data: StudyData, splits: list[SplitIndices], runs: list[dict[str, Predictions]]
 ) -> Iterator[dict[str, Predictions]]:
     """Predict each class's share of the training examples, whatever the audio."""
-    labels = [file.examples()[1] for file in data.corpus.originals]
+    labels = [clip.original.examples()[1] for clip in data.clips]
     for split, sets in zip(splits, runs, strict=True):
         shares = np.concatenate([labels[clip] for clip in split.training]).mean(0)
         yield {
             name: Predictions(truth, np.broadcast_to(shares, truth.shape))
             for name, (truth, _) in sets.items()
         }
-
-
-def _run_key(learner: Learner, training_set: TrainingSet, sets: Iterable[list[FeatureFile]]) -> str:
-    files = [[file.path.name for file in part] for part in [*training_set.variants, *sets]]
-    return digest([learner.identity, training_set.seed, training_set.groups.tolist(), files])

@@ -26,6 +26,8 @@ CONTRAST_EDGES_HZ = (200, 400, 800, 1600, 3200, 6400)
 N_MFCC = 20
 _TINY = 1e-10
 
+_mel_bank, _chroma_bank = cache(librosa.filters.mel), cache(librosa.filters.chroma)
+
 
 class FeatureKind(NamedTuple):
     compute: Callable[[Samples], Samples]
@@ -45,7 +47,8 @@ class FeatureKind(NamedTuple):
 
 def log_mel(y: Samples) -> Samples:
     """Compute 96 mel bands of audio at 12 kHz."""
-    return _scaled_db(_spectra(y, "hann", 512, 256) ** 2 @ _mel_bank(MEL_SR, 512, 96))
+    power = _spectra(y, "hann", 512, 256) ** 2
+    return _scaled_db(power @ _mel_bank(sr=MEL_SR, n_fft=512, n_mels=96).T)
 
 
 def log_cqt(y: Samples) -> Samples:
@@ -62,9 +65,10 @@ def descriptors(y: Samples) -> Samples:
     """Compute MFCCs and their slopes, the spectrum's shape and contrast, and the sorted chroma."""
     spectra = _spectra(y, "blackmanharris", DESCRIPTOR_FFT, DESCRIPTOR_HOP) + _TINY**0.5
     power = spectra**2
-    mfcc = scipy.fft.dct(_scaled_db(power @ _mel_bank(SR, DESCRIPTOR_FFT, 64)), norm="ortho")
-    mfcc = mfcc[:, :N_MFCC]
-    chroma = np.sort(power @ _chroma_bank())  # sorted, since the key says nothing of the timbre
+    mel = power @ _mel_bank(sr=SR, n_fft=DESCRIPTOR_FFT, n_mels=64).T
+    mfcc = scipy.fft.dct(_scaled_db(mel), norm="ortho")[:, :N_MFCC]
+    # Sorted, since the key says nothing of the timbre.
+    chroma = np.sort(power @ _chroma_bank(sr=SR, n_fft=DESCRIPTOR_FFT).T)
     signs = np.signbit(y)
     crossings = _frames(signs != np.roll(signs, 1), DESCRIPTOR_FFT, DESCRIPTOR_HOP).mean(1)
     slopes = np.diff(mfcc, axis=0, prepend=mfcc[:1])
@@ -95,28 +99,14 @@ def _frames(y: np.ndarray, length: int, hop: int) -> np.ndarray:
 
 
 def _spectra(y: Samples, window: str, n_fft: int, hop: int) -> Samples:
-    return np.abs(scipy.fft.rfft(_frames(y, n_fft, hop) * _window(window, n_fft)))
+    taper = librosa.filters.get_window(window, n_fft).astype(np.float32)
+    return np.abs(scipy.fft.rfft(_frames(y, n_fft, hop) * taper))
 
 
 def _scaled_db(power: np.ndarray) -> np.ndarray:
     """Scale the top 80 dB of a clip to run from -2 to 2."""
     floor = 10 ** (-RANGE_DB / 10)
     return 2 + 40 / RANGE_DB * np.log10(np.maximum(power / max(power.max(), _TINY), floor))
-
-
-@cache
-def _window(name: str, length: int) -> Samples:
-    return librosa.filters.get_window(name, length).astype(np.float32)
-
-
-@cache
-def _mel_bank(sr: int, n_fft: int, n_mels: int) -> Samples:
-    return librosa.filters.mel(sr=sr, n_fft=n_fft, n_mels=n_mels).T
-
-
-@cache
-def _chroma_bank() -> Samples:
-    return librosa.filters.chroma(sr=SR, n_fft=DESCRIPTOR_FFT).T
 
 
 @cache

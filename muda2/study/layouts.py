@@ -18,7 +18,7 @@ from muda2.labels.retime import WHOLE_TRACK_SLACK_S
 from muda2.labels.values import read_text, tag_key
 from muda2.study.clips import Clip, Corpus, TimedTag
 from muda2.study.medleydb import read_medleydb
-from muda2.study.published_splits import divide_as_published
+from muda2.study.splits import divide_as_published
 
 log = logging.getLogger("muda2")
 
@@ -132,6 +132,7 @@ def _song(file_name: str, layout: str) -> str:
 def _clip(
     source: Source, tags: list[TimedTag], artist: str, song: str, group_by: str | None
 ) -> Clip:
+    """Make a clip whose group is its `group_by`, or by default its artist or else its song."""
     known = {
         "artist": artist,
         "song": song,

@@ -6,10 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import stats
-lazy from sklearn.metrics import (
-    label_ranking_average_precision_score,
-    precision_recall_fscore_support,
-)
+lazy from sklearn import metrics as sklearn_metrics
 
 S1_THRESHOLD = 0.2
 THRESHOLDS = np.linspace(0.01, 0.99, 99)
@@ -50,9 +47,13 @@ def decide(rule: str, scores: np.ndarray, validation: Predictions) -> np.ndarray
     return scores >= best[len(best) // 2]
 
 
-def class_scores(truth: np.ndarray, predicted: np.ndarray, **averaging: Any) -> dict[str, Any]:
+def class_scores(
+    truth: np.ndarray, predicted: np.ndarray, average: str | None = None, labels: Any = None
+) -> dict[str, Any]:
     """Compute the precision, recall and F1 of each class, or scikit-learn's average of them."""
-    scores = precision_recall_fscore_support(truth, predicted, zero_division=0, **averaging)
+    scores = sklearn_metrics.precision_recall_fscore_support(
+        truth, predicted, average=average, labels=labels, zero_division=0
+    )
     return dict(zip(_MEASURES, scores[:3], strict=True))
 
 
@@ -61,16 +62,16 @@ def overall_scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]
     return {
         f"{average}_{name}": float(score)
         for average, labels in (("micro", None), ("macro", np.flatnonzero(truth.any(0))))
-        for name, score in class_scores(truth, predicted, average=average, labels=labels).items()
+        for name, score in class_scores(truth, predicted, average, labels).items()
     }
 
 
 def ranking_precision(truth: np.ndarray, scores: np.ndarray) -> float:
     """Compute label-ranking average precision over the examples that have a label."""
-    labelled = truth.any(1)
-    if not labelled.any() or not np.isfinite(scores[labelled]).all():
+    truth, scores = truth[truth.any(1)], scores[truth.any(1)]
+    if not len(truth) or not np.isfinite(scores).all():
         return math.nan
-    return float(label_ranking_average_precision_score(truth[labelled], scores[labelled]))
+    return float(sklearn_metrics.label_ranking_average_precision_score(truth, scores))
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:

@@ -1,8 +1,7 @@
 """The papers' models, and how each is trained and tested. torch is imported only for a network."""
 
-import copy
+from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -10,12 +9,15 @@ from muda2.arguments import is_number
 from muda2.errors import ParameterError
 from muda2.report import require_extra
 from muda2.study.features import DESCRIPTORS, LOG_CQT, LOG_MEL, FeatureKind
-from muda2.study.learner import Learner
 lazy from muda2.study import networks
 lazy from muda2.study.estimators import EstimatorLearner, svm
 lazy from muda2.study.sgd import NetworkLearner
 
 MAX_WIDTH = 16
+
+# Each has `fit`; the `rules` that turn its scores into decisions (see `decide`), the main one
+# first; and an `identity`, plain data that changes whenever the model or its training would.
+type Learner = EstimatorLearner | NetworkLearner
 
 
 @dataclass(frozen=True)
@@ -93,10 +95,10 @@ def build_learner(
     model: Any, protocol: TrainingProtocol, n_classes: int, width: float, is_multi_label: bool
 ) -> Learner:
     """Wrap a model's name, an estimator or a torch module in the interface of a study."""
-    is_named = isinstance(model, str)
-    build = (
-        partial(build_model, model, n_classes, width) if is_named else partial(copy.deepcopy, model)
-    )
+
+    def build() -> Any:
+        return build_model(model, n_classes, width) if isinstance(model, str) else deepcopy(model)
+
     built = build()
     if hasattr(built, "get_params"):
         return EstimatorLearner(built, is_multi_label)

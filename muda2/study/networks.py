@@ -104,7 +104,7 @@ def mcfee2015(n_classes: int, width: float) -> nn.Module:
         *(nn.Flatten(), nn.Linear(second * 60 * 6, hidden), nn.ReLU()),
         *(nn.Dropout(0.5), nn.Linear(hidden, n_classes)),
     )
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.to(memory_format=torch.channels_last)
 
 
 def _scaled(count: int, width: float) -> int:

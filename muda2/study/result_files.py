@@ -32,6 +32,7 @@ def write_study(
     noise: Path | None,
     out: Path,
 ) -> None:
+    """Write all of `FILES` to the folder `out`."""
     tables = dict(vars(study))
     tables["splits"] = pd.DataFrame(
         [
@@ -47,20 +48,17 @@ def write_study(
         _write(out / f"{name}.csv", safe.to_csv(index=False, float_format="%.4g"))
     write_bytes(out / RECIPE, published_recipe(study.recipe, noise))
     _write(out / SETTINGS, json.dumps(settings, indent=2))
-    _write(out / PAGE, _page(study, corpus.name, settings))
+    tests = [_section(study, test) for test in study.scores.test.unique() if test != VALIDATION]
+    values = {"corpus": corpus.name, "settings": settings, "tests": tests, "helped": study.helped}
+    _write(out / PAGE, render("study.html", __package__, **values, recipe_file=RECIPE))
 
 
 def _write(path: Path, text: str) -> None:
     write_bytes(path, text.encode(errors="backslashreplace"))
 
 
-def _page(study: Study, corpus: str, settings: dict[str, Any]) -> str:
-    tests = [_section(study, test) for test in study.scores.test.unique() if test != VALIDATION]
-    values = {"corpus": corpus, "settings": settings, "tests": tests, "helped": study.helped}
-    return render("study.html", __package__, **values, recipe_file=RECIPE)
-
-
 def _section(study: Study, test: str) -> dict[str, Any]:
+    """Gather the tables and charts that the page shows of one test set."""
     scores, classes, confusion = (
         table[table.test == test] for table in (study.scores, study.classes, study.confusion)
     )

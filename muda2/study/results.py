@@ -14,20 +14,11 @@ from muda2.study.splits import SplitIndices
 from muda2.study.study_data import CHANCE, NONE, VALIDATION
 
 # By recipe, then split, then the name of the set that was predicted.
-AllPredictions = dict[str, list[dict[str, Predictions]]]
+type AllPredictions = dict[str, list[dict[str, Predictions]]]
 
 _CLASS_COLUMNS = ["test", "recipe", "split", "metric", "class", "value", "examples"]
 _CELL_COLUMNS = ["test", "recipe", "true", "said", "share", "change"]
-_SCORE_COLUMNS = [
-    "recipe",
-    "score",
-    "low",
-    "high",
-    "change",
-    "change_low",
-    "change_high",
-    "p_value",
-]
+_CHANGE_COLUMNS = ["change", "change_low", "change_high", "p_value"]
 
 
 @dataclass(frozen=True)
@@ -61,6 +52,7 @@ def summarize(
     splits: Sequence[SplitIndices],
     recipes: Mapping[str, Recipe],
 ) -> Study:
+    """Build the tables of a study, and the recipe that its validation scores suggest."""
     ratio = float(np.mean([len(split.test) / len(split.training) for split in splits]))
     split_scores = pd.DataFrame(_overall_rows(predictions, rules))
     trained = {recipe: runs for recipe, runs in predictions.items() if recipe != CHANCE}
@@ -87,9 +79,8 @@ def _overall_rows(predictions: AllPredictions, rules: Sequence[str]) -> Iterator
                     used = "tuned" if recipe == CHANCE and rule != "top" else rule
                     predicted = metrics.decide(used, scores, sets[VALIDATION])
                     where = {"test": test, "rule": rule, "recipe": recipe, "split": split + 1}
-                    for metric, value in (
-                        metrics.overall_scores(truth, predicted) | ranking
-                    ).items():
+                    overall = metrics.overall_scores(truth, predicted) | ranking
+                    for metric, value in overall.items():
                         yield where | {"metric": metric, "value": value}
 
 
@@ -128,10 +119,9 @@ def _compare_recipes(
             score = metrics.estimate(table[recipe], test_to_training)
             changes = [] if recipe == NONE else table[recipe] - table[NONE]
             change = metrics.estimate(changes, test_to_training)
-            rows.append(
-                (*values, recipe, score.mean, max(score.low, 0), min(score.high, 1), *change)
-            )
-    return pd.DataFrame(rows, columns=[*keys, *_SCORE_COLUMNS])
+            bounded = score.mean, max(score.low, 0), min(score.high, 1)
+            rows.append((*values, recipe, *bounded, *change))
+    return pd.DataFrame(rows, columns=[*keys, "recipe", "score", "low", "high", *_CHANGE_COLUMNS])
 
 
 def _helpful_recipes(

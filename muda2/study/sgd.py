@@ -7,6 +7,8 @@ but not how much. With one seed, every recipe starts from the same weights and d
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import batched
 from typing import Any
 
 import joblib
@@ -16,15 +18,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from muda2.errors import ParameterError
-from muda2.study.feature_cache import FeatureFile
-from muda2.study.learner import Predictor, TrainingSet
 from muda2.study.metrics import Predictions, ranking_precision
+from muda2.study.study_data import FeatureFile, TrainingSet
 
 MOMENTUM = 0.9
 CHECKPOINTS = 10
 _LEAST_PROBABILITY = 1e-7
 
-Patch = tuple[FeatureFile, int]  # a file and the patch's first frame
+type Patch = tuple[FeatureFile, int]  # a file and the patch's first frame
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class NetworkLearner:
     def rules(self) -> tuple[str, ...]:
         return ("tuned",) if self.is_multi_label else ("s1", "s2", "top")
 
-    @property
+    @cached_property
     def identity(self) -> Any:
         with torch.random.fork_rng():
             torch.manual_seed(0)
@@ -49,7 +50,10 @@ class NetworkLearner:
         settings = {name: float(value) for name, value in vars(self).items() if name != "build"}
         return repr(network), weights, settings
 
-    def fit(self, training_set: TrainingSet, advance: Callable[[float], None]) -> Predictor:
+    def fit(
+        self, training_set: TrainingSet, advance: Callable[[float], None]
+    ) -> Callable[[Sequence[FeatureFile]], Predictions]:
+        """Train a fresh network, telling `advance` the share done, and return its predictor."""
         with torch.random.fork_rng():
             torch.manual_seed(training_set.seed)
             network = self.build().to("cuda" if torch.cuda.is_available() else "cpu")
@@ -66,9 +70,7 @@ class NetworkLearner:
         schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, self.updates)
         checked = {self.updates * (index + 1) // CHECKPOINTS for index in range(CHECKPOINTS)}
         least_error, best = np.inf, None
-        for done, patches in zip(
-            range(1, self.updates + 1), self._batches(training_set), strict=False
-        ):
+        for done, patches in enumerate(self._batches(training_set), 1):
             optimizer.zero_grad()
             self._loss(network.train(), patches).backward()
             optimizer.step()
@@ -88,7 +90,7 @@ class NetworkLearner:
         rng = np.random.default_rng(training_set.seed)
         originals = [variants[0] for variants in training_set.variants]
         n_examples = np.array([len(t.starts()) if t.is_timed else 1 for t in originals])
-        while True:
+        for _ in range(self.updates):
             clips = rng.choice(len(originals), self.batch_size, p=n_examples / n_examples.sum())
             batch = []
             for clip, (which, where) in zip(clips, rng.random((len(clips), 2)), strict=True):
@@ -117,8 +119,8 @@ class NetworkLearner:
     def _predict(self, network: nn.Module, files: Sequence[FeatureFile]) -> Predictions:
         patches = [(file, start) for file in files for start in file.starts()]
         batches = []
-        for first in range(0, len(patches), self.batch_size):
-            logits, labels = _logits(network.eval(), patches[first : first + self.batch_size])
+        for batch in batched(patches, self.batch_size, strict=False):
+            logits, labels = _logits(network.eval(), batch)
             chances = logits.sigmoid() if self.is_multi_label else logits.softmax(1)
             batches.append((labels, chances.cpu().numpy()))
         truth, scores = map(np.concatenate, zip(*batches, strict=True))

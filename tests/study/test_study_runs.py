@@ -12,16 +12,15 @@ from typer.testing import CliRunner
 
 import muda2
 from muda2.cli import app
-from muda2.core.seeding import DrawOptions
 from muda2.deformers import BackgroundNoise, ColoredNoise, Gain, PitchShift, TimeStretch
 from muda2.errors import InputError, ParameterError
 from muda2.files.label_files import tag_annotation
 from muda2.study import read_corpus, run_study
-from muda2.study.feature_cache import FeatureCache
 from muda2.study.features import LOG_CQT
 from muda2.study.metrics import Predictions
 from muda2.study.results import summarize
 from muda2.study.splits import SplitIndices, make_splits
+from muda2.study.study_data import FeatureExtractor
 
 NEAREST = KNeighborsClassifier(1)
 
@@ -121,8 +120,9 @@ def test_a_second_run_computes_only_what_has_changed(tones, tmp_path):
 
 def test_timed_labels_follow_a_stretch_and_need_a_quarter_second(tmp_path):
     clip = read_corpus(medleydb(tmp_path / "corpus", 1), "medleydb").clips[0]
-    feature_cache = FeatureCache(tmp_path, LOG_CQT, [name for _, _, name in clip.tags])
-    _, _, [[slow]] = feature_cache.extract(clip, True, [(TimeStretch(0.5), DrawOptions(0))])
+    classes = [name for _, _, name in clip.tags]
+    extractor = FeatureExtractor(tmp_path, LOG_CQT, classes, {"slow": TimeStretch(0.5)}, {})
+    _, slow = extractor.extract(clip, is_timed=True).variants["slow"]
     # The second tone now starts at 4 s, in frame 173; 11 frames are 0.255 s.
     assert slow.patch(173 + 10 - 44, 44)[1].tolist() == [True, False, False]
     assert slow.patch(173 + 11 - 44, 44)[1].tolist() == [True, True, False]
