@@ -24,7 +24,7 @@ _TEMPO_BIN_BPM = 10
 _KINDS = ("Chord roots", "Keys", "Notes, by pitch class", "Tempo, in BPM", "Segments", "Tags")
 
 # A class of label: its place in a natural order, where there is one, and its name.
-LabelClass = tuple[float, str]
+type LabelClass = tuple[float, str]
 
 
 def parameter_counts(rows: list[Row]) -> dict[str, list[tuple[str, int]]]:

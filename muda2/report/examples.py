@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
@@ -38,16 +38,6 @@ class InspectedOutput:
     duration: float = 0.0
     original: FoundSource | None = None  # None if the output cannot be read
 
-
-@dataclass(frozen=True)
-class Example:
-    """One output as the page shows it."""
-
-    name: str
-    steps: list[str]
-    panel: Panel
-    findings: Findings
-
     @property
     def n_agreeing(self) -> int:
         return sum(f.severity == "note" and f.measured is not None for f in self.findings)
@@ -64,7 +54,7 @@ class ExampleGroup:
     name: str
     panel: Panel | None
     note: str
-    examples: list[Example] = field(default_factory=list)
+    examples: list[tuple[InspectedOutput, Panel, list[str]]]  # with their steps in words
 
 
 def choose_examples(outputs: list[InspectedOutput]) -> list[InspectedOutput]:
@@ -96,16 +86,17 @@ def render_examples(
         for output in siblings:
             if n_bytes > BUDGET_BYTES:
                 break
-            start = _window_start(output.entries[original.step :], source_s)
+            entries = output.entries[original.step :]
+            start = _window_start(entries, source_s)
             key = output.row["source"], id(original), start
             if key not in groups:
                 excerpt = Excerpt.cut(source, start, CLIP_S) if source else None
                 panel = Panel.from_excerpt(excerpt, axis_s) if excerpt else None
-                groups[key] = ExampleGroup(output.row["source"], panel, note)
+                groups[key] = ExampleGroup(output.row["source"], panel, note, [])
                 n_bytes += panel.n_bytes if panel else 0
-            example = _render_example(run, output, original.step, axis_s)
-            groups[key].examples.append(example)
-            n_bytes += example.panel.n_bytes
+            panel = Panel.from_excerpt(Excerpt.cut(_load_and_audit(run, output), 0, CLIP_S), axis_s)
+            groups[key].examples.append((output, panel, list(map(describe_step, entries))))
+            n_bytes += panel.n_bytes
             done()
     return list(groups.values())
 
@@ -127,9 +118,8 @@ def _load_original(original: FoundSource) -> tuple[Recording | None, str]:
         return None, "The source or its labels can no longer be read."
 
 
-def _render_example(
-    run: Path, output: InspectedOutput, first_step: int, axis_s: float | None
-) -> Example:
+def _load_and_audit(run: Path, output: InspectedOutput) -> Recording:
+    """Load an output and, if it has audio, add the measurements against it to its findings."""
     jams_path, audio_path = run / output.row["jams"], run / output.row["audio"]
     recording = load_labels(jams_path)
     with suppress(InputError):  # Validation has reported audio that is there but unreadable.
@@ -137,7 +127,4 @@ def _render_example(
         output.findings = validate(jams_path, against_audio=True, audio=(y, info.sr))
         refuse_nan(y, "the audio")
         recording = with_samples(recording, *check_audio(y, info.sr, "the audio"))
-    panel = Panel.from_excerpt(Excerpt.cut(recording, 0, CLIP_S), axis_s)
-    name = output.row["audio" if panel.plain else "jams"]
-    steps = list(map(describe_step, output.entries[first_step:]))
-    return Example(name, steps, panel, output.findings)
+    return recording

@@ -73,6 +73,7 @@ def setting_name(key: str) -> tuple[str, str]:
 
 
 def format_value(value: Any) -> str:
+    """Write a number with three digits or as a whole, and cut any other value short."""
     if not is_number(value):
         return str(value)[:_LONGEST_VALUE]
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

@@ -8,6 +8,7 @@ import numpy as np
 from muda2.dsp import Samples
 from muda2.labels.values import midi_to_hz
 from muda2.report.excerpt import Excerpt
+from muda2.validation.pitch_evidence import chord_tones
 
 SR = 16000
 _BEAT_HZ, _DOWNBEAT_HZ, _ONSET_HZ = 880, 1320, 1000
@@ -45,7 +46,7 @@ def _chords(excerpt: Excerpt) -> np.ndarray:
     edges, names, length = [0.0], [], int(excerpt.duration * SR)
     for start, end, name in sorted(excerpt.lane("chords")):
         start, end = max(start - excerpt.start, edges[-1]), min(end, excerpt.end) - excerpt.start
-        if end - start > _SHORTEST_CHORD_S and _is_playable(name):
+        if end - start > _SHORTEST_CHORD_S and chord_tones(name):
             if start - edges[-1] > _SHORTEST_CHORD_S:
                 edges.append(start)
                 names.append("N")
@@ -54,13 +55,6 @@ def _chords(excerpt: Excerpt) -> np.ndarray:
     if not names:
         return np.zeros(length)
     return mir_eval.sonify.chords(names, np.c_[edges[:-1], edges[1:]], SR, length=length)
-
-
-def _is_playable(chord: str) -> bool:
-    try:
-        return mir_eval.chord.encode(chord)[0] >= 0
-    except mir_eval.chord.InvalidChordException:
-        return False
 
 
 def _tones(excerpt: Excerpt, lines: list[np.ndarray]) -> np.ndarray:

@@ -3,10 +3,9 @@
 A file counts as a source only if its samples have the hash that the history records.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,8 @@ from muda2.model.history import AS_IT_IS
 from muda2.replaying import AssetFinder, Published, SourceFinder
 
 _NO_LABELS = "The source's labels were not found. Give the run's --annotations, --labels or --tags."
+_NOT_NEAR = "The source was not found. Give its folder with --source."
+_NOT_IN_PLACES = "No file under --source has this source's samples."
 _STAND_IN = (
     "The run's unchanged output stands in for the source, as the source or its labels were not "
     "found (see --source)."
@@ -55,6 +56,8 @@ class SourceLookup:
     ) -> None:
         self._run, self._label_options = run, label_options
         self._finder = SourceFinder(places) if places else None
+        bases = dict.fromkeys([run.resolve(), run.resolve().parent, Path.cwd()])
+        self._near = [folder for base in bases for folder in (base, *sorted(base.glob("*/")))]
         self._found: dict[tuple[str, str], FoundSource] = {}
         self._unchanged = {row["source"]: row for row in rows if row.get(STEPS_COLUMN) == ""}
 
@@ -65,7 +68,10 @@ class SourceLookup:
         if key not in self._found:
             found = self._find_file(name, published)
             is_whole = found.source and (found.source.has_labels or not published.recording.labels)
-            self._found[key] = found if is_whole else self._stand_in(name) or found
+            if not is_whole and (unchanged := self._unchanged.get(name)):
+                audio, jams = self._run / unchanged["audio"], self._run / unchanged["jams"]
+                found = FoundSource(Source(audio, name, name, jams), note=_STAND_IN)
+            self._found[key] = found
         return self._found[key]
 
     def _find_file(self, name: str, published: Published) -> FoundSource:
@@ -75,27 +81,12 @@ class SourceLookup:
             )
             path, info = finder.find(published)
         except MudaError:
-            if self._finder:
-                return FoundSource(None, note="No file under --source has this source's samples.")
-            return FoundSource(
-                None, note="The source was not found. Give its folder with --source."
-            )
+            return FoundSource(None, note=_NOT_IN_PLACES if self._finder else _NOT_NEAR)
         if info is None:
             return FoundSource(None, note="This output's history does not identify its source.")
         (source,) = find_sources(path, **self._label_options)
         note = _NO_LABELS if published.recording.labels and not source.has_labels else ""
         return FoundSource(source, info.load, info.step, note)
-
-    def _stand_in(self, name: str) -> FoundSource | None:
-        if not (row := self._unchanged.get(name)):
-            return None
-        copy = Source(self._run / row["audio"], name, name, self._run / row["jams"])
-        return FoundSource(copy, note=_STAND_IN)
-
-    @cached_property
-    def _near(self) -> list[Path]:
-        bases = dict.fromkeys([self._run.resolve(), self._run.resolve().parent, Path.cwd()])
-        return [folder for base in bases for folder in (base, *_readable_folders(base))]
 
 
 def source_time(entries: Sequence[Entry], time: float = 0.0) -> float:
@@ -111,10 +102,3 @@ def source_time(entries: Sequence[Entry], time: float = 0.0) -> float:
                     back = (later or time_map.passages[-1:])[0].inverse
                     time = float(back(back.source[:1].clip(time))[0])
     return max(time, 0.0)
-
-
-def _readable_folders(parent: Path) -> Iterator[Path]:
-    for folder in sorted(parent.glob("*/")):
-        with suppress(OSError):
-            if any(folder.iterdir()):
-                yield folder

@@ -2,12 +2,13 @@
 
 import os
 import random
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count, islice
 from pathlib import Path
+from typing import Any
 
 from muda2.corpus.manifest import MANIFEST, Row, read_manifest
 from muda2.errors import InputError, MudaError, ParameterError
@@ -42,10 +43,7 @@ def write_report(
     out: Path,
     sources: Sequence[Path] = (),
     progress: Callable[[int, int], None] = lambda done, total: None,
-    *,
-    annotations: Path | None = None,
-    labels: Sequence[str] = (),
-    tags: Path | str | None = None,
+    **label_options: Any,
 ) -> ReportSummary:
     """Write one self-contained HTML page about a run.
 
@@ -55,8 +53,8 @@ def write_report(
         The folder that ``muda2 augment`` wrote, or its manifest.
     sources
         Files or folders in which to find the source recordings.
-    annotations, labels, tags
-        Where the sources' labels are, if the run was given these.
+    **label_options
+        The ``annotations``, ``labels`` and ``tags`` of `find_sources`, if the run was given any.
     """
     if out.suffix.lower() not in (".html", ".htm"):
         raise ParameterError(f"{out}: the report is a page; end its name with .html")
@@ -66,7 +64,6 @@ def write_report(
     run, rows = manifest.parent, read_manifest(manifest)
     if not rows:
         raise InputError(f"{manifest}: it lists no outputs, so there is nothing to report")
-    label_options = {"annotations": annotations, "labels": labels, "tags": tags}
     lookup = SourceLookup(run, rows, sources, label_options)
     sample = random.Random(0).sample(rows, min(N_INSPECTED, len(rows)))
     steps, n_steps = count(1), len(sample) + min(len(sample), examples.N_EXAMPLES)
@@ -131,16 +128,11 @@ def _summarize_findings(
     run: Path, outputs: list[InspectedOutput]
 ) -> list[tuple[str, str, str, int]]:
     """List errors, then warnings, as (severity, message, first file, number of files)."""
-    files: Counter[tuple[str, str]] = Counter()
-    first: dict[tuple[str, str], str] = {}
+    files = defaultdict(list)
     for output in sorted(outputs, key=lambda output: output.row["jams"]):
-        for key in dict.fromkeys(
-            (f.severity, f.message.replace(f"{run}{os.sep}", "")[:_LONGEST_MESSAGE])
-            for f in output.findings
-            if f.severity != "note"
-        ):
-            files[key] += 1
-            first.setdefault(key, output.row["jams"])
-    return [
-        (*key, first[key], files[key]) for key in sorted(files, key=lambda k: (k[0], -files[k]))
-    ]
+        for finding in output.findings:
+            message = finding.message.replace(f"{run}{os.sep}", "")[:_LONGEST_MESSAGE]
+            if finding.severity != "note":
+                files[finding.severity, message].append(output.row["jams"])
+    rows = [(*key, names[0], len(set(names))) for key, names in files.items()]
+    return sorted(rows, key=lambda row: (row[0], -row[3]))

@@ -88,13 +88,11 @@ def audit(tables: Sequence[LabelTable], spectra: Spectra, *, timed: bool = True)
         timing[i] = _note_timing(spectra, own)
         pitch[i] = note_pitch_evidence(spectra, own, rolls[names[i]])
     shifts = _measure_together(pitch, names)
-    if not timed:
-        return [
-            Audit(CANNOT_TELL if i in timing else None, shifts.get(i)) for i in range(len(names))
-        ]
-    offsets = _measure_together(timing, names)
-    for i, own in notes.items():
-        offsets[i], shifts[i] = _separate_time_and_pitch(spectra, own, offsets[i], shifts[i])
+    offsets = dict.fromkeys(timing, CANNOT_TELL)
+    if timed:
+        offsets = _measure_together(timing, names)
+        for i, own in notes.items():
+            offsets[i], shifts[i] = _separate_time_and_pitch(spectra, own, offsets[i], shifts[i])
     return [Audit(offsets.get(i), shifts.get(i)) for i in range(len(names))]
 
 

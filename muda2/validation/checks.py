@@ -1,7 +1,7 @@
 """`validate`: check one JAMS against its schemas, against sense and against its audio."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from numbers import Real
@@ -32,7 +32,7 @@ from .findings import Finding, Findings, file_finding
 from .notes import as_floats
 from .spectra import Spectra
 
-SamplesAndRate = tuple[Samples, int]
+type SamplesAndRate = tuple[Samples, int]
 
 _NO_AUDIO = "no audio to check it against; put a recording of the same name beside the JAMS"
 
@@ -180,11 +180,9 @@ def _group(found: Iterable[tuple[str, Finding]], inherited: Collection[str]) -> 
 
     An error of an `inherited` kind, which the source had already, becomes a warning.
     """
-    firsts: dict[tuple[str, str], Finding] = {}
-    counts: Counter[tuple[str, str]] = Counter()
+    groups = defaultdict(list)
     for kind, finding in found:
         if finding.severity == "error" and kind in inherited:
             finding = finding.as_inherited()
-        firsts.setdefault((kind, finding.severity), finding)
-        counts[kind, finding.severity] += 1
-    return (replace(finding, count=counts[key]) for key, finding in firsts.items())
+        groups[kind, finding.severity].append(finding)
+    return (replace(group[0], count=len(group)) for group in groups.values())

@@ -36,6 +36,7 @@ class Notes:
     point_notes: np.ndarray
 
     def shift(self, seconds: float = 0, semitones: float = 0) -> Notes:
+        """Move every note later and higher."""
         return replace(
             self,
             onsets_s=self.onsets_s + seconds,
@@ -45,6 +46,7 @@ class Notes:
         )
 
     def select(self, kept: np.ndarray, kept_points: np.ndarray | bool = True) -> Notes:
+        """Keep the notes of one mask and, of their points, those of another."""
         points = kept[self.point_notes] & kept_points
         renumbered = (np.cumsum(kept) - 1)[self.point_notes[points]]
         return Notes(
@@ -99,6 +101,5 @@ def _from_contour(times: np.ndarray, pitches: np.ndarray) -> Notes:
     lasts = np.bincount(note, age_s >= _SHORTEST_CONTOUR_NOTE_S) > 0
     is_new_frame = np.diff(age_s // PARTIAL_HOP_S, prepend=-1) != 0
     means = np.bincount(note, pitches) / np.bincount(note)
-    return Notes(onsets, means, times, pitches, note).select(
-        lasts, is_new_frame & (age_s < _HEARD_S)
-    )
+    is_heard = is_new_frame & (age_s < _HEARD_S)
+    return Notes(onsets, means, times, pitches, note).select(lasts, is_heard)

@@ -89,7 +89,7 @@ def chord_evidence(spectra: Spectra, chords: LabelTable) -> Evidence:
     """Score how much of the chroma falls on the tones of each chord, at every shift."""
     fits = []
     for start_s, end_s, label in zip(chords.times, chords.ends, chords.values, strict=True):
-        tones = _chord_tones(label) if isinstance(label, str) else ()
+        tones = chord_tones(label) if isinstance(label, str) else ()
         first, last = (max(round(time_s / PARTIAL_HOP_S), 0) for time_s in (start_s, end_s))
         partials = spectra.partials[first:last]
         if not tones or not len(partials):
@@ -119,7 +119,7 @@ def _new_partials(
 
 
 @lru_cache(maxsize=4096)
-def _chord_tones(label: str) -> tuple[int, ...]:
+def chord_tones(label: str) -> tuple[int, ...]:
     """List the pitch classes of a chord. N, X and malformed labels have none."""
     try:
         root, degrees, _ = mir_eval.chord.encode(label)

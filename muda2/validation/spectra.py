@@ -64,10 +64,8 @@ class Spectra:
     def lowest_pitch(self) -> float:
         """The pitch below which the recording is empty, or has been filtered."""
         rising = np.cumsum(np.einsum("fb,fb->b", self.partials, self.partials))
-        return (
-            LOWEST_PITCH
-            + int(np.searchsorted(rising, _EMPTY_SHARE * rising[-1])) / BINS_PER_SEMITONE
-        )
+        n_empty = int(np.searchsorted(rising, _EMPTY_SHARE * rising[-1]))
+        return LOWEST_PITCH + n_empty / BINS_PER_SEMITONE
 
     def _frames(
         self, window: int, hop_s: float, reduce: Callable[[np.ndarray], np.ndarray]
