@@ -12,7 +12,7 @@ from muda2.validation.pitch_evidence import chord_tones
 
 SR = 16000
 _BEAT_HZ, _DOWNBEAT_HZ, _ONSET_HZ = 880, 1320, 1000
-_SHORTEST_CHORD_S = 0.001
+_CHORD_OCTAVES = (48, 60)  # the MIDI numbers of C3 and C4
 _FADE_SAMPLES = 16
 _MOST_VOICES = 32
 
@@ -27,7 +27,7 @@ def sonify(excerpt: Excerpt) -> Samples | None:
     parts = [
         (0.6, beats),
         (0.6, _clicks(excerpt, excerpt.onsets, _ONSET_HZ)),
-        (0.3, _chords(excerpt)),
+        (0.3, _tones(excerpt, _chord_lines(excerpt))),
         (0.6, _tones(excerpt, notes or excerpt.f0_lines)),
     ]
     heard = [gain * y / np.abs(y).max() for gain, y in parts if y.any()]
@@ -41,20 +41,14 @@ def _clicks(excerpt: Excerpt, times: Iterable[float], hz: float) -> np.ndarray:
     return mir_eval.sonify.clicks(starts, SR, click, int(excerpt.duration * SR))
 
 
-def _chords(excerpt: Excerpt) -> np.ndarray:
-    """Render one chord at a time. mir_eval would hold one across a gap, so gaps become ``N``."""
-    edges, names, length = [0.0], [], int(excerpt.duration * SR)
-    for start, end, name in sorted(excerpt.lane("chords")):
-        start, end = max(start - excerpt.start, edges[-1]), min(end, excerpt.end) - excerpt.start
-        if end - start > _SHORTEST_CHORD_S and chord_tones(name):
-            if start - edges[-1] > _SHORTEST_CHORD_S:
-                edges.append(start)
-                names.append("N")
-            edges.append(end)
-            names.append(name)
-    if not names:
-        return np.zeros(length)
-    return mir_eval.sonify.chords(names, np.c_[edges[:-1], edges[1:]], SR, length=length)
+def _chord_lines(excerpt: Excerpt) -> list[np.ndarray]:
+    """List a line for each tone of each chord. (mir_eval cannot sound a single chord.)"""
+    return [
+        np.array([(start, octave + tone), (end, octave + tone)])
+        for start, end, name in excerpt.lane("chords")
+        for tone in chord_tones(name)
+        for octave in _CHORD_OCTAVES
+    ]
 
 
 def _tones(excerpt: Excerpt, lines: list[np.ndarray]) -> np.ndarray:

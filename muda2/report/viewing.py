@@ -16,7 +16,7 @@ lazy from muda2.report.page import render
 lazy from muda2.report.panel import Panel
 lazy from muda2.report.spectrogram import draw_excerpt
 
-# Sounding two minutes of chords takes about a gigabyte.
+# The notebook stores both players' audio, which is 4 to 5 MB for two minutes.
 _LONGEST_SHOWN_S = 120
 
 

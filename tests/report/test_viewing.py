@@ -132,6 +132,13 @@ def test_chords_are_silent_in_a_gap():
     assert np.abs(y[round(1.1 * sonification.SR) : round(1.9 * sonification.SR)]).max() < 1e-4
 
 
+def test_one_chord_may_fill_the_window():
+    jam = pack(np.zeros(3 * signals.SR), annotation("chord", [(0, 3, "A:min")]))
+    y = sonification.sonify(excerpt(jam, start=1))
+    hz = {"C": 261.63, "C#": 277.18, "E": 329.63, "A": 440}
+    assert {name for name in hz if level_at(y, hz[name], 0.1, 1.9) > 0.02} == {"A", "C", "E"}
+
+
 def test_the_second_player_adds_clicks_at_the_labelled_times():
     jam = pack(signals.sine(200, 3), annotation("beat", [(1.25, 0, 1), (2.5, 0, 2)]))
     clips = re.findall(r"data:audio/mpeg;base64,([^\"]+)", muda2.show(jam, start=1).html)
