@@ -8,6 +8,7 @@ from typer import Argument, Option
 from muda2.cli import options
 from muda2.cli.output import format_count, run_each, say
 from muda2.errors import ParameterError
+lazy from muda2.corpus.inputs.listing import list_jams
 lazy from muda2.corpus.jobs import convert
 
 
@@ -48,13 +49,12 @@ def export(
     out: options.Out,
 ) -> None:
     """Write the labels of JAMS files as lab, CSV or MIDI files."""
-    wanted, counts = convert.parse_export_kinds(kinds), []
-    planned = convert.plan_exports(paths, out)
+    wanted, files, counts = convert.parse_export_kinds(kinds), list_jams(paths), []
 
-    def write(path: Path) -> None:
-        counts.append(convert.export_to(planned[path], path, wanted))
+    def write(name: str) -> None:
+        counts.append(convert.export_to(out / Path(name).with_suffix(""), files[name], wanted))
 
     try:
-        run_each(write, planned)
+        run_each(write, files)
     finally:
         say(f"Wrote {format_count(sum(counts), 'label file')} of {len(counts):,} JAMS to {out}.")

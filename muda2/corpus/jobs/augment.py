@@ -21,7 +21,7 @@ from muda2.corpus.inputs.leaks import refuse_mixing_splits
 from muda2.corpus.inputs.source import Source
 from muda2.corpus.inputs.unread_labels import point_out_unread_files
 from muda2.corpus.jobs.convert import parse_export_kinds
-from muda2.corpus.manifest import Row, columns_of
+from muda2.corpus.manifest import columns_of
 from muda2.corpus.outputs import recipe_files, resuming
 from muda2.corpus.outputs.folder import OutputFolder
 from muda2.corpus.outputs.receipts import Receipt, digest
@@ -146,7 +146,7 @@ def augment_corpus(
     sources = chosen[index::n_shards]
     point_out_unread_files(sources, corpus, annotations, tags, exclude)
 
-    assets = recipe_files.AssetStamp.of(recipe, folder)
+    assets = recipe_files.AssetStamp(recipe, folder)
     recipe_json = recipe_files.published_recipe(recipe, noise)
     wanted = {
         "command": "augment",
@@ -171,18 +171,18 @@ def augment_corpus(
         writer = replace(writer, settings=agreed)  # Another shard may have drawn the seed.
         if seed is None:
             log.info("the seed is %s", agreed["seed"])
-        if dry_run:
-            return _as_frame([], _run(writer, runner, corpus, pending, len(current), dry_run))
-        assets.store(folder)
-        names = {source.name for source in chosen}
-        unchosen = [source for source in corpus if source.name not in names]
-        has_removed = resuming.remove_stale(folder, pending)
-        if resuming.renew_receipts(writer, current, sources, unchosen, only) or has_removed:
-            folder.write_manifest()
+        if not dry_run:
+            assets.store(folder)
+            resuming.make_way(writer, current, sources, chosen, corpus, only)
         counts = _run(writer, runner, corpus, pending, len(current), dry_run)
-        has_table = any(path.is_file() and not is_audio_file(path) for path in places)
-        resuming.withdraw_departed(writer, corpus, has_table)
-        return _as_frame(folder.write_manifest(), counts)
+        rows = []
+        if not dry_run:
+            has_table = any(path.is_file() and not is_audio_file(path) for path in places)
+            resuming.withdraw_departed(writer, corpus, has_table)
+            rows = folder.write_manifest()
+    frame = pd.DataFrame(rows, columns=columns_of(rows))
+    frame.attrs.update(counts)
+    return frame
 
 
 def _check_recipe(recipe: Recipe, out: Path) -> None:
@@ -236,12 +236,6 @@ def _run(
         "estimated_bytes": sum(size for _, size in results.values()),
         "failures": failures,
     }
-
-
-def _as_frame(rows: list[Row], counts: dict[str, Any]) -> pd.DataFrame:
-    frame = pd.DataFrame(rows, columns=columns_of(rows))
-    frame.attrs.update(counts)
-    return frame
 
 
 def _subfolders(names: list[str], receipts: dict[str, Receipt]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from muda2.corpus.inputs.listing import folder_names, list_jams
+from muda2.corpus.inputs.listing import folder_names
 from muda2.corpus.outputs.track_writer import encode_label_files
 from muda2.errors import InputError, ParameterError, naming
 from muda2.files.atomic import write_bytes
@@ -54,13 +54,8 @@ def import_to(
     return tables
 
 
-def plan_exports(paths: Sequence[Path], out: Path) -> dict[Path, Path]:
-    """Give each JAMS the path, without a suffix, that its label files start with."""
-    return {path: out / Path(name).with_suffix("") for name, path in list_jams(paths).items()}
-
-
 def export_to(stem: Path, path: Path, kinds: Sequence[str]) -> int:
-    """Write a JAMS as label files, and return their number."""
+    """Write a JAMS as label files whose paths start with `stem`, and return their number."""
     document = read_document(path)
     tables = list(map(table_from_document, document["annotations"]))
     with naming(path):

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -26,31 +25,26 @@ from muda2.recipes.documents import NOISE_PLACEHOLDER, to_document
 _HASHES_FILE = Path(HIDDEN, "asset-hashes.json")
 
 
-@dataclass(frozen=True)
 class AssetStamp:
     """Digests of the files that a recipe may draw, which hold wherever those lie."""
 
-    status: str  # of their sizes and times
-    content: str  # of their names and all that they hold
-    hashes: dict[str, str]  # by each file's path and status, so that it is read only once
-
-    @classmethod
-    def of(cls, recipe: Recipe, folder: OutputFolder) -> AssetStamp:
+    def __init__(self, recipe: Recipe, folder: OutputFolder) -> None:
         """Stamp a recipe's files, reading only those touched since `store` was called."""
-        hashes: dict[str, str] = {}
+        self._hashes: dict[str, str] = {}  # by each file's path and status
         known, statuses, contents = {}, [], []
         with suppress(OSError, ValueError, TypeError):
             known = dict(json.loads((folder.path / _HASHES_FILE).read_bytes()))
         for path in asset_files(recipe):
             statuses.append(status_digest([path]))
             key = digest([__version__, str(path), statuses[-1]])
-            hashes[key] = hashes.get(key) or known.get(key) or _asset_hash(path)
-            contents.append((path.name, hashes[key]))
-        return cls(digest(statuses), digest(contents), hashes)
+            self._hashes[key] = self._hashes.get(key) or known.get(key) or _asset_hash(path)
+            contents.append((path.name, self._hashes[key]))
+        self.status = digest(statuses)  # of their sizes and times
+        self.content = digest(contents)  # of their names and all that they hold
 
     def store(self, folder: OutputFolder) -> None:
-        if self.hashes:
-            folder.put(folder.path / _HASHES_FILE, json.dumps(self.hashes).encode())
+        if self._hashes:
+            folder.put(folder.path / _HASHES_FILE, json.dumps(self._hashes).encode())
 
 
 def parts_of(value: Any) -> Iterator[Recipe]:

@@ -124,48 +124,51 @@ def stale_receipts(folder: OutputFolder, pending: Sequence[Any]) -> list[Receipt
     return stale
 
 
-def remove_stale(folder: OutputFolder, pending: Sequence[Source]) -> bool:
-    """Remove the earlier outputs of the pending tracks, and return whether there were any."""
-    stale = stale_receipts(folder, pending)
+def make_way(
+    writer: TrackWriter,
+    current: dict[str, Receipt],
+    sources: list[Source],
+    chosen: list[Source],
+    corpus: list[Source],
+    only: list[str],
+) -> None:
+    """Remove the stale outputs of `sources`, a shard of `chosen`, and renew the other receipts.
+
+    A track that `only` leaves out keeps its files. It leaves the manifest if it has changed, or if
+    its cell in a column of `only` has.
+    """
+    folder = writer.folder
+    stale = stale_receipts(folder, [source for source in sources if source.name not in current])
     for receipt in stale:
         folder.remove(receipt)
     changed = [receipt.name for receipt in stale if receipt.version == __version__]
     _note("tracks that changed or lack files are made again", changed)
-    return bool(stale)
 
-
-def renew_receipts(
-    writer: TrackWriter,
-    current: dict[str, Receipt],
-    sources: list[Source],
-    unchosen: list[Source],
-    only: list[str],
-) -> bool:
-    """Give the kept tracks their columns of today, and return whether any receipt changed.
-
-    One that `only` leaves out keeps its files. It leaves the manifest if it has changed, or if its
-    cell in a column of `only` has.
-    """
-    before, renewed, older = writer.folder.receipts(), [], []
+    before, renewed = folder.receipts(), []
     for source in sources:
         if source.name in before:
             receipt = current.get(source.name, before[source.name])
             renewed.append(replace(receipt, facts=receipt.facts | writer.facts_of(source)))
-    named = {fold_cell(condition.partition("=")[0]) for condition in only}
-    for source in filter(lambda source: source.name in before, unchosen):
-        receipt = before[source.name]
-        old, new = folded_columns(receipt.facts["columns"]), folded_columns(source.columns)
-        has_moved = any(old.get(column) != new.get(column) for column in named)
-        has_changed = source.audio.exists() and not receipt.stamp.matches(
-            source.paths, writer.options_for(source)
-        )
-        is_listed = receipt.is_listed and not has_moved and not has_changed
-        facts = receipt.facts | {"columns": source.columns}
-        renewed.append(replace(receipt, facts=facts, is_listed=is_listed))
-        if is_listed and receipt.version != __version__:
-            older.append(source.name)
+    unchosen = before.keys() - {source.name for source in chosen}
+    kept = [
+        _unchosen_receipt(writer, s, before[s.name], only) for s in corpus if s.name in unchosen
+    ]
+    older = [r.name for r in kept if r.is_listed and r.version != __version__]
     _note("--only leaves out tracks of another version, which are checked once chosen", older)
-    return _write_changed(writer.folder, before, renewed)
+    if _write_changed(folder, before, renewed + kept) or stale:
+        folder.write_manifest()
+
+
+def _unchosen_receipt(
+    writer: TrackWriter, source: Source, receipt: Receipt, only: list[str]
+) -> Receipt:
+    old, new = folded_columns(receipt.facts["columns"]), folded_columns(source.columns)
+    named = (fold_cell(condition.partition("=")[0]) for condition in only)
+    has_moved = any(old.get(column) != new.get(column) for column in named)
+    options = writer.options_for(source)
+    has_changed = source.audio.exists() and not receipt.stamp.matches(source.paths, options)
+    is_listed = receipt.is_listed and not has_moved and not has_changed
+    return replace(receipt, facts=receipt.facts | {"columns": source.columns}, is_listed=is_listed)
 
 
 def withdraw_departed(writer: TrackWriter, corpus: list[Source], has_table: bool) -> None:

@@ -6,12 +6,12 @@ for both.
 
 import logging
 import pickle
-import threading
 import uuid
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import islice
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import cloudpickle
@@ -19,7 +19,7 @@ import cloudpickle
 from muda2.errors import InputError, ParameterError
 
 try:
-    from distributed import Client, KilledWorker, as_completed
+    from distributed import Client, KilledWorker
     from distributed.utils import silence_logging_cmgr
 except ImportError:
     raise ParameterError("--scheduler needs Dask: pip install 'muda2[dask]'") from None
@@ -42,18 +42,18 @@ def run_on_cluster(
         client = Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"{address}: no Dask scheduler answers ({error}); check it") from None
-    waiting, completed, running = iter(tasks), as_completed(loop=client.loop), dict[Any, int]()
+    waiting, running, finished = iter(tasks), dict[Any, int](), SimpleQueue[Any]()
     try:
         # Dask logs a traceback for a lost scheduler, besides raising.
-        with silence_logging_cmgr(logging.CRITICAL), client, _watch_workers(client, address):
+        with silence_logging_cmgr(logging.CRITICAL), client:
             n_threads = sum(client.nthreads().values())
             at_once = at_once or max(_FEWEST_IN_FLIGHT, _TASKS_PER_THREAD * n_threads)
             for _ in tasks:
                 for index, item in islice(waiting, at_once - len(running)):
                     future = client.submit(_lazy_call(call, item), key=f"muda2-{uuid.uuid4().hex}")
                     running[future] = index
-                    completed.add(future)
-                future, result = next(completed), None
+                    future.add_done_callback(finished.put)
+                future, result = _next_finished(finished, client, address), None
                 with suppress(KilledWorker):
                     result = future.result()
                 future.release()  # Or the loss of its worker would have it run again.
@@ -66,25 +66,15 @@ def run_on_cluster(
         ) from None
 
 
-@contextmanager
-def _watch_workers(client: Client, address: str) -> Iterator[None]:
-    """Say when there is no worker: Dask waits for one in silence, and for ever."""
-    ended = threading.Event()
-
-    def watch() -> None:
-        had_workers = True
-        with suppress(Exception):  # The tasks report a lost scheduler.
-            while not ended.wait(_WATCH_S):
-                has_workers = bool(client.nthreads())
-                if had_workers and not has_workers:
-                    logging.getLogger("muda2").warning("%s has no workers; waiting", address)
-                had_workers = has_workers
-
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        yield
-    finally:
-        ended.set()
+def _next_finished(finished: SimpleQueue, client: Client, address: str) -> Any:
+    """Wait for a task, and say when there is no worker: Dask waits in silence, and for ever."""
+    has_workers = True
+    while True:
+        with suppress(Empty):
+            return finished.get(timeout=_WATCH_S)
+        had_workers, has_workers = has_workers, bool(client.nthreads())
+        if had_workers and not has_workers:
+            logging.getLogger("muda2").warning("%s has no workers; waiting", address)
 
 
 def _lazy_call(call: Callable[[Any], Any], item: Any) -> Callable[[], Any]:
