@@ -27,6 +27,8 @@ lazy from .core.parameters import Number as Number
 lazy from .core.parameters import Numbers as Numbers
 lazy from .corpus.discovery import find_sources as find_sources
 lazy from .corpus.jobs.augment import augment_corpus as augment_corpus
+lazy from .deformers.stems import OnMixture as OnMixture
+lazy from .deformers.stems import PerStem as PerStem
 lazy from .errors import InputError as InputError
 lazy from .errors import LabelError as LabelError
 lazy from .errors import MudaError as MudaError
@@ -35,6 +37,7 @@ lazy from .errors import ReplayError as ReplayError
 lazy from .files.label_files import export_labels as export_labels
 lazy from .files.label_files import import_labels as import_labels
 lazy from .jams_io.loading import get_audio as get_audio
+lazy from .jams_io.loading import get_stems as get_stems
 lazy from .jams_io.loading import jam_pack as jam_pack
 lazy from .jams_io.loading import load_jam_audio as load_jam_audio
 lazy from .jams_io.saving import save as save

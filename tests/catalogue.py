@@ -5,7 +5,8 @@ import signals
 from muda2 import deformers
 from muda2.core.schemas import built_in_deformers
 
-NAMES = sorted(built_in_deformers())
+STEMS_ONLY = ["DropStem", "Remix", "SumStems"]
+NAMES = sorted(built_in_deformers().keys() - STEMS_ONLY)
 
 
 def make_assets(folder):

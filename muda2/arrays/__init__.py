@@ -1,34 +1,41 @@
 """Augment a plain array with plain labels. This never imports jams."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Unpack
 
 from numpy.typing import ArrayLike
 
 from muda2.arrays.label_forms import FORMS, GivenLabels, LabelKeywords
 from muda2.core.seeding import DrawOptions
-from muda2.dsp import Samples
 from muda2.errors import LabelError, ParameterError
+from muda2.files.songs import MIXTURE
 from muda2.labels import kind_of
 from muda2.model import Recording
-from muda2.model.signal import check_audio, refuse_nan
+from muda2.model.stems import check_parts, refuse_nan_in
 from muda2.recipes import load_recipe
 
 
 class Augmented(NamedTuple):
-    y: Samples
+    y: Any  # float32 samples, or a dict of them
     sr: int
     labels: dict[str, Any]
 
 
 def augment(
-    y: ArrayLike, sr: int, recipe: Any, *, seed: int | None = None, **labels: Unpack[LabelKeywords]
+    y: ArrayLike | Mapping[str, ArrayLike],
+    sr: int,
+    recipe: Any,
+    *,
+    seed: int | None = None,
+    **labels: Unpack[LabelKeywords],
 ) -> Augmented:
     """Draw one output of a recipe for an array, and move its labels to match.
 
     Parameters
     ----------
     y, sr
-        Floating-point samples, ``(n,)`` or ``(channels, n)``, and their rate.
+        Floating-point samples, ``(n,)`` or ``(channels, n)``, and their rate. For stems, a dict of
+        such arrays by name, which comes back with its "mixture".
     recipe
         A deformer or a combination, a list of them, or a recipe's name or file.
     seed
@@ -54,11 +61,11 @@ def augment(
     """
     if unknown := [name for name in labels if name not in FORMS]:
         raise ParameterError(f"augment has no label {unknown[0]!r}; it takes {', '.join(FORMS)}")
-    samples, sr = check_audio(y, sr, "the audio")
-    refuse_nan(samples, "the audio")
+    parts, sr = check_parts(y, sr, "the audio")
+    refuse_nan_in(parts, "the audio")
     given = [GivenLabels(name, rows) for name, rows in labels.items() if rows is not None]
-    tables = [each.to_table(samples.shape[-1] / sr) for each in given]
-    recording = Recording.from_samples(samples, sr, tables)
+    tables = [each.to_table(max(p.shape[-1] for p in parts.values()) / sr) for each in given]
+    recording = Recording.from_samples(parts, sr, tables)
     output = load_recipe(recipe).first_output(recording, DrawOptions(seed, one=True))
     moved: dict[str, Any] = dict.fromkeys(labels)  # None stays where a deformer was told to drop.
     for each, table in zip(given, tables, strict=True):
@@ -73,4 +80,6 @@ def augment(
             moved[each.name] = each.from_table(found)
             if kind.has_attack:
                 moved[f"{each.name}_no_attack"] = found.no_attack
-    return Augmented(output.take_samples(), output.shape.sr, moved)
+    mixture = output.take_samples()
+    samples = output.take_stems() | {MIXTURE: mixture} if output.stems else mixture
+    return Augmented(samples, output.shape.sr, moved)

@@ -12,6 +12,7 @@ from muda2.core.recipe import Recipe
 from muda2.core.seeding import DrawOptions
 from muda2.errors import ParameterError
 from muda2.labels import kind_of
+from muda2.labels.stems import owner_of
 from muda2.labels.values import tag_key
 from muda2.model import Recording
 from muda2.model.history import refuse_too_many_steps
@@ -76,7 +77,7 @@ class Pipeline(Group):
         refuse_too_many_steps(self.fewest_steps)
 
     def iter_outputs(self, recording: Recording, options: DrawOptions) -> Iterator[Recording]:
-        return _chain(self.steps, recording, options)
+        return chain_steps(self.steps, recording, options)
 
     def n_outputs(self, recording: Recording) -> int:
         return math.prod(self._counts(recording))
@@ -177,7 +178,7 @@ class SomeOf(Group):
     def iter_outputs(self, recording: Recording, options: DrawOptions) -> Iterator[Recording]:
         rng = options.chooser(recording.seed_path)
         chosen = rng.permutation(len(self.steps))[: rng.integers(self.n[0], self.n[1] + 1)]
-        return _chain([self.steps[index] for index in sorted(chosen)], recording, options)
+        return chain_steps([self.steps[index] for index in sorted(chosen)], recording, options)
 
     def n_outputs(self, recording: Recording) -> int:
         return math.prod(sorted(self._counts(recording), reverse=True)[: self.n[1]])
@@ -293,6 +294,8 @@ class ByLabel(Recipe):
 
     def _branch(self, recording: Recording) -> tuple[str, Recipe | None]:
         tables = (table for table in recording.labels if kind_of(table.namespace).name == "tags")
+        if recording.focus in recording.stems:  # Within `PerStem`, other stems' tags do not count.
+            tables = (t for t in tables if owner_of(t, recording.stems) in (None, recording.focus))
         tags = {tag_key(value) for table in tables for value in table.values}
         matches = (branch for branch in self.recipes.items() if tag_key(branch[0]) in tags)
         return next(matches, ("", self.default))
@@ -308,7 +311,9 @@ def check_recipe(recipe: Any, owner: str) -> Recipe:
     return recipe
 
 
-def _chain(steps: NamedSteps, recording: Recording, options: DrawOptions) -> Iterator[Recording]:
+def chain_steps(
+    steps: NamedSteps, recording: Recording, options: DrawOptions
+) -> Iterator[Recording]:
     """Apply the steps depth first, on our own stack: a chain may be longer than Python's is deep.
 
     A step leaves the stack with its last output, where that is known, and so lets go of its input's

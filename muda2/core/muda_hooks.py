@@ -16,10 +16,12 @@ import numpy as np
 from muda2 import jams_io
 from muda2.core.json_values import to_json_value
 from muda2.core.seeding import DrawOptions
-from muda2.core.step import BaseDeformer, Change, State
+from muda2.core.step import BaseDeformer, Change, Signals, State
 from muda2.errors import LabelError, ParameterError, naming
+from muda2.files.songs import MIXTURE
 from muda2.labels import Effect, LabelTable
-from muda2.model import History, Recording, Signal
+from muda2.labels.stems import owner_of
+from muda2.model import AudioShape, History, Recording, Signal
 from muda2.model.signal import check_audio, refuse_nan
 from muda2.plain_json import deep_copy
 
@@ -101,12 +103,24 @@ class BaseTransformer(BaseDeformer, abstract=True):
             return effect
         return replace(effect, added=list(map(jams_io.table_from_annotation, effect.added)))
 
+    def reaches_stems(self, shape: AudioShape, change: Change) -> bool:
+        # A label hook stands for a move that no effect declares.
+        return super().reaches_stems(shape, change) or "_label_hooks" in vars(self)
+
+    def deform_signals(self, recording: Recording, signals: Signals, change: Change) -> Signals:
+        if type(self).audio is BaseTransformer.audio or not recording.mixture.has_samples:
+            return super().deform_signals(recording, signals, change)
+        made = {name: self._call_audio(recording, s, change.state) for name, s in signals.items()}
+        if change.stem == MIXTURE and made[MIXTURE].shape != signals[MIXTURE].shape:
+            raise LabelError(
+                f"{type(self).__name__} changed the mixture's rate, channels or length, and not "
+                "the stems'; give it linear = True, or an effect()"
+            )
+        return made
+
     def deform_recording(self, recording: Recording, change: Change) -> None:
         cls, before, label_hooks = type(self), recording.shape, vars(self).get("_label_hooks", {})
-        if cls.audio is BaseTransformer.audio or not recording.mixture.has_samples:
-            super().deform_recording(recording, change)
-        else:
-            self._call_audio(recording, change.state)
+        super().deform_recording(recording, change)
         if recording.shape != change.shape:
             self._check_length(recording, change, label_hooks)
         if cls.metadata is not BaseTransformer.metadata:
@@ -124,7 +138,7 @@ class BaseTransformer(BaseDeformer, abstract=True):
         for pattern, function in label_hooks.items():
             recording.labels = labels = list(recording.labels)
             for index, table in enumerate(labels):
-                if re.match(pattern, table.namespace):
+                if re.match(pattern, table.namespace) and _is_reached(table, recording, change):
                     annotation = jams_io.annotation_from_table(table)
                     function(annotation, deep_copy(change.state))
                     labels[index] = jams_io.table_from_annotation(annotation)
@@ -132,7 +146,8 @@ class BaseTransformer(BaseDeformer, abstract=True):
     def _call_states(
         self, recording: Recording, options: DrawOptions
     ) -> Iterator[tuple[int, State]]:
-        jam, states = jams_io.to_jams(recording.shared()), None
+        heard = recording.alone(recording.signal) if recording.focus else recording.shared()
+        jam, states = jams_io.to_jams(heard), None
         for index in count():
             token = _generator.set(options.generator(f"{recording.seed_path}/{index}"))
             try:
@@ -148,14 +163,14 @@ class BaseTransformer(BaseDeformer, abstract=True):
                 state = to_json_value(state)
             yield index, self.with_input_length(state, recording.shape)
 
-    def _call_audio(self, recording: Recording, state: State) -> None:
-        name, mudabox = f"the audio from {type(self).__name__}", jams_io.to_sandbox(recording)
+    def _call_audio(self, recording: Recording, signal: Signal, state: State) -> Signal:
+        name = f"the audio from {type(self).__name__}"
+        mudabox = jams_io.to_sandbox(recording.alone(signal))
         self.audio(mudabox, deep_copy(state))
         y, sr = check_audio(mudabox._audio.get("y"), mudabox._audio.get("sr"), name)
         refuse_nan(y, name)
-        # A copy, as the hook may have handed over an array that it keeps.
-        recording.mixture = Signal.from_samples(y.copy(), sr)
         recording.history = History.from_json(vars(mudabox), name)
+        return Signal.from_samples(y.copy(), sr)  # The hook may keep the array that it gave.
 
     def _check_length(self, recording: Recording, change: Change, patterns: Iterable[str]) -> None:
         """Refuse audio of another length than the effect's, unless hooks move all the labels."""
@@ -171,3 +186,14 @@ class BaseTransformer(BaseDeformer, abstract=True):
                 f"{type(self).__name__} made {made_s:.3f} s of audio where its effect implies "
                 f"{declared_s:.3f} s; return the matching Effect(time_map=...) from effect()"
             )
+
+
+def _is_reached(table: LabelTable, recording: Recording, change: Change) -> bool:
+    """Tell whether a label hook applies. It cannot move the whole song's labels for one stem."""
+    owner = owner_of(table, recording.stems) or MIXTURE
+    if owner == MIXTURE and change.stem not in (None, MIXTURE) and len(table):
+        raise LabelError(
+            f"{table.namespace!r} labels describe the whole song, and a deformer's hook would "
+            f"change them for the stem {change.stem!r} alone; declare its move with effect()"
+        )
+    return change.stem in (None, owner)

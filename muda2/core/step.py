@@ -4,19 +4,22 @@ A deformer draws a state, declares the state's effect, and renders it. `transfor
 `augment` and `replay` all go through `apply_step`.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 from muda2.core.json_values import replace_paths, to_json_value
 from muda2.core.recipe import Recipe, is_built_in
 from muda2.core.seeding import DrawOptions
-from muda2.errors import naming
+from muda2.errors import ParameterError, naming
 from muda2.files.assets import remember_assets
-from muda2.labels import Effect
-from muda2.labels.apply import apply_effect
+from muda2.files.songs import MIXTURE
+from muda2.labels import Effect, LabelTable
 from muda2.labels.rules import rule_for
+from muda2.labels.stems import StemStep, Steps, move_together, move_with_mixture
 from muda2.labels.transposition import count_steps, is_whole
 from muda2.model import AudioShape, Entry, Recording, Signal
+from muda2.model.stems import scaled
 
 State = dict[str, Any]
 
@@ -30,6 +33,14 @@ class Change(NamedTuple):
     effect: Effect
     shape: AudioShape  # of the output
     may_fuse: bool = False  # with the pitch or time step before it
+    stem: str | None = None  # the one stem that it changes, or `MIXTURE`; None for all
+
+    def moves(self, shape: AudioShape) -> bool:
+        """Tell whether audio of this shape changes in time, pitch, rate or channels."""
+        return bool(self.effect.time_map or self.effect.shifts_pitch or self.shape != shape)
+
+
+Signals = Mapping[str, Signal]
 
 
 class BaseDeformer(Recipe, abstract=True):
@@ -39,6 +50,8 @@ class BaseDeformer(Recipe, abstract=True):
     on_unknown: str | None = None
     # A replayed state holds a file as the text of its path, and not as an `Asset`.
     takes_paths_as_text: ClassVar[bool] = True
+    # Deforming each stem and then summing gives the deformed mixture, so the stems are deformed.
+    linear: ClassVar[bool] = False
 
     def draw_states(
         self, recording: Recording, options: DrawOptions
@@ -69,9 +82,42 @@ class BaseDeformer(Recipe, abstract=True):
         """Give the deformed signal, which need not be rendered yet."""
         return signal if signal.has_samples else Signal(change.shape)
 
+    def deform_signals(self, recording: Recording, signals: Signals, change: Change) -> Signals:
+        """Deform those signals of a recording that the step reaches."""
+        return {name: self.deform_signal(signal, change) for name, signal in signals.items()}
+
     def deform_recording(self, recording: Recording, change: Change) -> None:
         """Replace the audio of a new recording, whose labels have been moved already."""
-        recording.mixture = self.deform_signal(recording.mixture, change)
+        reached = {change.stem: recording.signal} if change.stem else recording.signals()
+        recording.replace_signals(self.deform_signals(recording, reached, change))
+
+    def reaches_stems(self, shape: AudioShape, change: Change) -> bool:
+        """Tell whether the stems are deformed too. Otherwise they stay as clean targets."""
+        # A subclass that renders in its own way must say for itself that it is linear.
+        speaking = (c for c in type(self).__mro__ if vars(c).keys() & {"linear", "render", "audio"})
+        is_linear = vars(next(speaking)).get("linear", False)
+        return is_linear or change.moves(shape) or len(change.effect.silenced) > 0
+
+    def music_gain(self, state: State) -> float:
+        """Give the gain that a step on the mixture alone gives the music. The stems take it too."""
+        return 1.0
+
+    def move_labels(
+        self, before: Recording, change: Change, steps: Steps, on_unknown: str | None
+    ) -> Sequence[LabelTable]:
+        """Compute the labels after the step."""
+        effect, stem = change.effect, change.stem
+        if not effect.added and not (before.labels and effect.moves_labels):
+            return before.labels
+        durations = before.shape.duration, change.shape.duration
+        if stem is None:
+            return move_together(before.labels, before.stems, effect, durations, steps, on_unknown)
+        if stem == MIXTURE:
+            return move_with_mixture(before.labels, before.stems, effect, durations[0], on_unknown)
+        song = before.mixture.shape.duration, before.history.total_shift(stem)[0]
+        harmony_remains = partial(before.sounds_without, stem, pitched=True)
+        step = StemStep(stem, effect, *durations, *song, harmony_remains)
+        return step.move_labels(before.labels, before.stems, steps.get(stem, 0), on_unknown)
 
     def describe_step(self, state: State, paths: list[str]) -> tuple[State, State]:
         """Give the arguments and the state as a history holds them, and add to the `paths` read."""
@@ -108,45 +154,67 @@ def apply_step(
     params, recorded_state = deformer.describe_step(state, paths)
     change = deformer.plan_change(before.shape, state, may_fuse)
     before.shape.refuse_growth_to(change.shape)
-    after, effect, semitones, steps = before.shared(seed_path), change.effect, None, 0
-    if effect.shifts_pitch:
-        semitones = effect.mean_semitones(before.shape.duration)
-        steps = _symbol_steps(before, semitones, recorded_state)
-    if effect.added or (before.labels and effect.moves_labels):
-        durations = before.shape.duration, change.shape.duration
-        with naming(name):
-            after.labels = apply_effect(
-                before.labels, effect, *durations, steps=steps, on_unknown=on_unknown
+    after, semitones, steps, stem_gain = before.shared(seed_path), None, Steps(), None
+    with naming(name):
+        if before.focus == MIXTURE and change.moves(before.shape):
+            raise ParameterError(
+                "it changes the time, pitch, rate or channels, so the stems would no longer match; "
+                "put it outside OnMixture"
             )
+        if before.stems and before.focus:
+            change = change._replace(stem=before.focus)
+        elif before.stems and not deformer.reaches_stems(before.shape, change):
+            change, stem_gain = change._replace(stem=MIXTURE), deformer.music_gain(state)
+        if change.effect.shifts_pitch:
+            semitones = change.effect.mean_semitones(before.shape.duration)
+            steps = _symbol_steps(before, semitones, recorded_state)
+        after.labels = deformer.move_labels(before, change, steps, on_unknown)
     deformer.deform_recording(after, change)
+    if stem_gain not in (None, 1):
+        after.stems = {stem: scaled(signal, stem_gain) for stem, signal in after.stems.items()}
     after.owns_audio = after.mixture is not before.mixture
+    reached = after.stems.get(change.stem or min(after.stems, default=""), after.mixture)
     entry = Entry(
         name,
         params,
         recorded_state,
         is_custom=not is_built_in(type(deformer)),
         semitones=semitones,
-        steps=steps,
+        steps=steps.get(change.stem, 0),
         on_unknown=None if on_unknown == "error" else on_unknown,
-        fused=after.owns_audio and after.mixture.is_fused,
+        fused=after.owns_audio and reached.is_fused,
+        stem=change.stem,
+        stem_gain=None if stem_gain == 1 else stem_gain,
     )
     after.history = after.history.with_entry(entry, paths)
     remember_assets(paths)
     return after
 
 
-def _symbol_steps(before: Recording, semitones: float, recorded_state: State) -> int:
+def _symbol_steps(before: Recording, semitones: float, recorded_state: State) -> Steps:
     """Count the whole steps by which symbols move now, so that they follow the total shift.
 
     Where that takes the recording's tuning, it is put in the state.
     """
-    total, steps_so_far = before.history.total_shift
-    total += semitones
+    history = before.history
+    totals = {stem: history.total_shift(None, stem)[0] for stem in (None, *before.stems)}
     has_symbols = any(
         len(table) and rule_for(table.namespace).uses_steps for table in before.labels
     )
-    if has_symbols and not is_whole(total) and "tuning" not in recorded_state:
-        shifts = (entry.state for entry in before.history.entries if entry.semitones is not None)
-        earlier = [state["tuning"] for state in shifts if "tuning" in state]
+    shifts = (entry.state for entry in history.entries if entry.semitones is not None)
+    earlier = [state["tuning"] for state in shifts if "tuning" in state]
+    is_fraction = not all(is_whole(total + semitones) for total in totals.values())
+    if has_symbols and is_fraction and "tuning" not in recorded_state:
         recorded_state["tuning"] = earlier[0] if earlier else before.tuning.estimate()
-    return count_steps(total, recorded_state.get("tuning", 0.0)) - steps_so_far
+    tuning = recorded_state.get("tuning", 0.0)
+    # A stem that was also shifted alone has a total of its own, and rounds by that.
+    song_steps = history.total_shift(None)[1]
+    return {
+        stem: count_steps(total + semitones, tuning)
+        - (
+            song_steps
+            if total == totals[None]
+            else count_steps(total, earlier[0] if earlier else 0.0)
+        )
+        for stem, total in totals.items()
+    }

@@ -54,9 +54,12 @@ from muda2.deformers.noise import ColoredNoise as ColoredNoise
 from muda2.deformers.pitch import LinearPitchShift as LinearPitchShift
 from muda2.deformers.pitch import PitchShift as PitchShift
 from muda2.deformers.pitch import RandomPitchShift as RandomPitchShift
+from muda2.deformers.remix import Remix as Remix
 from muda2.deformers.reverb import IRConvolution as IRConvolution
 from muda2.deformers.reverb import SyntheticReverb as SyntheticReverb
 from muda2.deformers.rubato import TimeWarp as TimeWarp
+from muda2.deformers.stems import DropStem as DropStem
+from muda2.deformers.stems import SumStems as SumStems
 from muda2.deformers.stretch import LogspaceTimeStretch as LogspaceTimeStretch
 from muda2.deformers.stretch import RandomTimeStretch as RandomTimeStretch
 from muda2.deformers.stretch import TimeStretch as TimeStretch

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from muda2 import json_schema as js
-from muda2.core.deformer import Deformer
 from muda2.core.distributions import Uniform
 from muda2.core.parameters import Names, Number, Numbers, Parameter
 from muda2.core.step import State
+from muda2.deformers.measured import DynamicsDeformer
 from muda2.dsp import Samples, compand
 from muda2.dsp.gain import from_db, peak
 from muda2.dsp.limiter import limit
@@ -54,7 +54,7 @@ class Preset(Parameter):
         return js.TEXT | {"maxLength": MAX_CURVE_CHARACTERS}
 
 
-class DynamicRangeCompression(Deformer):
+class DynamicRangeCompression(DynamicsDeformer):
     """Compress as sox's ``compand`` does, but without clipping.
 
     Parameters
@@ -72,7 +72,7 @@ class DynamicRangeCompression(Deformer):
         return compand.compand(y, sr, _arguments(state["preset"]))
 
 
-class Limiter(Deformer):
+class Limiter(DynamicsDeformer):
     """Turn the peaks down to a ceiling, looking ahead so that none passes it.
 
     Parameters

@@ -25,6 +25,7 @@ Plan = tuple[list[tuple[int, int, int]], int]
 class Edit(Deformer, abstract=True):
     """The audio and the time map both come from one `plan`, so they cannot disagree."""
 
+    linear = True
     needs_input_length = True
 
     def plan(self, state: State, n: int, sr: int) -> Plan:
@@ -112,7 +113,7 @@ class TrimSilence(DrawnCrop):
 
     def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:
         sr = recording.shape.sr
-        start, end = sounding_span(recording.mixture.y, sr, state["top_db"])
+        start, end = sounding_span(recording.signal.y, sr, state["top_db"])
         return state | {"start": start / sr, "duration": (end - start) / sr}
 
 
@@ -249,6 +250,7 @@ class TimeMask(Deformer):
     _: KW_ONLY
     fade: Numbers = Number(0.002, 0, 0.02)
 
+    linear = True
     needs_input_length = True
 
     def draw(self, recording: Recording, state: State, rng: np.random.Generator) -> State:

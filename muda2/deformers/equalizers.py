@@ -40,6 +40,8 @@ class Equalizer(Deformer):
     bandwidth_hz: Numbers = Number(LogUniform(100, 1000), *HZ_RANGE)
     gain_db: Numbers = GAIN
 
+    linear = True
+
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         q = state["frequency_hz"] / state["bandwidth_hz"]
         return equalize(y, [peaking(sr, state["frequency_hz"], q, state["gain_db"])])
@@ -62,6 +64,8 @@ class LowShelfFilter(Deformer):
     gain_db: Numbers = GAIN
     q: Numbers = SHELF_Q
 
+    linear = True
+
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return equalize(y, [low_shelf(sr, state["frequency_hz"], state["q"], state["gain_db"])])
 
@@ -81,6 +85,8 @@ class HighShelfFilter(Deformer):
     gain_db: Numbers = GAIN
     q: Numbers = SHELF_Q
 
+    linear = True
+
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return equalize(y, [high_shelf(sr, state["frequency_hz"], state["q"], state["gain_db"])])
 
@@ -99,6 +105,7 @@ class SevenBandParametricEQ(Deformer):
     min_gain_db: float = setting(-12, *DB_RANGE)
     max_gain_db: float = setting(12, *DB_RANGE)
 
+    linear = True
     drawn = {
         name: js.array(js.number(*limits), len(BAND_DESIGNS), len(BAND_DESIGNS))
         for name, limits in {

@@ -39,6 +39,8 @@ class LowPassFilter(Deformer):
     cutoff_hz: Numbers = Number(LogUniform(1000, 7500), *HZ_RANGE)
     rolloff_db_per_octave: Numbers = ROLLOFF
 
+    linear = True
+
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return pass_band(y, sr, 0, state["cutoff_hz"], _order(state))
 
@@ -56,6 +58,8 @@ class HighPassFilter(Deformer):
 
     cutoff_hz: Numbers = Number(LogUniform(40, 400), *HZ_RANGE)
     rolloff_db_per_octave: Numbers = ROLLOFF
+
+    linear = True
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return pass_band(y, sr, state["cutoff_hz"], math.inf, _order(state))
@@ -78,6 +82,8 @@ class BandPassFilter(Deformer):
     bandwidth_hz: Numbers = Number(LogUniform(2000, 5000), *HZ_RANGE)
     rolloff_db_per_octave: Numbers = ROLLOFF
 
+    linear = True
+
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return pass_band(y, sr, *_edges_hz(state), _order(state))
 
@@ -94,6 +100,8 @@ class BandStopFilter(Deformer):
     frequency_hz: Numbers = Number(LogUniform(1000, 4000), *HZ_RANGE)
     bandwidth_hz: Numbers = Number(LogUniform(200, 1000), *HZ_RANGE)
     rolloff_db_per_octave: Numbers = ROLLOFF
+
+    linear = True
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return stop_band(y, sr, *_edges_hz(state), _order(state))
@@ -113,6 +121,8 @@ class AirAbsorption(Deformer):
     distance_m: Numbers = Number(Uniform(10, 100), 0, 2000)
     temperature_c: Numbers = Number(20, -20, 50)
     humidity_percent: Numbers = Number(Uniform(30, 90), 1, 100)
+
+    linear = True
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         weather = state["temperature_c"], state["humidity_percent"]

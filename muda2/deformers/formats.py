@@ -22,6 +22,8 @@ class Resample(Deformer):
 
     sr: Numbers = Number(16000, *RATE_RANGE, integer=True)
 
+    linear = True
+
     def shape_after(self, shape: AudioShape, state: State) -> AudioShape:
         sr = int(state["sr"])
         return AudioShape(sr, shape.axes).with_length(shape.n_samples * sr / shape.sr)
@@ -33,6 +35,8 @@ class Resample(Deformer):
 class Downmix(Deformer):
     """Mix to mono, as the mean of the channels. Channels that cancel are refused."""
 
+    linear = True
+
     def shape_after(self, shape: AudioShape, state: State) -> AudioShape:
         return AudioShape(shape.sr, (shape.n_samples,))
 
@@ -42,6 +46,8 @@ class Downmix(Deformer):
 
 class ChannelSwap(Deformer):
     """Reverse the order of the channels: left and right change places. Mono is unchanged."""
+
+    linear = True
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return y[::-1].copy() if y.ndim == 2 else y

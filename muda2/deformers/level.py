@@ -7,6 +7,7 @@ from muda2.core.deformer import Deformer
 from muda2.core.distributions import Uniform
 from muda2.core.parameters import Number, Numbers
 from muda2.core.step import State
+from muda2.deformers.measured import Gains, MeasuredDeformer
 from muda2.dsp import Samples
 from muda2.dsp.gain import fade, from_db, gain_between, peak, ramp, rms
 from muda2.dsp.loudness import gain_to_loudness
@@ -26,6 +27,8 @@ class Gain(Deformer):
     """
 
     gain_db: Numbers = GAIN
+
+    linear = True
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return y * np.float32(from_db(state["gain_db"]))
@@ -47,6 +50,8 @@ class GainTransition(Deformer):
     start: Numbers = Number(0, *SECONDS_RANGE)
     duration: Numbers | None = Number(None, *SECONDS_RANGE)
 
+    linear = True
+
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         first, duration = round(state["start"] * sr), state["duration"]
         last = max(first, y.shape[-1]) if duration is None else first + round(duration * sr)
@@ -65,11 +70,13 @@ class Fade(Deformer):
     fade_in_s: Numbers = Number(0.1, *SECONDS_RANGE)
     fade_out_s: Numbers = Number(0.1, *SECONDS_RANGE)
 
+    linear = True
+
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return fade(y, round(state["fade_in_s"] * sr), round(state["fade_out_s"] * sr))
 
 
-class Normalize(Deformer):
+class Normalize(MeasuredDeformer):
     """Scale the audio to a peak level.
 
     Parameters
@@ -80,11 +87,11 @@ class Normalize(Deformer):
 
     peak_db: Numbers = Number(0, *DB_RANGE)
 
-    def render(self, y: Samples, sr: int, state: State) -> Samples:
-        return y * gain_between(peak(y), from_db(state["peak_db"]))
+    def measure(self, y: Samples, sr: int, state: State) -> Gains:
+        return gain_between(peak(y), from_db(state["peak_db"]))
 
 
-class RMSNormalization(Deformer):
+class RMSNormalization(MeasuredDeformer):
     """Scale the audio to an RMS level.
 
     Parameters
@@ -95,11 +102,11 @@ class RMSNormalization(Deformer):
 
     rms_db: Numbers = Number(-20, *DB_RANGE)
 
-    def render(self, y: Samples, sr: int, state: State) -> Samples:
-        return y * gain_between(rms(y), from_db(state["rms_db"]))
+    def measure(self, y: Samples, sr: int, state: State) -> Gains:
+        return gain_between(rms(y), from_db(state["rms_db"]))
 
 
-class LoudnessNormalization(Deformer):
+class LoudnessNormalization(MeasuredDeformer):
     """Scale the audio to an integrated loudness, by ITU-R BS.1770-4.
 
     Five and six channels are read as 5.0 and 5.1 in WAV order. Audio under 400 ms is not gated.
@@ -112,12 +119,14 @@ class LoudnessNormalization(Deformer):
 
     lufs: Numbers = Number(-23, -70, 0)
 
-    def render(self, y: Samples, sr: int, state: State) -> Samples:
-        return y * np.float32(gain_to_loudness(y, sr, state["lufs"]))
+    def measure(self, y: Samples, sr: int, state: State) -> Gains:
+        return np.float32(gain_to_loudness(y, sr, state["lufs"]))
 
 
 class PolarityInversion(Deformer):
     """Change the sign of every sample."""
+
+    linear = True
 
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return -y

@@ -26,13 +26,18 @@ def _draw_weight(low: float, high: float, state: State, rng: np.random.Generator
     return state | {"weight": rng.uniform(low, high) if state["snr_db"] is None else None}
 
 
+class Noise(Deformer, abstract=True):
+    def music_gain(self, state: State) -> float:
+        return 1 - (state["weight"] or 0.0) if state["snr_db"] is None else 1.0
+
+
 def _mix(y: Samples, noise: Samples, state: State) -> Samples:
     if state["snr_db"] is None:
         return mix_by_weight(y, noise, state["weight"] or 0.0)
     return mix_by_snr(y, noise, state["snr_db"])
 
 
-class BackgroundNoise(Deformer):
+class BackgroundNoise(Noise):
     """Mix in an excerpt of a noise recording. Short noise loops, and silence is never picked.
 
     Parameters
@@ -80,7 +85,7 @@ class BackgroundNoise(Deformer):
         return Effect(added=tag_sounds(state["tag"], [(0.0, duration, state["file"])]))
 
 
-class ColoredNoise(Deformer):
+class ColoredNoise(Noise):
     """Mix in synthetic noise, the same in every channel.
 
     Parameters

@@ -36,13 +36,13 @@ def pick[Used](pool: Sequence[Path], rng: np.random.Generator, use: Callable[[Pa
             errors.append(error)
             continue
         for passed in errors:
-            _note_once(str(passed))
+            note_once(str(passed))
         return used
     raise errors[0]
 
 
 @lru_cache(maxsize=4096)
-def _note_once(cause: str) -> None:
+def note_once(cause: str) -> None:
     logging.getLogger("muda2").warning("passing over %s", cause)
 
 

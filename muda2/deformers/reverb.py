@@ -9,15 +9,15 @@ import numpy as np
 
 from muda2 import json_schema as js
 from muda2.arguments import Paths
-from muda2.core.deformer import Deformer
 from muda2.core.distributions import LogUniform, Uniform
 from muda2.core.parameters import Files, Number, Numbers, switch
 from muda2.core.seeding import new_seed
 from muda2.core.step import State
+from muda2.deformers.measured import Gains, MeasuredDeformer
 from muda2.deformers.pools import pick
 from muda2.dsp import Samples
 from muda2.dsp.acoustics import diffuse_room, diffuse_tail_length
-from muda2.dsp.convolution import Response, reverberate
+from muda2.dsp.convolution import Response, add_dry, convolve, level_gains, reverberate
 from muda2.errors import InputError
 from muda2.files.assets import Asset, duration_of, read_asset, refuse_silence
 from muda2.model import AudioShape, Recording
@@ -27,7 +27,27 @@ CACHE_BYTES = 128 * 2**20
 TAIL = switch(False)
 
 
-class IRConvolution(Deformer):
+class Room(MeasuredDeformer, abstract=True):
+    """It convolves with a `response`, and returns to the input's level."""
+
+    def response(self, shape: AudioShape, state: State) -> Response:
+        raise NotImplementedError
+
+    def measure(self, y: Samples, sr: int, state: State) -> Gains:
+        return level_gains(y, self._convolved(y, sr, state), state.get("wet", 1.0))
+
+    def apply(self, y: Samples, sr: int, state: State, gains: Gains) -> Samples:
+        return add_dry(y, self._convolved(y, sr, state), gains)
+
+    def render(self, y: Samples, sr: int, state: State) -> Samples:
+        response = self.response(AudioShape(sr, y.shape), state)
+        return reverberate(y, response, state.get("wet", 1.0), state["tail"])
+
+    def _convolved(self, y: Samples, sr: int, state: State) -> Samples:
+        return convolve(y, self.response(AudioShape(sr, y.shape), state), state["tail"])
+
+
+class IRConvolution(Room):
     """Convolve with an impulse response, aligned to its direct sound, at the input's level.
 
     Parameters
@@ -60,12 +80,10 @@ class IRConvolution(Deformer):
     def shape_after(self, shape: AudioShape, state: State) -> AudioShape:
         if not state["tail"]:
             return shape
-        response = _response(state["file"], shape.sr, shape.channels == 1)
-        return shape.with_length(shape.n_samples + response.n_tail)
+        return shape.with_length(shape.n_samples + self.response(shape, state).n_tail)
 
-    def render(self, y: Samples, sr: int, state: State) -> Samples:
-        response = _response(state["file"], sr, y.size == y.shape[-1])
-        return reverberate(y, response, state["wet"], state["tail"])
+    def response(self, shape: AudioShape, state: State) -> Response:
+        return _response(state["file"], shape.sr, shape.channels == 1)
 
 
 @cachetools.cached(
@@ -80,7 +98,7 @@ def _response(file: Asset, sr: int, mono: bool) -> Response:
     return Response.from_direct_sound(taps, file.sr, sr)
 
 
-class SyntheticReverb(Deformer):
+class SyntheticReverb(Room):
     """Add a diffuse room's decay, different in each channel, and return to the input's level.
 
     Parameters
@@ -107,6 +125,6 @@ class SyntheticReverb(Deformer):
         n_tail = diffuse_tail_length(shape.sr, state["rt60_s"]) if state["tail"] else 0
         return shape.with_length(shape.n_samples + n_tail)
 
-    def render(self, y: Samples, sr: int, state: State) -> Samples:
+    def response(self, shape: AudioShape, state: State) -> Response:
         room = state["rt60_s"], state["direct_to_reverb_db"], int(state["seed"])
-        return reverberate(y, diffuse_room(sr, len(np.atleast_2d(y)), *room), tail=state["tail"])
+        return diffuse_room(shape.sr, shape.channels, *room)

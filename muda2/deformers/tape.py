@@ -31,6 +31,8 @@ class Speed(Deformer):
 
     rate: Numbers = Number(LogUniform(0.9, 1.1), 1 / MAX_RATE, MAX_RATE)
 
+    linear = True
+
     def render(self, y: Samples, sr: int, state: State) -> Samples:
         return resample(y, sr * state["rate"], sr, max(1, round(y.shape[-1] / state["rate"])))
 
@@ -55,6 +57,7 @@ class Wow(Deformer):
     flutter_percent: Numbers = Number(0.1, 0, 5)
     flutter_hz: Numbers = Number(8, 1, 50)
 
+    linear = True
     drawn = {"phases": js.array(js.number(0, 2 * math.pi), 2, 2)}
     needs_input_length = True
 

@@ -6,6 +6,7 @@ which `scipy.fft` vectorizes; and memory beyond the output is flat.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,19 +77,29 @@ def convolve(y: Samples, response: Response, tail: bool = False) -> Samples:
 
 
 def reverberate(y: Samples, response: Response, wet: float = 1.0, tail: bool = False) -> Samples:
-    """Convolve, blend with the input, and return to the input's level.
+    """Convolve, blend with the input, and return to the input's level."""
+    convolved = convolve(y, response, tail)
+    return add_dry(y, convolved, level_gains(y, convolved, wet))
+
+
+def level_gains(y: Samples, convolved: Samples, wet: float) -> tuple[np.float32, np.float32]:
+    """Compute the gains of the convolved sound and of the input that keep the input's level.
 
     `wet` is the share of the convolved sound, taken at the level of the input. Levels are compared
-    over the span of the input, so `tail` only appends.
+    over the span of the input, so a tail only appends.
     """
-    out = convolve(y, response, tail)
-    span = out[..., : y.shape[-1]]
-    level = math.sqrt(energy(y))
-    out *= wet * gain_between(math.sqrt(energy(span)), level)
-    if wet < 1:
-        span += np.float32(1 - wet) * y
-        out *= gain_between(math.sqrt(energy(span)), level)
-    return out
+    span, level = convolved[..., : y.shape[-1]], math.sqrt(energy(y))
+    gain, dry = wet * gain_between(math.sqrt(energy(span)), level), np.float32(1 - wet)
+    total = gain_between(math.sqrt(energy(gain * span + dry * y)), level) if dry else 1
+    return gain * total, dry * total
+
+
+def add_dry(y: Samples, convolved: Samples, gains: Sequence[np.float32]) -> Samples:
+    """Scale `convolved` in place and add the input, by the gains from `level_gains`."""
+    convolved *= gains[0]
+    if gains[1]:
+        convolved[..., : y.shape[-1]] += gains[1] * y
+    return convolved
 
 
 def _convolve_channel(channel: Samples, spectra: Spectra, origin: int, out: Samples) -> None:

@@ -9,6 +9,7 @@ import json
 import math
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,12 +70,17 @@ class Asset(dict[str, Any]):
         """Tell whether a file has the content that this identifies."""
         try:
             if not self.sr:
-                return self.hash in _jams_hashes(path)
+                return self.hash in _label_hashes(path)
             info = _info(FileVersion.of(path))
             has_same_length = (info.sr, info.n_samples) == (self.sr, self.n_samples)
             return has_same_length and same_samples(self, Asset.of(path, *self.get("hashed_s", ())))
         except InputError:
             return False
+
+    @classmethod
+    def of_label_file(cls, path: Path) -> Asset:
+        """Identify a text or MIDI file by its bytes."""
+        return cls(path, {"asset": path.name, "hash": _bytes_hash(FileVersion.of(path))})
 
     @classmethod
     def of(cls, path: Path, start_s: float = 0.0, end_s: float = math.inf) -> Asset:
@@ -152,10 +158,16 @@ def _json_hash(version: FileVersion) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(document, sort_keys=True).encode())
 
 
-def _jams_hashes(path: Path) -> Iterator[str]:
-    """Yield each hash by which a history may know this JAMS."""
-    yield _json_hash(FileVersion.of(path))
-    # 0.1.0 hashed the bytes, which may since have been gzipped or got other line ends.
+@lru_cache(maxsize=2**16)
+def _bytes_hash(version: FileVersion) -> str:
+    return hash_file(version.path)
+
+
+def _label_hashes(path: Path) -> Iterator[str]:
+    """Yield each hash by which a history may know this JAMS or label file."""
+    with suppress(InputError):
+        yield _json_hash(FileVersion.of(path))
+    # Bytes (as 0.1.0 hashed a JAMS) may since have been gzipped or got other line ends.
     with open_input(path) as file:
         content = file.read()
     yield hash_file(path)

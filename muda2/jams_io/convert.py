@@ -8,9 +8,9 @@ import jams
 import numpy as np
 import xxhash
 
-from muda2.dsp import Samples
 from muda2.dsp.identity import sample_hash
 from muda2.errors import InputError
+from muda2.files.songs import MIXTURE
 from muda2.jams_io.documents import (
     DEFAULTS,
     Document,
@@ -23,8 +23,9 @@ from muda2.jams_io.documents import (
 )
 from muda2.labels import LabelTable
 from muda2.labels.table import Column
-from muda2.model import History, Recording, SourceInfo
-from muda2.model.signal import check_audio, refuse_nan
+from muda2.model import History, Recording
+from muda2.model.recording import identify_parts
+from muda2.model.stems import Parts, check_parts, is_sum, refuse_nan_in
 from muda2.plain_json import ATOMS, deep_copy
 
 NO_AUDIO = "the JAMS has no audio packed; make it with muda2.load_jam_audio or muda2.jam_pack"
@@ -40,12 +41,22 @@ def from_jams(jam: jams.JAMS) -> Recording:
     recording = from_document(document := to_document(jam), "the JAMS")
     if (audio := packed_audio(jam)) is None:
         return replace(recording, seed_path=_identity_of_labels(recording, document))
-    # An output has no hash until it is saved.
-    packed_hash, hash_now = stored.get("_hash"), packing_marks(jam, *audio)["_hash"]
-    if packed_hash != hash_now:
-        refuse_nan(audio[0], "the packed audio")
-    is_known = recording.history.sources and packed_hash in (None, hash_now)
-    return recording.with_audio(*audio, None if is_known else SourceInfo.from_samples(*audio))
+    parts, sr = audio
+    is_output = stored.get("_hash") is None  # It has no hash until it is loaded or packed.
+    is_unchanged = not is_output and stored["_hash"] == packing_marks(jam, parts, sr)["_hash"]
+    if not is_unchanged:
+        refuse_nan_in(parts, "the packed audio")
+    history = recording.history
+    is_known = history.source is not None and (is_output or is_unchanged)
+    if len(parts) > 1 and history.mixture_is_sum:
+        if is_sum(parts):
+            parts = {name: y for name, y in parts.items() if name != MIXTURE}
+        else:
+            is_known = False
+    if is_known and history.source and history.source.stem_names == parts.keys() - {MIXTURE}:
+        return recording.with_audio(parts, sr)
+    parts, source = identify_parts(parts, sr)
+    return recording.with_audio(parts, sr, source)
 
 
 def from_document(document: Document, name: object) -> Recording:
@@ -70,7 +81,8 @@ def to_sandbox(recording: Recording, audio: bool = True) -> jams.Sandbox:
     """Build a ``sandbox.muda``, with the history and the audio."""
     sandbox = build_object("sandbox", recording.history.to_json() | {"_audio": None})
     if audio and recording.mixture.has_samples:
-        vars(sandbox)["_audio"] = {"y": recording.take_samples(), "sr": recording.shape.sr}
+        stems = {"stems": recording.take_stems()} if recording.stems else {}
+        vars(sandbox)["_audio"] = {"y": recording.take_samples(), "sr": recording.shape.sr} | stems
     return sandbox
 
 
@@ -123,32 +135,47 @@ def marks_of(annotation: Document) -> Document:
     return marks if type(sandbox) is dict and type(marks := sandbox.get("muda")) is dict else {}
 
 
-def packed_audio(jam: jams.JAMS) -> tuple[Samples, int] | None:
+def packed_audio(jam: jams.JAMS) -> tuple[Parts, int] | None:
     """Get and check a JAMS's audio. Refuse it if only one of the two was cut after packing."""
     stored = stored_history(jam)
     if stored.get("_audio") is None:
         return None
-    y, sr = check_packed(stored["_audio"], "the packed audio")
-    lengths = stated_s, actual_s = jam.file_metadata.duration, y.shape[-1] / sr
+    parts, sr = check_packed(stored["_audio"], "the packed audio")
+    if MIXTURE not in parts or len({y.shape for y in parts.values()}) > 1:
+        raise InputError("the packed mixture and stems differ in shape; pack them with jam_pack")
+    lengths = stated_s, actual_s = jam.file_metadata.duration, parts[MIXTURE].shape[-1] / sr
     has_changed = lengths != stored.get("_lengths") and isinstance(stated_s, int | float)
     if has_changed and abs(stated_s - actual_s) > _SAME_LENGTH_S:
         raise InputError(
             f"the JAMS lasts {stated_s:.2f} s and its audio {actual_s:.2f} s, as one was cut after "
             "loading; cut both with Crop, or set file_metadata.duration if the labels are right"
         )
-    return y, sr
+    return parts, sr
 
 
-def check_packed(audio: Any, name: str) -> tuple[Samples, int]:
-    if not isinstance(audio, dict) or "y" not in audio or "sr" not in audio:
-        raise InputError(f'{name} must be a dict with the samples "y" and the rate "sr"')
-    return check_audio(audio["y"], audio["sr"], name)
+def check_packed(audio: Any, name: str) -> tuple[Parts, int]:
+    """Convert an ``_audio`` dict to its mixture and stems, by name, and their rate."""
+    if not isinstance(audio, dict) or not audio.keys() & {"y", "stems"} or "sr" not in audio:
+        raise InputError(
+            f'{name} must be a dict with the samples "y" (or "stems") and the rate "sr"'
+        )
+    if audio.get("stems") is None:
+        return check_parts(audio.get("y"), audio["sr"], name)
+    if not isinstance(stems := audio["stems"], Mapping):
+        raise InputError(f"{name}: give the stems as a dict of arrays, by their names")
+    mixture = {} if audio.get("y") is None else {MIXTURE: audio["y"]}
+    return check_parts({**stems, **mixture}, audio["sr"], name)
 
 
-def packing_marks(jam: jams.JAMS, y: Samples, sr: int, known_hash: str | None = None) -> Document:
+def packing_marks(jam: jams.JAMS, parts: Parts, sr: int, known_hash: str | None = None) -> Document:
     """Compute the private fields by which we notice a later change to a JAMS or its audio."""
-    lengths = jam.file_metadata.duration, y.shape[-1] / sr
-    return {"_hash": f"{known_hash or sample_hash(y)} {y.shape} {sr}", "_lengths": lengths}
+    is_known = known_hash and len(parts) == 1
+    hashes = [known_hash] if is_known else [sample_hash(parts[name]) for name in sorted(parts)]
+    shape = parts[MIXTURE].shape
+    return {
+        "_hash": f"{hashes} {shape} {sr}",
+        "_lengths": (jam.file_metadata.duration, shape[-1] / sr),
+    }
 
 
 def _metadata(recording: Recording) -> Document:

@@ -1,16 +1,20 @@
 """Bring a recording and its labels together in a JAMS."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import jams
+import numpy as np
 
-from muda2.arguments import AnyPath, is_number
+from muda2.arguments import AnyPath, Paths, is_number
 from muda2.dsp import Samples
 from muda2.errors import InputError, ParameterError
+from muda2.files.song_layouts import is_song, read_song
+from muda2.files.songs import MIXTURE, Song
 from muda2.jams_io.convert import (
     NO_AUDIO,
     check_packed,
@@ -22,15 +26,16 @@ from muda2.jams_io.documents import DEFAULTS, build_object, stored_history, to_d
 from muda2.jams_io.faults import file_faults
 from muda2.jams_io.oddities import fault_kinds
 from muda2.jams_io.reader import read_document
-from muda2.model import History, LoadOptions, Recording, SourceInfo
+from muda2.model import History, LoadOptions, Recording
 from muda2.model.audio_loading import load_audio
 from muda2.model.matching import note_other_length, refuse_other_audio, refuse_other_length
-from muda2.model.signal import refuse_nan
+from muda2.model.recording import identify_parts
+from muda2.model.stems import add_up, in_sum_order, refuse_nan_in
 
 
 def load_jam_audio(
     jam_in: jams.JAMS | AnyPath | None,
-    audio_file: AnyPath | None,
+    audio_file: AnyPath | Mapping[str, Paths] | None,
     validate: bool = True,
     strict: bool = True,
     fmt: str = "auto",
@@ -50,7 +55,8 @@ def load_jam_audio(
     jam_in
         A JAMS file, a `jams.JAMS` (which is copied), or None for no labels.
     audio_file
-        The recording, or None to deform labels alone.
+        The recording, or None to deform labels alone. For stems, a song's folder or a dict of
+        files by name: a list of files is summed, and "mixture" is by default the sum of all.
     validate, strict, fmt
         muda's. They change nothing: faults are always marked, and the content gives the format.
     sr, mono
@@ -72,22 +78,30 @@ def load_jam_audio(
     ('A:min', (32000,))
     """
     options = LoadOptions(sr, mono, offset, duration, on_unknown)
-    labels = load_labels(jam_in)
     if audio_file is None:
         if jam_in is None:
             raise ParameterError("give a JAMS, an audio file or both")
         if options.cuts:
             raise ParameterError("offset and duration need the audio; cut labels alone with Crop")
-        return to_jams(labels)
-    if not isinstance(audio_file, str | PathLike):
-        raise ParameterError("audio_file must be a path; for samples in memory, use jam_pack")
-    recording = load_audio(labels, Path(audio_file), options)
+        return to_jams(load_labels(jam_in))
+    audio = _files_of(audio_file)
+    labels = load_labels(jam_in)
+    recording = load_audio(labels, audio, options)
     source = recording.history.sources[-1]
-    refuse_other_length(labels, source.duration, audio_file)
+    refuse_other_length(labels, source.duration, audio)
     jam = to_jams(replace(recording, owns_audio=True))
     known_hash = None if source.load.sr or source.load.mono else source.hash
-    stored_history(jam).update(packing_marks(jam, *get_audio(jam), known_hash))
+    stored = stored_history(jam)
+    stored.update(packing_marks(jam, *check_packed(stored["_audio"], str(audio)), known_hash))
     return jam
+
+
+def _files_of(audio_file: Any) -> Path | Song:
+    if isinstance(audio_file, Mapping):
+        return Song.from_files(audio_file)
+    if not isinstance(audio_file, str | PathLike):
+        raise ParameterError("audio_file must be a path; for samples in memory, use jam_pack")
+    return read_song(path) if is_song(path := Path(audio_file)) else path
 
 
 def load_labels(jam_in: jams.JAMS | AnyPath | None) -> Recording:
@@ -120,7 +134,8 @@ def jam_pack(jam: jams.JAMS, **kwargs: Any) -> jams.JAMS:
     jam
         The labels.
     **kwargs
-        ``_audio={"y": y, "sr": sr}`` gives the samples and their rate.
+        ``_audio={"y": y, "sr": sr}`` gives the samples and their rate. With ``"stems"``, a dict of
+        arrays by name, ``"y"`` is their mixture, and by default their sum.
 
     Returns
     -------
@@ -151,11 +166,13 @@ def jam_pack(jam: jams.JAMS, **kwargs: Any) -> jams.JAMS:
 
 def _pack_audio(jam: jams.JAMS, kwargs: dict[str, Any]) -> tuple[History, dict[str, Any]]:
     name = "the audio to pack"
-    y, sr = check_packed(kwargs["_audio"], name)
-    refuse_nan(y, name)
-    labels, source = load_labels(jam), SourceInfo.from_samples(y, sr)
+    parts, sr = check_packed(kwargs["_audio"], name)
+    refuse_nan_in(parts, name)
+    labels, (parts, source) = load_labels(jam), identify_parts(parts, sr)
+    stems = {stem: y for stem, y in parts.items() if stem != MIXTURE}
+    y = parts[MIXTURE] if MIXTURE in parts else add_up(*in_sum_order(stems))
     held = stored_history(jam).get("_audio")
-    if not held or SourceInfo.from_samples(*check_packed(held, name)).hash != source.hash:
+    if not held or not np.array_equal(check_packed(held, name)[0].get(MIXTURE, ()), y):
         refuse_other_audio(labels, source, y, name)
     refuse_other_length(labels, source.duration, name)
     if jam.file_metadata.duration is None:
@@ -164,7 +181,8 @@ def _pack_audio(jam: jams.JAMS, kwargs: dict[str, Any]) -> tuple[History, dict[s
         if inherited := table.marks.get("inherited"):
             marks = getattr(annotation.sandbox, "muda", {}) | {"inherited": inherited}
             vars(annotation)["sandbox"] = jams.Sandbox(**vars(annotation.sandbox) | {"muda": marks})
-    packed = {"_audio": {"y": y, "sr": sr}} | packing_marks(jam, y, sr, source.hash)
+    packed = {"_audio": {"y": y, "sr": sr} | ({"stems": stems} if stems else {})}
+    packed |= packing_marks(jam, stems | {MIXTURE: y}, sr, source.hash)
     return note_other_length(labels, source).with_source(source), kwargs | packed
 
 
@@ -191,3 +209,26 @@ def get_audio(jam: jams.JAMS) -> tuple[Samples, int]:
     if audio is None:
         raise InputError(NO_AUDIO)
     return audio["y"], audio["sr"]
+
+
+def get_stems(jam: jams.JAMS) -> dict[str, Samples]:
+    """Get the stems of a loaded JAMS or an output.
+
+    Parameters
+    ----------
+    jam
+        From `load_jam_audio`, `jam_pack` or a deformer.
+
+    Returns
+    -------
+    dict
+        The samples of each stem, shaped as the mixture is. Without stems, it is empty.
+
+    Examples
+    --------
+    >>> stems = get_stems(load_jam_audio(None, {"piano": "song.wav"}))
+    >>> list(stems), stems["piano"].ndim
+    (['piano'], 1)
+    """
+    get_audio(jam)
+    return dict(stored_history(jam)["_audio"].get("stems") or {})

@@ -9,16 +9,17 @@ from pathlib import Path
 import jams
 
 from muda2.arguments import AnyPath
-from muda2.dsp import Samples
 from muda2.errors import InputError, LabelError, ParameterError, naming
 from muda2.files.atomic import atomic_path
 from muda2.files.audio.reader import is_audio_file
-from muda2.files.audio.writer import deepest_subtype, encode_audio, format_of
+from muda2.files.audio.writer import deepest_subtype, encode_together, format_of
+from muda2.files.songs import MIXTURE, saved_path
 from muda2.jams_io.convert import NO_AUDIO, marks_of, packed_audio, recording_document
 from muda2.jams_io.documents import Document, annotation_document, fields_of, stored_history
 from muda2.jams_io.faults import annotation_faults, file_faults
 from muda2.jams_io.writer import encode_document, encode_rows
 from muda2.model import History, OutputInfo, Recording
+from muda2.model.stems import Parts
 
 
 def save(
@@ -34,6 +35,8 @@ def save(
     """Validate an output and write its audio, then its JAMS.
 
     Audio past full scale is scaled down to fit an integer format, and the gain is recorded.
+    Stems take the same gain. Those of ``take.wav`` go into ``take.stems/``, and those of a
+    ``mixture.wav`` beside it.
 
     Parameters
     ----------
@@ -82,7 +85,7 @@ def save_recording(
     subtype: str | None = None,
 ) -> None:
     """Save as `save` does, but build no JAMS. Without `audio_path`, nothing is rendered."""
-    audio = (recording.mixture.y, recording.shape.sr) if audio_path else None
+    audio = (recording.parts(), recording.shape.sr) if audio_path else None
     document = recording_document(recording)
     _write(audio_path, jams_path, document, recording.history, audio, format, subtype)
 
@@ -92,13 +95,15 @@ def _write(
     jams_path: Path,
     document: Document,
     history: History,
-    audio: tuple[Samples, int] | None,
+    audio: tuple[Parts, int] | None,
     format: str | None,
     subtype: str | None,
     strict: bool = True,
     jams_format: str = "auto",
 ) -> None:
-    _refuse_paths(audio_path, jams_path, history)
+    names = audio[0] if audio else [MIXTURE]
+    audio_paths = {name: saved_path(audio_path, name) for name in names} if audio_path else {}
+    _refuse_paths(list(audio_paths.values()), jams_path, history)
     format = format.lower() if format else format_of(audio_path) if audio_path else "wav"
     subtype = subtype or deepest_subtype(format, history.source.subtype if history.source else None)
     output, files = OutputInfo(format, subtype.upper()), {}
@@ -106,11 +111,11 @@ def _write(
         if audio_path and not audio:
             raise InputError(NO_AUDIO)
         if audio:
-            encoded = encode_audio(*audio, format, subtype)
+            encoded = encode_together(*audio, format, subtype)
             output = OutputInfo.from_encoded(encoded, format)
-            duration = audio[0].shape[-1] / audio[1]
+            duration = audio[0][MIXTURE].shape[-1] / audio[1]
             document["file_metadata"] = document["file_metadata"] | {"duration": duration}
-            files = {audio_path: encoded.content} if audio_path else {}
+            files = {path: encoded[name].content for name, path in audio_paths.items()}
         stored = replace(history, output=output, paths=()).to_json()
         public = {key: value for key, value in stored.items() if not key.startswith("_")}
         document["sandbox"] = document["sandbox"] | {"muda": public}
@@ -123,17 +128,17 @@ def _write(
             warnings.warn(f"{jams_path}: {faults[0]}{more}", stacklevel=3)
         kind = jams_path.suffix[1:] if jams_format == "auto" else jams_format
         files[jams_path] = encode_document(document, compress=kind.lower() in ("jamz", "gz"))
-    with ExitStack() as renames:  # Both are written before either is renamed, the audio first.
+    with ExitStack() as renames:  # All are written before any is renamed, the JAMS last.
         for path in reversed(files):
             renames.enter_context(atomic_path(path)).write_bytes(files[path])
 
 
-def _refuse_paths(audio_path: Path | None, jams_path: Path, history: History) -> None:
-    if audio_path and audio_path.absolute() == jams_path.absolute():
+def _refuse_paths(audio_paths: list[Path], jams_path: Path, history: History) -> None:
+    if jams_path.absolute() in map(Path.absolute, audio_paths):
         raise ParameterError(f"{jams_path}: the audio and the JAMS need different names")
     if is_audio_file(jams_path):
         raise ParameterError(f"{jams_path}: this names audio; the JAMS needs .jams or .jamz")
-    for path in filter(None, (audio_path, jams_path)):
+    for path in (*audio_paths, jams_path):
         if path.is_dir():
             raise InputError(f"{path}: this is a folder; give the name of a file")
         if path.exists() and any(

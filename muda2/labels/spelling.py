@@ -102,6 +102,14 @@ def interval_for_key(key: Any, steps: int) -> Interval | None:
     return Interval(fifths, signature + fifths)
 
 
+def semitones_to_key(key: Any, target: Any) -> int | None:
+    """Find the smallest shift from a key to another, or to its relative where the modes differ."""
+    found = [_root_and_signature(each) if isinstance(each, str) else None for each in (key, target)]
+    if found[0] is None or found[1] is None:
+        return None
+    return (7 * (found[1][1] - found[0][1]) + 6) % 12 - 6
+
+
 def interval_for_chords(chords: Iterable[Any], steps: int) -> Interval:
     """Choose the interval that leaves these chords with the fewest accidentals."""
     counts = Counter(chord for chord in chords if isinstance(chord, str))

@@ -5,12 +5,14 @@ docs/replay.md describes the JSON, and `history_schema` checks it.
 
 import math
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import cache
 from importlib import metadata
 from pathlib import PureWindowsPath
 from typing import Any
+
+import xxhash
 
 from muda2 import __version__
 from muda2.arguments import is_number
@@ -18,8 +20,9 @@ from muda2.dsp import Samples
 from muda2.dsp.identity import fingerprint, probe, sample_hash
 from muda2.errors import InputError, ParameterError
 from muda2.files.audio.formats import AudioInfo
-from muda2.files.audio.writer import Encoded
+from muda2.files.audio.writer import Encoded, depth_of
 from muda2.files.identity import same_samples
+from muda2.files.songs import MIXTURE
 from muda2.labels.apply import check_on_unknown
 from muda2.model.history_schema import FORMAT, MAX_STEPS, layout_faults
 
@@ -100,6 +103,11 @@ class LoadOptions:
 AS_IT_IS: LoadOptions = LoadOptions()
 
 
+def sample_marks(y: Samples) -> Json:
+    """Compute the two marks by which a replay is checked."""
+    return {"hash": sample_hash(y), "fingerprint": fingerprint(y)}
+
+
 @dataclass(frozen=True)
 class OutputInfo:
     """How an output was saved. A JAMS that was saved without audio has the first two only."""
@@ -110,15 +118,27 @@ class OutputInfo:
     n_samples: int | None = None
     hash: str | None = None
     fingerprint: str | None = None
+    stems: Mapping[str, Json] | None = None  # the ``hash`` and ``fingerprint`` of each
     version: Mapping[str, str] | None = None  # set once the file has been loaded as a source
 
     @classmethod
-    def from_encoded(cls, encoded: Encoded, format: str) -> OutputInfo:
-        """Identify an output by the samples that its file holds."""
-        y = encoded.samples
-        return cls(
-            format, encoded.subtype, encoded.gain, y.shape[-1], sample_hash(y), fingerprint(y)
-        )
+    def from_encoded(cls, encoded: Mapping[str, Encoded], format: str) -> OutputInfo:
+        """Identify an output by the samples that the files of its mixture and stems hold."""
+        marks = {name: sample_marks(each.samples) for name, each in encoded.items()}
+        mixture, own = encoded[MIXTURE], marks.pop(MIXTURE)
+        saved = format, mixture.subtype, mixture.gain, mixture.samples.shape[-1]
+        return cls(*saved, own["hash"], own["fingerprint"], marks or None)
+
+
+@dataclass(frozen=True)
+class StemInfo:
+    """One file or array of a source's `stem`, known as a `SourceInfo` is."""
+
+    stem: str
+    n_samples: int
+    hash: str
+    name: str | None = None
+    probe: list[int] | None = None
 
 
 @dataclass(frozen=True)
@@ -134,6 +154,9 @@ class SourceInfo:
     subtype: str | None = None  # of a lossless file
     probe: list[int] | None = None  # of a lossy one, as builds of a decoder differ in the last bit
     saved_as: OutputInfo | None = None  # if it is an earlier output
+    # With stems, `hash` is that of the mixture or, if none was given, of all the stems' hashes.
+    stems: tuple[StemInfo, ...] = ()
+    residual_db: float | None = None  # of a given mixture less the stems' sum, relative to it
 
     @classmethod
     def from_samples(
@@ -146,20 +169,45 @@ class SourceInfo:
         return cls(0, sr, file.n_samples, sample_hash(y), AS_IT_IS, name, file.subtype, probed)
 
     @classmethod
+    def from_stems(
+        cls, files: Sequence[tuple[str, SourceInfo]], residual_db: float | None
+    ) -> SourceInfo:
+        """Identify a song by each of its files or arrays, after the name of its stem."""
+        stems = tuple(StemInfo(stem, f.n_samples, f.hash, f.name, f.probe) for stem, f in files)
+        hashes = [info.hash for info in stems if info.stem == MIXTURE]
+        if len(hashes) != 1:
+            listed = sorted((info.stem, info.hash) for info in stems)
+            hashes = [xxhash.xxh3_128_hexdigest(ascii(listed).encode())]
+        subtype = max((f.subtype for _, f in files if f.subtype), key=depth_of, default=None)
+        length = files[0][1].sr, max(info.n_samples for info in stems)
+        return cls(0, *length, hashes[0], AS_IT_IS, None, subtype, None, None, stems, residual_db)
+
+    @classmethod
     def from_json(cls, stored: Json) -> SourceInfo:
         typed: Json = {key: int(stored[key]) for key in ("step", "sr", "n_samples")}
         typed["load"] = LoadOptions(**stored["load"])
         typed["saved_as"] = OutputInfo(**stored["saved_as"]) if "saved_as" in stored else None
+        typed["stems"] = tuple(StemInfo(**info) for info in stored.get("stems", ()))
         return cls(**stored | typed)
 
     @property
     def duration(self) -> float:
         return self.n_samples / self.sr
 
+    @property
+    def stem_names(self) -> set[str]:
+        return {info.stem for info in self.stems} - {MIXTURE}
+
     def matches(self, other: SourceInfo) -> bool:
         """Tell whether both identify the same audio."""
         has_same_length = (self.sr, self.n_samples) == (other.sr, other.n_samples)
-        return has_same_length and same_samples(self, other)
+        if not (self.stems or other.stems):
+            return has_same_length and same_samples(self, other)
+        ours, theirs = (sorted(each.stems, key=lambda info: info.stem) for each in (self, other))
+        has_same_stems = [info.stem for info in ours] == [info.stem for info in theirs]
+        return (
+            has_same_length and has_same_stems and all(map(same_samples, ours, theirs, strict=True))
+        )
 
 
 @dataclass(frozen=True)
@@ -174,6 +222,8 @@ class Entry:
     steps: int = 0  # by which it moved chords and keys
     on_unknown: str | None = None
     fused: bool = False  # it ran in one pass with the pitch or time step before it
+    stem: str | None = None  # the one stem that it changed, or "mixture" for the mixture alone
+    stem_gain: float | None = None  # what the stems took of a step on the mixture alone
     by: str | None = None  # "muda", for an entry that muda wrote
     approximate: bool = False  # what muda did not record was drawn afresh
 
@@ -190,8 +240,9 @@ class Entry:
         stored["state"] = self.state
         if self.semitones is not None:
             stored["pitch"] = {"semitones": self.semitones, "steps": self.steps}
-        flags = ("on_unknown", "fused", "by", "approximate")
-        return stored | {name: getattr(self, name) for name in flags if getattr(self, name)}
+        flags = ("on_unknown", "fused", "stem", "by", "approximate")
+        stored |= {name: getattr(self, name) for name in flags if getattr(self, name)}
+        return stored if self.stem_gain is None else stored | {"stem_gain": self.stem_gain}
 
 
 @dataclass(frozen=True)
@@ -243,10 +294,29 @@ class History:
         return self.sources[-1] if self.sources else None
 
     @property
-    def total_shift(self) -> tuple[float, int]:
-        """The semitones by which all the steps have moved the audio, and the steps its symbols."""
-        shifts = [(e.semitones, e.steps) for e in self.entries if e.semitones is not None]
-        return sum(semitones for semitones, _ in shifts), sum(steps for _, steps in shifts)
+    def residual_db(self) -> float | None:
+        """How far the mixture lay from the sum of the stems when that was last known.
+
+        It is -inf where the mixture is their sum, and None after a step on the mixture alone.
+        """
+        if self.source is None or any(entry.stem == MIXTURE for entry in self.entries):
+            return None
+        was_summed = any(entry.name == "SumStems" for entry in self.entries[self.source.step :])
+        return (
+            -math.inf if was_summed or self.source.residual_db is None else self.source.residual_db
+        )
+
+    @property
+    def mixture_is_sum(self) -> bool:
+        return self.residual_db == -math.inf
+
+    def total_shift(self, *stems: str | None) -> tuple[float, int]:
+        """Add up the semitones by which the steps on these stems moved audio, and symbols.
+
+        None stands for the steps on all of the recording.
+        """
+        shifts = [e for e in self.entries if e.semitones is not None and e.stem in stems]
+        return sum(e.semitones or 0 for e in shifts), sum(e.steps for e in shifts)
 
     def with_entry(self, entry: Entry, paths: list[str]) -> History:
         """Append a step that has read these files."""
@@ -304,4 +374,10 @@ def _paths_as_names(value: Any, is_path: bool = False) -> Any:
 def changed_fields(info: Any) -> Json:
     """Give the fields of a dataclass that differ from their defaults, as JSON."""
     given = ((f.name, value) for f in fields(info) if (value := vars(info)[f.name]) != f.default)
-    return {key: changed_fields(value) if is_dataclass(value) else value for key, value in given}
+    return {key: _to_json(value) for key, value in given}
+
+
+def _to_json(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return list(map(_to_json, value))
+    return changed_fields(value) if is_dataclass(value) else value

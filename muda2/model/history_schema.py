@@ -15,15 +15,18 @@ MAX_STEPS = 10_000
 
 _OBJECT: Schema = {"type": "object"}
 _VERSION: Schema = {"type": "object", "additionalProperties": js.TEXT}
+_FINGERPRINT: Schema = {"type": "string", "pattern": "^[0-9a-f]{128}$", "maxLength": 128}
+_SAVED_STEM = js.fields({"hash": js.HASH, "fingerprint": _FINGERPRINT})
 _OUTPUT_FIELDS = {
     "format": {"enum": list(FORMATS)},
     "subtype": js.TEXT,
     "gain": js.number(0, 1),
     "n_samples": js.COUNT,
     "hash": js.HASH,
-    "fingerprint": {"type": "string", "pattern": "^[0-9a-f]{128}$", "maxLength": 128},
+    "fingerprint": _FINGERPRINT,
+    "stems": {"type": "object", "additionalProperties": _SAVED_STEM},
 }
-_RENDERED = ("gain", "n_samples", "hash", "fingerprint")
+_RENDERED = ("gain", "n_samples", "hash", "fingerprint", "stems")
 _ALL_OR_NONE = {"dependencies": {"hash": ["fingerprint", "n_samples"]}}
 _LOAD_FIELDS = {
     "sr": js.integer(1, 1_000_000),
@@ -32,6 +35,10 @@ _LOAD_FIELDS = {
     "duration": js.SECONDS,
     "on_unknown": {"enum": list(ON_UNKNOWN)},
 }
+_STEM = js.fields(
+    {"stem": js.TEXT, "n_samples": js.COUNT, "hash": js.HASH, "name": js.TEXT, "probe": js.PROBE},
+    optional=("name", "probe"),
+)
 _SOURCE = js.fields(
     {
         "step": js.integer(0, MAX_STEPS),
@@ -43,8 +50,10 @@ _SOURCE = js.fields(
         "probe": js.PROBE,
         "load": js.fields(_LOAD_FIELDS, optional=_LOAD_FIELDS),
         "saved_as": js.fields(_OUTPUT_FIELDS | {"version": _VERSION}, _RENDERED) | _ALL_OR_NONE,
+        "stems": js.array(_STEM, 1),
+        "residual_db": js.number(-200, 200),
     },
-    optional=("name", "subtype", "probe", "saved_as"),
+    optional=("name", "subtype", "probe", "saved_as", "stems", "residual_db"),
 )
 ENTRY = js.fields(
     {
@@ -55,10 +64,12 @@ ENTRY = js.fields(
         "pitch": js.fields({"semitones": js.number(-1e3, 1e3), "steps": js.integer(-1000, 1000)}),
         "fused": {"const": True},
         "on_unknown": {"enum": list(ON_UNKNOWN)},
+        "stem": js.TEXT,
+        "stem_gain": js.number(0, 1e9),
         "by": {"const": "muda"},
         "approximate": {"const": True},
     },
-    optional=("pitch", "fused", "on_unknown", "by", "approximate"),
+    optional=("pitch", "fused", "on_unknown", "stem", "stem_gain", "by", "approximate"),
 ) | {
     "dependencies": {
         "pitch": {"properties": {"state": {"properties": {"tuning": js.number(-0.5, 0.5)}}}}

@@ -8,10 +8,13 @@ from typing import Any
 from muda2.dsp import Samples
 from muda2.dsp.identity import sample_hash
 from muda2.dsp.tuning import estimate_tuning
+from muda2.files.songs import MIXTURE, SongPool
 from muda2.labels import LabelTable
+from muda2.labels.stems import is_pitched
 from muda2.labels.table import last_end
 from muda2.model.history import History, SourceInfo
 from muda2.model.signal import AudioShape, Signal
+from muda2.model.stems import Parts, fit_to_song, residual_db, sounds, sum_signal, to_common_shape
 
 # Labels without audio are timed as if at this rate.
 NOMINAL_SR = 44100
@@ -24,18 +27,18 @@ _estimates: dict[tuple[int, str], float] = {}
 class Tuning:
     """The audio from which to estimate a tuning, and the semitones by which it has been shifted."""
 
-    y: Samples | None = None
-    sr: int = NOMINAL_SR
+    signal: Signal | None = None
     semitones: float = 0.0
 
     def estimate(self) -> float:
         """Estimate the first source's offset from A440, in semitones."""
-        if self.y is None:
+        if self.signal is None:
             return 0.0
-        key = id(self.y), sample_hash(self.y)
+        y = self.signal.rendered()
+        key = id(y), sample_hash(y)
         if key not in _estimates:
-            _estimates[key] = estimate_tuning(self.y, self.sr)
-            weakref.finalize(self.y, _estimates.pop, key, None)
+            _estimates[key] = estimate_tuning(y, self.signal.shape.sr)
+            weakref.finalize(y, _estimates.pop, key, None)
         return (_estimates[key] - self.semitones + 0.5) % 1 - 0.5 if _estimates[key] else 0.0
 
 
@@ -55,6 +58,10 @@ class Recording:
     owns_audio: bool = False
     # The named parts of the mixture, each of its shape.
     stems: Mapping[str, Signal] = field(default_factory=dict)
+    # Within `PerStem` or `OnMixture`: the one stem, or the mixture, that steps now change.
+    focus: str | None = None
+    # The songs of the run or the data set that it belongs to.
+    corpus: SongPool | None = None
 
     @classmethod
     def from_labels(
@@ -68,18 +75,18 @@ class Recording:
         return cls(Signal(shape), labels, history, metadata)
 
     @classmethod
-    def from_samples(cls, y: Samples, sr: int, labels: Sequence[LabelTable] = ()) -> Recording:
+    def from_samples(cls, parts: Parts, sr: int, labels: Sequence[LabelTable] = ()) -> Recording:
         """Build a recording that starts from these samples."""
-        history = History(sources=(SourceInfo.from_samples(y, sr),))
-        return cls(
-            Signal.from_samples(y, sr), labels, history, {}, Tuning(y, sr), _identity(history)
-        )
+        parts, source = identify_parts(parts, sr)
+        return _with_audio(labels, History(sources=(source,)), {}, parts, sr)
 
-    def with_audio(self, y: Samples, sr: int, source: SourceInfo | None = None) -> Recording:
-        """Give the labels `y` as their audio, which `source` identifies if it is new to them."""
+    def with_audio(self, parts: Parts, sr: int, source: SourceInfo | None = None) -> Recording:
+        """Give the labels this audio, which `source` identifies if it is new to them."""
         history = self.history if source is None else self.history.with_source(source)
-        mixture, tuning = Signal.from_samples(y, sr), Tuning(y, sr, history.total_shift[0])
-        return Recording(mixture, self.labels, history, self.metadata, tuning, _identity(history))
+        return _with_audio(self.labels, history, self.metadata, parts, sr)
+
+    def with_focus(self, focus: str | None) -> Recording:
+        return replace(self, focus=focus)
 
     def in_branch(self, name: object) -> Recording:
         """Move one named step further into the recipe, where the draws are others."""
@@ -89,7 +96,7 @@ class Recording:
         """Give the same recording for a user that must leave its samples to others."""
         seed_path = seed_path or self.seed_path
         parts = self.mixture, self.labels, self.history, self.metadata, self.tuning
-        return Recording(*parts, seed_path, False, self.stems)
+        return Recording(*parts, seed_path, False, self.stems, self.focus, self.corpus)
 
     def with_labels(self, labels: Sequence[LabelTable]) -> Recording:
         return replace(self, labels=labels)
@@ -98,9 +105,53 @@ class Recording:
         """Render the mixture, as an array that the caller may keep and change."""
         return self.mixture.take() if self.owns_audio else self.mixture.y.copy()
 
+    def take_stems(self) -> dict[str, Samples]:
+        """Render the stems, as arrays that the caller may keep and change."""
+        return {name: signal.y.copy() for name, signal in self.stems.items()}
+
+    def parts(self) -> Parts:
+        """Render the mixture and the stems, read-only."""
+        return {name: signal.y for name, signal in {MIXTURE: self.mixture, **self.stems}.items()}
+
+    def source_parts(self) -> Parts:
+        """Render the `signals`, from which `with_audio` makes this audio again."""
+        return {name: signal.rendered() for name, signal in self.signals().items()}
+
+    def signals(self) -> dict[str, Signal]:
+        """List by name the stems, and the mixture unless it is their sum."""
+        is_sum = self.stems and self.history.mixture_is_sum
+        return {**self.stems} if is_sum else {MIXTURE: self.mixture, **self.stems}
+
+    def replace_signals(self, changed: Mapping[str, Signal]) -> None:
+        """Give a step's new recording these signals. If the mixture is not one, it is the sum."""
+        stems = {name: signal for name, signal in changed.items() if name != MIXTURE}
+        if self.focus in stems:
+            stems[self.focus] = fit_to_song(stems[self.focus], self.mixture.shape)
+        if stems:
+            self.stems = {**self.stems, **stems}
+        if MIXTURE in changed:
+            self.mixture = changed[MIXTURE]
+        elif stems:
+            song = self.mixture if self.focus else next(iter(stems.values()))
+            self.mixture = sum_signal(self.stems, song.shape)
+
+    def alone(self, signal: Signal) -> Recording:
+        """Give the recording as if this one signal were all of its audio."""
+        return replace(self, mixture=signal, stems={}, focus=None, owns_audio=False)
+
+    def sounds_without(self, *stems: str, pitched: bool = False) -> bool:
+        """Tell whether any other stem is heard; with `pitched`, one that has pitch."""
+        others = (name for name in self.stems if name not in stems)
+        return any(sounds(self.stems[name]) for name in others if not pitched or is_pitched(name))
+
+    @property
+    def signal(self) -> Signal:
+        """What the next step hears: the stem in focus, or else the mixture."""
+        return self.stems.get(self.focus or MIXTURE, self.mixture)
+
     @property
     def shape(self) -> AudioShape:
-        return self.mixture.shape
+        return self.signal.shape
 
     @property
     def name(self) -> str | None:
@@ -111,6 +162,28 @@ class Recording:
     def stated_duration(self) -> Any:
         """What the metadata said, which need not be a number or be true."""
         return self.metadata.get("file_metadata", {}).get("duration")
+
+
+def identify_parts(parts: Parts, sr: int) -> tuple[Parts, SourceInfo]:
+    """Bring a user's arrays to one shape, and identify them as a source."""
+    if parts.keys() == {MIXTURE}:
+        return parts, SourceInfo.from_samples(parts[MIXTURE], sr)
+    files = [(name, SourceInfo.from_samples(y, sr)) for name, y in parts.items()]
+    parts = to_common_shape(parts)
+    return parts, SourceInfo.from_stems(files, residual_db(parts) if MIXTURE in parts else None)
+
+
+def _with_audio(
+    labels: Sequence[LabelTable],
+    history: History,
+    metadata: Mapping[str, Any],
+    parts: Parts,
+    sr: int,
+) -> Recording:
+    stems = {name: Signal.from_samples(y, sr) for name, y in parts.items()}
+    mixture = stems.pop(MIXTURE, None) or sum_signal(stems, next(iter(stems.values())).shape)
+    tuning = Tuning(mixture, history.total_shift(None)[0])
+    return Recording(mixture, labels, history, metadata, tuning, _identity(history), stems=stems)
 
 
 def _identity(history: History) -> str:

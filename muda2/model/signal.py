@@ -51,7 +51,7 @@ class AudioShape(NamedTuple):
 class Signal:
     """Audio that `render` computes from the samples of its `parents`, when first asked for.
 
-    With neither samples nor parents it stands for absent audio, of which only the shape is known.
+    With neither samples nor `render` it stands for absent audio, of which only the shape is known.
     """
 
     # Whether it is rendered in one pass with the step before.
@@ -61,7 +61,7 @@ class Signal:
         self, shape: AudioShape, render: Callable[..., Samples] | None = None, *parents: Signal
     ) -> None:
         self.shape = shape
-        self.has_samples: bool = bool(parents) and parents[0].has_samples
+        self.has_samples: bool = bool(render) and all(parent.has_samples for parent in parents)
         self._samples: Any = None
         self._render, self._parents = render, parents
 
@@ -74,16 +74,17 @@ class Signal:
     @property
     def y(self) -> Samples:
         """The samples, read-only."""
-        view = self._rendered().view()
+        view = self.rendered().view()
         view.setflags(write=False)
         return view
 
     def take(self) -> Samples:
         """Hand the samples to their last user; they are copied only if another has them too."""
-        y = self._rendered()
+        y = self.rendered()
         return y if y.flags.writeable else y.copy()
 
-    def _rendered(self) -> Samples:
+    def rendered(self) -> Samples:
+        """Render the samples if need be, and give the very array that holds them."""
         if not self.has_samples:
             raise InputError("this deformer needs the audio, and the JAMS was loaded without any")
         waiting = [self]  # A stack of our own, as a chain may be longer than Python's is deep.

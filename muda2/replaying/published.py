@@ -9,18 +9,19 @@ import jams
 import muda2.deformers  # noqa: F401  (registers the built-in classes)
 from muda2.core.schemas import history_faults
 from muda2.errors import ParameterError, ReplayError
-from muda2.jams_io.convert import from_document
+from muda2.jams_io.convert import check_packed, from_document
 from muda2.jams_io.documents import stored_history, to_document
 from muda2.jams_io.reader import read_document
 from muda2.model import History, Recording
 from muda2.model.history import build_versions, in_current_format
+from muda2.model.stems import Parts
 
 
 @dataclass(frozen=True)
 class Published:
     name: str
     recording: Recording  # its labels and history, without audio
-    samples: Any  # those of an output that is still in memory, or None
+    parts: Parts | None  # the audio of an output that is still in memory
     is_by_muda: bool  # so it identifies no source, and some of its labels may be wrong
 
     @classmethod
@@ -42,7 +43,9 @@ class Published:
         if steps != sorted(steps) or max(steps, default=0) > len(recording.history.entries):
             raise ReplayError(f"{name}: its history is malformed: the sources are out of order")
         audio = stored.get("_audio") if isinstance(jam, jams.JAMS) else None
-        return cls(name, recording, audio["y"] if audio else None, "format" not in stored)
+        return cls(
+            name, recording, check_packed(audio, name)[0] if audio else None, "format" not in stored
+        )
 
     @property
     def history(self) -> History:

@@ -1,9 +1,11 @@
 """Run a history again, and check the result against what was recorded."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import starmap
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import jams
 import numpy as np
@@ -11,18 +13,19 @@ import numpy as np
 from muda2.arguments import AnyPath, Paths
 from muda2.core.recipe import BUILT_IN, find_custom
 from muda2.core.step import BaseDeformer, apply_step
-from muda2.dsp import Samples
 from muda2.dsp.identity import TOLERANCE_DB, fingerprint, fingerprints_match, probe, sample_hash
 from muda2.errors import ParameterError, ReplayError, naming
 from muda2.files.audio.formats import orders_differ, to_vorbis_order, to_wav_order
-from muda2.files.audio.writer import encode_audio
+from muda2.files.audio.writer import encode_audio, encode_together
 from muda2.files.identity import same_samples
 from muda2.files.pairing import Pairing
+from muda2.files.songs import MIXTURE, Song
 from muda2.from_muda import translate_entry
 from muda2.jams_io import from_jams, to_jams
 from muda2.model import Entry, LoadOptions, OutputInfo, Recording, SourceInfo
 from muda2.model.audio_loading import attach_window
-from muda2.model.history import build_versions
+from muda2.model.history import build_versions, sample_marks
+from muda2.model.stems import Parts
 from muda2.replaying.published import Published
 from muda2.replaying.search import AssetFinder, SourceFinder
 from muda2.replaying.starting_point import find_start, load_source
@@ -76,12 +79,14 @@ def replay(
         if not isinstance(flag, int | np.bool_):
             raise ParameterError(f"{name} must be True or False, not {flag!r:.60}")
     published = Published.read(history)
-    finder = AssetFinder(assets, known=published.history.paths)
-    if is_loaded := isinstance(source, jams.JAMS):
-        given = from_jams(source)
+    if isinstance(source, jams.JAMS):
+        sources, given = None, from_jams(source)
     else:
-        path, source_info = locate_source(SourceFinder(source), published, verify)
-        given = load_source(path, Pairing.beside(path).find(path), source_info)
+        sources = SourceFinder(source)
+        audio, source_info = locate_source(sources, published, verify)
+        labels = audio.jams if isinstance(audio, Song) else Pairing.beside(audio).find(audio)
+        given = load_source(audio, labels, source_info)
+    finder, is_loaded = AssetFinder(assets, published.history.paths, sources), sources is None
     recording, verified = rebuild(
         published, given, finder, verify=verify, approximate=approximate, prefers_given=is_loaded
     )
@@ -93,7 +98,7 @@ def replay(
 
 def locate_source(
     finder: SourceFinder, published: Published, verify: bool
-) -> tuple[Path, SourceInfo | None]:
+) -> tuple[Path | Song, SourceInfo | None]:
     """Find the file to replay on, and what says how to load it."""
     try:
         return finder.find(published)
@@ -157,12 +162,16 @@ def _repeat_step(
         state = deformer.with_input_length(state, recording.shape)
         if not is_own_source and entry.semitones is not None:
             state.pop("tuning", None)  # Other audio has a tuning of its own.
-    after = apply_step(recording, deformer, state, entry.on_unknown, may_fuse=entry.fused)
+    if entry.stem not in (None, MIXTURE, *recording.stems):
+        raise ReplayError(f"it changes the stem {entry.stem!r:.60}, which this source lacks")
+    # Stems that took a gain were outside `OnMixture`.
+    focused = recording.with_focus(entry.stem if entry.stem_gain is None else None)
+    after = apply_step(focused, deformer, state, entry.on_unknown, may_fuse=entry.fused)
     *earlier, made = after.history.entries
     made = replace(made, name=entry.name, params=entry.params, is_custom=entry.is_custom)
     if entry.by:
         made = replace(made, state=entry.state, by=entry.by, approximate=entry.approximate)
-    return replace(after, history=replace(after.history, entries=(*earlier, made)))
+    return replace(after, focus=None, history=replace(after.history, entries=(*earlier, made)))
 
 
 def _find_deformer(entry: Entry, assets: AssetFinder) -> BaseDeformer:
@@ -184,17 +193,30 @@ def _pass_through_file(recording: Recording, source: SourceInfo) -> Recording:
             f"its audio was replaced after step {source.step}; replay it from that audio"
         )
 
-    def is_the_source(y: Samples) -> bool:
-        window = source.load.cut(y, sr, source.name)
-        return same_samples(source, replace(source, hash=sample_hash(window), probe=probe(window)))
+    files: Sequence[Any] = source.stems or [source]
+
+    def window_of(parts: Parts) -> Parts:
+        names = [file.stem for file in source.stems] or [MIXTURE]
+        return {name: source.load.cut(parts[name], sr, source.name) for name in names}
+
+    def is_the_source(parts: Parts) -> bool:
+        pairs = zip(files, window_of(parts).values(), strict=True)
+        return all(
+            same_samples(file, replace(file, hash=sample_hash(y), probe=probe(y)))
+            for file, y in pairs
+        )
 
     sr, trips = recording.shape.sr, [y for _, y in _round_trips(recording, saved, saved.version)]
-    y = next(filter(is_the_source, trips), trips[0])
-    window = source.load.cut(y, sr, source.name)
-    is_as_saved = saved.version == build_versions() and saved.hash == sample_hash(y)
-    was_edited = is_as_saved and sample_hash(window) != source.hash
-    if was_edited or (sr, y.shape[-1]) != (source.sr, source.n_samples):
-        raise ReplayError(f"{source.name} was edited after muda2 wrote it; replay from that file")
+    edited = ReplayError(f"{source.name} was edited after muda2 wrote it; replay from that file")
+    if (sr, trips[0][MIXTURE].shape[-1]) != (source.sr, source.n_samples):
+        raise edited
+    if source.stems and sorted(file.stem for file in source.stems) != sorted(trips[0]):
+        raise edited
+    parts = next(filter(is_the_source, trips), trips[0])
+    window = window_of(parts)
+    is_as_saved = saved.version == build_versions() and saved.hash == sample_hash(parts[MIXTURE])
+    if is_as_saved and list(map(sample_hash, window.values())) != [file.hash for file in files]:
+        raise edited
     loaded = attach_window(recording, window, source, source.load)
     sources = (*recording.history.sources, source)
     return replace(loaded, history=replace(loaded.history, sources=sources))
@@ -202,21 +224,22 @@ def _pass_through_file(recording: Recording, source: SourceInfo) -> Recording:
 
 def _round_trips(
     recording: Recording, saved: OutputInfo, version: Mapping[str, str] | None
-) -> Iterator[tuple[Recording, Samples]]:
-    """Yield the recording that gives a saved file, and the samples that were read from that file.
+) -> Iterator[tuple[Recording, Parts]]:
+    """Yield the recording that gives the saved files, and the samples that were read from them.
 
     There is one such pair, but for surround Ogg, whose channels 0.1.0 stored as they came. Then the
     likeliest is first.
     """
-    y, sr = recording.mixture.y, recording.shape.sr
-    is_surround = saved.format == "ogg" and orders_differ(y)
+    parts, sr = recording.parts(), recording.shape.sr
+    is_surround = saved.format == "ogg" and orders_differ(parts[MIXTURE]) and not recording.stems
     if not (is_surround and version and version.get("muda2") == "0.1.0"):
-        yield recording, encode_audio(y, sr, saved.format, saved.subtype).samples
+        encoded = encode_together(parts, sr, saved.format, saved.subtype)
+        yield recording, {name: each.samples for name, each in encoded.items()}
     if is_surround:
-        reordered = recording.with_audio(to_wav_order(y), sr)
+        reordered = recording.with_audio({MIXTURE: to_wav_order(parts[MIXTURE])}, sr)
         samples = encode_audio(reordered.mixture.y, sr, "ogg").samples
-        yield reordered, to_vorbis_order(samples)
-        yield reordered, samples
+        yield reordered, {MIXTURE: to_vorbis_order(samples)}
+        yield reordered, {MIXTURE: samples}
 
 
 def _verify(published: Published, recording: Recording) -> tuple[Recording, str | None]:
@@ -226,21 +249,24 @@ def _verify(published: Published, recording: Recording) -> tuple[Recording, str 
         if output.n_samples != n_samples:
             raise ReplayError(f"it gives {n_samples} samples, not {output.n_samples}")
         results = list(_round_trips(recording, output, published.history.version))
-        expected_hash, expected_levels = output.hash, output.fingerprint
-    elif (original := published.samples) is not None:
-        results = [(recording, recording.mixture.y)]
-        expected_hash, expected_levels = sample_hash(original), fingerprint(original)
+        expected = {MIXTURE: vars(output), **(output.stems or {})}
+    elif published.parts is not None:
+        results = [(recording, recording.parts())]
+        expected = {name: sample_marks(y) for name, y in published.parts.items()}
     else:
         return recording, None
-    for recording, y in results:
-        if sample_hash(y) == expected_hash:
+    if results[0][1].keys() != expected.keys():
+        raise ReplayError(f"it gives {', '.join(results[0][1])}, not {', '.join(expected):.200}")
+    for recording, parts in results:
+        if all(sample_hash(y) == expected[name]["hash"] for name, y in parts.items()):
             return recording, "hash"
     if published.has_our_builds:
         raise ReplayError(
             "the result does not match its hash on the same builds: the history was edited"
         )
-    recording, y = results[0]
-    if not fingerprints_match(fingerprint(y), expected_levels):
+    recording, parts = results[0]
+    levels = ((fingerprint(y), expected[name]["fingerprint"]) for name, y in parts.items())
+    if not all(starmap(fingerprints_match, levels)):
         raise ReplayError(
             f"the result matches neither its hash nor, within {TOLERANCE_DB:g} dB, its fingerprint"
         )

@@ -4,7 +4,7 @@ import filecmp
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import chain
+from itertools import chain, product
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,15 @@ from muda2.core.json_values import ASSET_KEY
 from muda2.errors import InputError, ParameterError, ReplayError
 from muda2.files.assets import Asset, bundled_responses, recent_assets
 from muda2.files.audio.old_reading import is_old_reading, readings
-from muda2.files.audio.reader import audio_info, is_audio_file, read_audio
+from muda2.files.audio.reader import audio_info, is_audio_file
 from muda2.files.folders import files_under
+from muda2.files.identity import same_samples
 from muda2.files.json_reader import JAMS_SUFFIXES
+from muda2.files.song_layouts import find_songs, is_song
+from muda2.files.songs import Song, saved_path
 from muda2.model import SourceInfo
+from muda2.model.audio_loading import read_source
+from muda2.model.history import StemInfo
 from muda2.replaying.published import Published
 
 ON_PURPOSE = "verify=False (--no-verify) applies the history to other audio on purpose"
@@ -66,10 +71,19 @@ class _Finder:
 
 
 class AssetFinder(_Finder):
-    """Looks under `places` or, without any, among the `known` paths and the recent assets."""
+    """Looks under `places` or, without any, among the `known` paths and the recent assets.
 
-    def __init__(self, places: Paths | None = None, known: Iterable[str] = ()) -> None:
+    Last, it looks among the `sources`, where the songs that `Remix` drew from may lie.
+    """
+
+    def __init__(
+        self,
+        places: Paths | None = None,
+        known: Iterable[str] = (),
+        sources: SourceFinder | None = None,
+    ) -> None:
         super().__init__([] if places is None else places)
+        self._sources = sources
         self._found: dict[str, Path] = {}
         used = dict.fromkeys([*map(Path, known), *recent_assets()] if places is None else [])
         for path in [*bundled_responses().values(), *filter(Path.exists, used)]:
@@ -85,7 +99,7 @@ class AssetFinder(_Finder):
         if wanted.hash:
             last = [self._found[wanted.hash]] if wanted.hash in self._found else []
             others = self._others(name, is_audio_file if wanted.sr else _may_be_jams)
-            for path in chain(last, named, others):
+            for path in chain(last, named, self._among_sources(name), others):
                 for reading in filter(wanted.is_held_by, readings(path, wanted)):
                     self._found[wanted.hash] = path
                     return Asset(reading, stored)
@@ -114,6 +128,10 @@ class AssetFinder(_Finder):
             for key, item in value.items()
         }
 
+    def _among_sources(self, name: str) -> Iterator[Path]:
+        if self._sources:
+            yield from self._sources._named(name)
+
     def _key(self, key: str) -> str:
         name = key.removeprefix(ASSET_KEY)
         return key if name == key else str(self.find({"asset": name}).path)
@@ -124,20 +142,16 @@ class SourceFinder(_Finder):
 
     def __init__(self, places: Paths) -> None:
         super().__init__(places)
-        self._identities: dict[tuple[Path, bool, float, float | None], SourceInfo] = {}
+        self._identities: dict[tuple[Path, bool, tuple[int, int]], SourceInfo] = {}
 
-    def find(self, published: Published) -> tuple[Path, SourceInfo | None]:
+    def find(self, published: Published) -> tuple[Path | Song, SourceInfo | None]:
         """Find the latest source that is here, and what the history says of it, if anything."""
         if not (sources := published.history.sources):
             return self.find_by_name(published), None
-        searches: list[tuple[SourceInfo, Iterable[Path]]] = [
-            *((source, self._named(source.name)) for source in reversed(sources)),
-            *((source, self._others(source.name, is_audio_file)) for source in reversed(sources)),
-        ]
-        for source, paths in searches:
-            for reading in chain.from_iterable(readings(path, source) for path in paths):
-                if self._holds(reading, source):
-                    return reading, source
+        for by_name, source in product((True, False), reversed(sources)):
+            find = self._find_song if source.stems else self._find_file
+            if found := find(source, by_name):
+                return found, source
         wanted = sources[0].name or "audio"
         if wrong := self._named(wanted) or [place for place in self.places if place.is_file()]:
             raise wrong_source_error(published, wrong[0])
@@ -145,31 +159,54 @@ class SourceFinder(_Finder):
             f"{published.name}: its source {wanted!r:.200} is not under {self._where}"
         )
 
-    def find_by_name(self, published: Published) -> Path:
+    def find_by_name(self, published: Published) -> Path | Song:
         """Find the one recording here, or the one that bears the name of the history's source."""
-        if len(self.places) == 1 and self.places[0].is_file():
-            return self.places[0]
-        for source in published.history.sources:
-            if len(named := self._named(source.name)) == 1:
+        sources = published.history.sources
+        for named in [self.places, *(self._named(source.name) for source in sources)]:
+            if len(named) == 1 and any(source.stems for source in sources):
+                songs = find_songs(named[0]) if is_song(named[0]) else []
+                if len(songs) == 1:
+                    return songs[0]
+            elif len(named) == 1 and named[0].is_file():
                 return named[0]
         raise ReplayError(
             f"{published.name}: nothing in its history says which file under {self._where} to use; "
             "give the source's own file"
         )
 
-    def _holds(self, path: Path, source: SourceInfo) -> bool:
-        key = path, is_old_reading(path), source.load.offset, source.load.duration
-        if key not in self._identities:
+    def _find_file(self, source: SourceInfo, by_name: bool) -> Path | None:
+        paths = self._named(source.name) if by_name else self._others(source.name, is_audio_file)
+        candidates = chain.from_iterable(readings(path, source) for path in paths)
+        return next((path for path in candidates if self._holds(path, source, source)), None)
+
+    def _find_song(self, source: SourceInfo, by_name: bool) -> Song | None:
+        """Find each file of a song on its own, so that neither layout nor options are needed."""
+        stems = defaultdict[str, tuple[Path, ...]](tuple)
+        for file in source.stems:
+            paths = sorted(self._named(file.name), key=lambda path: source.name not in path.parts)
+            beside = (saved_path(place, file.stem) for place in self.places if place.is_file())
+            others = () if by_name else self._others(file.name, is_audio_file)
+            found = (p for p in chain(paths, beside, others) if self._holds(p, file, source))
+            if (path := next(found, None)) is None:
+                return None
+            stems[file.stem] += (path,)
+        return Song(dict(stems))
+
+    def _holds(self, path: Path, file: SourceInfo | StemInfo, source: SourceInfo) -> bool:
+        """Tell whether a path holds the `file` that is, or is part of, this source."""
+        window = source.load.window(source.sr, source.n_samples, source.name)
+        if (key := (path, is_old_reading(path), window)) not in self._identities:
             try:
                 info = audio_info(path)
-                if (info.sr, info.n_samples) != (source.sr, source.n_samples):
+                if (info.sr, info.n_samples) != (source.sr, file.n_samples):
                     return False
-                start, stop = source.load.window(info.sr, info.n_samples, path)
-                y, info = read_audio(path, start, stop - start)
+                self._identities[key] = read_source(path, *window)[1]
             except InputError:
                 return False
-            self._identities[key] = SourceInfo.from_samples(y, info.sr, info)
-        return source.matches(self._identities[key])
+        found = self._identities[key]
+        return (found.sr, found.n_samples) == (source.sr, file.n_samples) and same_samples(
+            file, found
+        )
 
 
 def wrong_source_error(published: Published, given: object) -> ReplayError:

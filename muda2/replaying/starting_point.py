@@ -7,6 +7,7 @@ from typing import NamedTuple
 from muda2.dsp.identity import probe
 from muda2.errors import InputError, ReplayError
 from muda2.files.audio.old_reading import old_reading
+from muda2.files.songs import MIXTURE, Song
 from muda2.from_muda import stated_duration
 from muda2.jams_io import load_labels
 from muda2.model import LoadOptions, Recording, SourceInfo
@@ -24,7 +25,10 @@ class StartingPoint(NamedTuple):
 
 
 def load_source(
-    path: Path, labels: Path | None, source: SourceInfo | None, options: LoadOptions = AS_IT_IS
+    path: Path | Song,
+    labels: Path | None,
+    source: SourceInfo | None,
+    options: LoadOptions = AS_IT_IS,
 ) -> Recording:
     """Load a file as a history says that it was loaded, or else with `options`."""
     return load_audio(load_labels(labels), path, source.load if source else options)
@@ -54,7 +58,7 @@ def _own_start(published: Published, given: Recording) -> StartingPoint | None:
                 entries, sources = history.entries[: source.step], history.sources[: index + 1]
                 so_far = replace(loaded.history, entries=entries, sources=sources)
                 loaded = replace(loaded, history=so_far)
-                start = loaded.with_audio(loaded.mixture.take(), loaded.shape.sr)
+                start = loaded.with_audio(loaded.source_parts(), loaded.shape.sr)
                 return StartingPoint(start, source.step, index)
         elif done == history.entries[: len(done)] and _is_loaded_alike(source, ours):
             if any(entry.fused for entry in history.entries[len(done) :][:1]):
@@ -82,9 +86,24 @@ def _load_as(source: SourceInfo, given: Recording) -> Recording | None:
             wanted = ", ".join(f"{k}={value!r}" for k, value in changed_fields(source.load).items())
             raise ReplayError(f"load {ours.name} with {wanted or 'no options'}, or give its path")
         return None
+    if source.stems or ours.stems:
+        return _reload_song(source, given)
     y = source.load.cut(given.mixture.y, ours.sr, ours.name)
     found = replace(SourceInfo.from_samples(y, ours.sr), n_samples=ours.n_samples, probe=probe(y))
-    return attach_window(given, y, source, source.load) if source.matches(found) else None
+    is_it = source.matches(found)
+    return attach_window(given, {MIXTURE: y}, source, source.load) if is_it else None
+
+
+def _reload_song(source: SourceInfo, given: Recording) -> Recording | None:
+    """Load a song's files again, since its window is known by each file and not by their sums."""
+    files = given.history.sources[-1].stems
+    paths = list(map(Path, given.history.paths[-len(files) :]))
+    if not files or [path.name for path in paths] != [file.name for file in files]:
+        return None
+    pairs = list(zip(files, paths, strict=True))
+    song = Song({file.stem: tuple(p for f, p in pairs if f.stem == file.stem) for file in files})
+    loaded = load_audio(given, song, source.load)
+    return loaded if source.matches(loaded.history.sources[-1]) else None
 
 
 def _in_old_reading(given: Recording) -> Recording | None:
@@ -97,7 +116,7 @@ def _in_old_reading(given: Recording) -> Recording | None:
         old = load_source(old_reading(paths[-1]), None, ours)
     except InputError:
         return None
-    return given.with_audio(old.mixture.take(), old.shape.sr, old.history.source)
+    return given.with_audio(old.source_parts(), old.shape.sr, old.history.source)
 
 
 def _check_muda_duration(published: Published, given: Recording) -> None:

@@ -6,6 +6,7 @@ import jams
 lazy from matplotlib.figure import Figure
 
 from muda2.errors import InputError, ParameterError
+from muda2.files.songs import MIXTURE
 from muda2.jams_io.convert import check_packed, from_document
 from muda2.jams_io.documents import stored_history, to_document
 from muda2.model import Recording
@@ -99,4 +100,5 @@ def _to_recording(jam: jams.JAMS) -> Recording:
     labels = from_document(to_document(jam), "the JAMS")
     if (packed := stored_history(jam).get("_audio")) is None:
         return labels
-    return with_samples(labels, *check_packed(packed, "the packed audio"))
+    parts, sr = check_packed(packed, "the packed audio")
+    return with_samples(labels, parts[MIXTURE], sr)

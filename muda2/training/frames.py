@@ -9,6 +9,7 @@ import numpy as np
 
 from muda2.arguments import is_number
 from muda2.errors import InputError, ParameterError
+from muda2.files.songs import MIXTURE
 from muda2.jams_io.convert import packed_audio, table_from_annotation
 from muda2.jams_io.documents import stored_history
 from muda2.labels import KINDS, LabelTable, kind_of
@@ -94,7 +95,7 @@ def to_frames(
     name = (stored_history(jam).get("sources") or [{}])[-1].get("name", "the JAMS")
     chosen = _select(jam.annotations, namespace, select, name)
     audio = packed_audio(jam)
-    duration = audio[0].shape[-1] / audio[1] if audio else jam.file_metadata.duration
+    duration = audio[0][MIXTURE].shape[-1] / audio[1] if audio else jam.file_metadata.duration
     encode = _encoder(namespace, form, vocabulary)
     return encode(list(map(table_from_annotation, chosen)), _grid(duration, frame_rate, n_frames))
 

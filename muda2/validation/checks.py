@@ -17,6 +17,7 @@ from muda2.dsp import Samples
 from muda2.errors import InputError, ParameterError
 from muda2.files.audio.reader import read_audio
 from muda2.files.pairing import audio_for
+from muda2.files.songs import MIXTURE
 from muda2.jams_io.column_check import Fault
 from muda2.jams_io.convert import check_packed, marks_of
 from muda2.jams_io.documents import Document, stored_history, to_document
@@ -143,7 +144,8 @@ def _load_audio(
     given: AnyPath | SamplesAndRate | None, packed: Any, path: Path | None
 ) -> SamplesAndRate | None:
     if packed is not None:
-        return check_packed(packed, "the packed audio")
+        parts, sr = check_packed(packed, "the packed audio")
+        return parts[MIXTURE], sr
     if given is None and path is not None:
         given = audio_for(path)
     if isinstance(given, str | PathLike):

@@ -108,4 +108,4 @@ def drawn_files(recipe: Recipe) -> Iterator[Path]:
 def _file_parameters(recipe: Recipe) -> Iterator[tuple[Deformer, str]]:
     for part in parts_of(recipe):
         if isinstance(part, Deformer):
-            yield from ((part, n) for n, kind in part.parameters.items() if isinstance(kind, Files))
+            yield from ((part, n) for n, kind in part.parameters.items() if type(kind) is Files)

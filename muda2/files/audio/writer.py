@@ -4,6 +4,7 @@ Nothing is clipped or dithered: audio that does not fit is scaled down, and the 
 """
 
 import io
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 import soundfile
 
 from muda2.dsp import Samples
+from muda2.dsp.gain import peak
 from muda2.errors import InputError, ParameterError
 from muda2.files.audio.formats import ENCODINGS, PCM, Encoding, to_vorbis_order
 from muda2.files.audio.reader import decode_audio
@@ -51,8 +53,28 @@ def deepest_subtype(format: str, source_subtype: str | None) -> str:
     return subtypes[-1] if source_subtype in ENCODINGS["wav"].subtypes else subtypes[0]
 
 
+def depth_of(subtype: str) -> int:
+    """Rank a lossless subtype by its depth."""
+    subtypes = ENCODINGS["wav"].subtypes
+    return subtypes.index(subtype) if subtype in subtypes else -1
+
+
+def encode_together(
+    parts: Mapping[str, Samples], sr: int, format: str, subtype: str | None
+) -> dict[str, Encoded]:
+    """Encode a mixture and its stems under one gain, so that their files still add up."""
+    encoded, gain = dict[str, Encoded](), 1.0
+    names = sorted(parts, key=lambda name: (-peak(parts[name]), name)) if len(parts) > 1 else parts
+    while stale := [name for name in names if name not in encoded or encoded[name].gain > gain]:
+        encoded[stale[0]] = encode_audio(parts[stale[0]], sr, format, subtype, gain)
+        gain = encoded[stale[0]].gain
+    return {name: encoded[name] for name in parts}
+
+
 @ctrl_c_deferred()
-def encode_audio(y: Samples, sr: int, format: str, subtype: str | None = None) -> Encoded:
+def encode_audio(
+    y: Samples, sr: int, format: str, subtype: str | None = None, most_gain: float = 1.0
+) -> Encoded:
     """Encode audio, shaped ``(n,)`` or ``(channels, n)``.
 
     Parameters
@@ -61,6 +83,8 @@ def encode_audio(y: Samples, sr: int, format: str, subtype: str | None = None) -
         "wav", "flac", "ogg", "mp3" or "aiff".
     subtype
         As soundfile names it. Lossless formats default to "PCM_16".
+    most_gain
+        Scale down at least this far, unless the subtype is floating point.
     """
     subtypes = _encoding(format).subtypes
     subtype = subtype.upper() if subtype else subtypes[0]
@@ -74,18 +98,17 @@ def encode_audio(y: Samples, sr: int, format: str, subtype: str | None = None) -
     if not np.isfinite([lowest, highest]).all():
         raise InputError("cannot write audio that holds NaN or infinite samples")
     if subtype in PCM:
-        return _encode_pcm(y, sr, format, subtype, lowest, highest)
+        return _encode_pcm(y, sr, format, subtype, lowest, highest, most_gain)
     if subtype in ("FLOAT", "DOUBLE"):
         return Encoded(_file_bytes(y, np.float32, sr, format, subtype), y, subtype, 1.0)
-    gain = 1 / max(1.0, highest, -lowest)
+    gain = min(most_gain, 1 / max(1.0, highest, -lowest))
     stored = to_vorbis_order(y) if format == "ogg" else y
     while True:  # A lossy codec overshoots, by an amount that only decoding tells.
         content = _file_bytes(stored * np.float32(gain), np.float32, sr, format, subtype)
         samples, _ = decode_audio(io.BytesIO(content), f"the encoded {format}")
-        peak = float(max(samples.max(), -samples.min()))
-        if peak <= 1:
+        if (level := peak(samples)) <= 1:
             return Encoded(content, samples, subtype, gain)
-        gain *= _LOSSY_HEADROOM / peak
+        gain *= _LOSSY_HEADROOM / level
 
 
 def _encoding(format: str) -> Encoding:
@@ -109,14 +132,13 @@ def _check_fits(format: str, sr: int, channels: int) -> None:
 
 
 def _encode_pcm(
-    y: Samples, sr: int, format: str, subtype: str, lowest: float, highest: float
+    y: Samples, sr: int, format: str, subtype: str, lowest: float, highest: float, gain: float
 ) -> Encoded:
     bits = int(subtype.removeprefix("PCM_"))
     full_scale = 2.0 ** (bits - 1)
     top = full_scale - max(1, full_scale / 2**24)  # The highest level that float32 holds.
-    gain = 1.0
     if round(highest * full_scale) > top or round(lowest * full_scale) < -full_scale:
-        gain = top / full_scale / max(highest, -lowest)
+        gain = min(gain, top / full_scale / max(highest, -lowest))
     levels = y * np.float32(gain * full_scale)
     np.rint(levels, out=levels)
     if gain < 1:

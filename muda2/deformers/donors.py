@@ -1,0 +1,126 @@
+"""The songs that `Remix` takes stems from: which may be drawn, and their labels and audio."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from muda2 import jams_io
+from muda2.dsp import Samples
+from muda2.dsp.gain import fade
+from muda2.files.assets import Asset, duration_of, read_asset
+from muda2.files.identity import same_samples
+from muda2.files.label_files import read_labels
+from muda2.files.song_layouts import split_of_path
+from muda2.files.songs import Song, SongPool
+from muda2.labels import Effect, LabelTable, TimeMap
+from muda2.labels.time_map import Passage
+from muda2.model import AudioShape, Recording, Signal
+from muda2.model.audio_loading import read_source
+from muda2.model.warp import warp_signal
+
+# At a jump, so that it does not click.
+FADE_S = 0.002
+_FOR_TRAINING = ("", "train")
+
+
+def donors_of(
+    recording: Recording, pool: SongPool, stem: str, rng: np.random.Generator
+) -> Iterator[Song]:
+    """Yield in random order the other songs of the recording's split that have the stem."""
+    paths = recording.history.paths
+    own = (recording.corpus and recording.corpus.find(paths)) or pool.find(paths)
+    split = (own and own.split) or next(
+        filter(None, map(split_of_path, _source_paths(recording))), ""
+    )
+    for index in rng.permutation(len(pool.songs)):
+        song = pool.songs[index]
+        # The run may know more of it: its split, its labels, and other names for its stems.
+        song = (recording.corpus and recording.corpus.find(song.audio_paths)) or song
+        if split:
+            is_of_split = song.split in (split, "")
+        else:
+            is_of_split = song.split in _FOR_TRAINING or pool.splits == {song.split}
+        is_akin = own and (song is own or (own.group and song.group == own.group))
+        if stem in song.stems and is_of_split and not is_akin and not _is_copy(song, recording):
+            yield song
+
+
+def _source_paths(recording: Recording) -> Iterator[Path]:
+    names = {file.name for source in recording.history.sources for file in source.stems}
+    return (path for path in map(Path, recording.history.paths) if path.name in names)
+
+
+def _is_copy(song: Song, recording: Recording) -> bool:
+    """Tell whether a song has a stem that sounds and that the recording was made from."""
+    for source in recording.history.sources:
+        window = source.load.window(source.sr, source.n_samples, source.name)
+        for file in source.stems:
+            for path in song.stems.get(file.stem, ()):
+                if round(duration_of(path) * source.sr) == file.n_samples:
+                    y, found = read_source(path, *window)
+                    if y.any():  # One stem that sounds decides.
+                        if same_samples(file, found):
+                            return True
+                        break
+    return False
+
+
+def label_assets(song: Song) -> list[dict[str, Any]]:
+    """Identify the files of a song's labels, for a state."""
+    files = [(Asset.of_label_file(file.path), file.layout) for file in song.label_files]
+    jams = [(Asset.of(song.jams), None)] if song.jams else []
+    return [{"file": file, "layout": layout} for file, layout in [*jams, *files]]
+
+
+def read_tables(files: Sequence[dict[str, Any]], duration: float) -> list[LabelTable]:
+    """Read the labels that `label_assets` identifies."""
+    keys = ((each["file"].path, each["file"].hash, each["layout"]) for each in files)
+    return [table for key in keys for table in _tables(*key, duration)]
+
+
+@lru_cache(maxsize=256)
+def _tables(
+    path: Path, content_hash: str, layout: str | None, duration: float
+) -> Sequence[LabelTable]:
+    if layout is None:
+        return jams_io.load_labels(path).labels
+    return read_labels(path, layout, duration=duration, warn=False)
+
+
+def render_stem(
+    paths: Sequence[Path], time_map: TimeMap, semitones: float, shape: AudioShape
+) -> Samples:
+    """Sum the files, and play them as the map says. Only what is heard is decoded."""
+    out, sr = np.zeros(shape.axes, np.float32), shape.sr
+    for passage in time_map.passages:
+        first, last = (min(round(time * sr), shape.n_samples) for time in passage.output[[0, -1]])
+        start, stop = (round(time * sr) for time in passage.source[[0, -1]])
+        if first < last and start < stop:
+            window = Signal.from_samples(
+                _read_sum(paths, start, shape.with_length(stop - start)), sr
+            )
+            effect = Effect(
+                _from_zero(passage, (stop - start) / sr, (last - first) / sr), semitones
+            )
+            y = warp_signal(window, shape.with_length(last - first), effect, "vocoder", False).y
+            n_fade = round(FADE_S * sr)
+            out[..., first:last] = fade(y, n_fade * (first > 0), n_fade * (last < shape.n_samples))
+    return out
+
+
+def _from_zero(passage: Passage, source_s: float, output_s: float) -> TimeMap:
+    """Move a passage to start at 0 and to end at these whole samples."""
+    source, output = passage.source - passage.source[0], passage.output - passage.output[0]
+    return TimeMap.warp([*source[:-1], source_s], [*output[:-1], output_s])
+
+
+def _read_sum(paths: Sequence[Path], start: int, shape: AudioShape) -> Samples:
+    total = np.zeros(shape.axes, np.float32)
+    for path in paths:
+        n = min(shape.n_samples, round(duration_of(path) * shape.sr) - start)
+        if n > 0:
+            total[..., :n] += read_asset(path, shape.sr, start, n, channels=shape.channels)
+    return total
