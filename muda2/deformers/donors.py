@@ -13,8 +13,8 @@ from muda2.dsp.gain import fade
 from muda2.files.assets import Asset, duration_of, read_asset
 from muda2.files.identity import same_samples
 from muda2.files.label_files import read_labels
-from muda2.files.song_layouts import split_of_path
 from muda2.files.songs import Song, SongPool
+from muda2.files.split_names import TRAIN, split_of_path
 from muda2.labels import Effect, LabelTable, TimeMap
 from muda2.labels.time_map import Passage
 from muda2.model import AudioShape, Recording, Signal
@@ -23,7 +23,7 @@ from muda2.model.warp import warp_signal
 
 # At a jump, so that it does not click.
 FADE_S = 0.002
-_FOR_TRAINING = ("", "train")
+_FOR_TRAINING = ("", TRAIN)
 
 
 def donors_of(

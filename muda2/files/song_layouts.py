@@ -7,6 +7,7 @@ from muda2.files.audio.reader import audio_files, is_audio_file
 from muda2.files.folders import files_in
 from muda2.files.pairing import is_jams_file
 from muda2.files.songs import Song
+from muda2.files.split_names import split_of_path
 
 
 def is_song(path: Path) -> bool:
@@ -27,8 +28,3 @@ def find_songs(folder: Path) -> list[Song]:
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
     return list(map(read_song, dict.fromkeys(file.parent for file in audio_files(folder))))
-
-
-def split_of_path(path: Path) -> str:
-    """Name the split that the folders above a file give it, or "" if they give none."""
-    return next((f.name for f in path.parents[:3] if f.name in ("train", "test")), "")

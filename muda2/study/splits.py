@@ -15,8 +15,9 @@ from scipy.cluster.hierarchy import DisjointSet
 lazy from sklearn.model_selection import StratifiedGroupKFold
 
 from muda2.arguments import AnyPath
-from muda2.corpus.inputs.splits import TEST, TRAIN, VALIDATION, SplitColumns, plain_columns
+from muda2.corpus.inputs.splits import SplitColumns, plain_columns
 from muda2.errors import InputError
+from muda2.files.split_names import TEST, TRAIN, VALIDATION
 from muda2.study.clips import Clip
 
 log = logging.getLogger("muda2")

@@ -16,11 +16,8 @@ from muda2.corpus.inputs.label_lookup import NamedFiles
 from muda2.corpus.inputs.listing import absolute, is_table, list_sources, output_finder
 from muda2.corpus.inputs.source import Source
 from muda2.corpus.inputs.splits import (
-    TEST,
-    VALIDATION,
     Split,
     SplitColumns,
-    SplitFolders,
     given_folders,
     performance_of,
     with_split_column,
@@ -32,6 +29,7 @@ from muda2.files.audio.reader import audio_files
 from muda2.files.folders import spelling_finder
 from muda2.files.label_files import read_tag_table
 from muda2.files.opening import open_input
+from muda2.files.split_names import TEST, VALIDATION, SplitFolders
 
 _HELD_OUT = Split(VALIDATION), Split(TEST)
 _SAMPLED_BYTES = 2**18

@@ -8,34 +8,21 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from muda2.corpus.inputs.listing import absolute, is_table
 from muda2.corpus.inputs.source import Source
-from muda2.files.folders import composed, folders_in
+from muda2.files.folders import composed
 from muda2.files.pairing import TAKE_SUFFIXES
+from muda2.files.split_names import TEST, TRAIN, SplitFolders, role_of, words_of
 
-TRAIN, VALIDATION, TEST = "train", "validation", "test"
 SPLIT_COLUMN, GROUP_COLUMN = "split", "group"
 
 Columns = Mapping[str, str]
 
-_ROLE_WORDS = {
-    TRAIN: "train|training|trn",
-    VALIDATION: "validation|validate|validating|valid|val|development|devel|dev",
-    TEST: "testing|tests?|tst|evaluation|eval|holdout|heldout",
-}
-_MAY_HAVE_ROLE = re.compile("|".join([*_ROLE_WORDS.values(), "hold|held"]), re.IGNORECASE)
-# Words that may stand beside one of those, as in "test_set" and "TestingData-Part1".
-_FILLER = (
-    r"\d+|(?:data|sub)?sets?|data|split|part|fold|public|private|clean|other|audio|wavs?|"
-    "(?:file|clip|song|track|sample|noise)s?"
-)
 _NAMES_SPLITS = re.compile(r"(split|partition|fold)s?\d*$|^(data|sub)?set$")
 _YES, _NO = {"1", "true", "yes"}, {"0", "false", "no"}
-_FEWEST_CLASSES = 3
 
 _TAKE_OR_PART = re.compile(rf"(?<=.)({'|'.join(TAKE_SUFFIXES)}|__\d+)$")
 _TAKE_FOLDER = re.compile(r"(?<![a-z])(mic|mix|hex)(?![a-z])", re.IGNORECASE)
@@ -58,7 +45,7 @@ class SplitColumns:
     def __init__(self, rows: Iterable[Columns], chosen: Iterable[Columns] = ()) -> None:
         self.values, of_chosen = _values_by_column(rows), _values_by_column(chosen)
         by_cells = [name for name, cells in self.values.items() if _holds_roles(name, cells)]
-        by_name = [name for name in self.values if _NAMES_SPLITS.search("".join(_words(name)))]
+        by_name = [name for name in self.values if _NAMES_SPLITS.search("".join(words_of(name)))]
         self.has_roles = bool(by_cells)
         self.names = sorted(
             by_cells or by_name,
@@ -102,74 +89,6 @@ def plain_columns(row: Columns) -> dict[str, str]:
     return {fold_cell(name): cell.strip() for name, cell in row.items() if cell.strip()}
 
 
-def role_of(name: str) -> str:
-    """Return "train", "validation" or "test" for a name such as ``nsynth-valid``; else ""."""
-    role, others = _parse_name(name)
-    has_prefix = len(others) == 1 and " " not in name and name.casefold().startswith(others[0])
-    return role if not others or has_prefix else ""
-
-
-class SplitFolders:
-    """Finds the folder, such as ``train`` or ``IRMAS-TestingData``, that gives a file its split.
-
-    Such a name counts at and below the folder that the user gave. Higher up, and in the working
-    folder's own path, it counts only beside another split's folder: ``~/dev`` is no split.
-    """
-
-    def __init__(self, given: Iterable[Path]) -> None:
-        self._given, self._working = set(given), Path.cwd()
-        self._folders_in = cache(folders_in)
-        self.find = cache(self._find)
-
-    def _find(self, folder: Path) -> tuple[Path, str] | None:
-        """Return the nearest split's folder at or above this absolute one, and its split."""
-        if self._is_split(folder):
-            return folder, _parse_name(folder.name)[0]
-        return None if folder == folder.parent else self.find(folder.parent)
-
-    def _is_split(self, folder: Path) -> bool:
-        role, others = _parse_name(folder.name)
-        if not role:
-            return False
-        siblings = [path.name for path in self._folders_in(folder.parent)]
-        for name in siblings:
-            its_role, its_others = _parse_name(name)
-            is_workspace = {name.casefold(), folder.name.casefold()} == {"dev", "test"}
-            if its_role not in ("", role) and its_others == others and not is_workspace:
-                return True
-        if not role_of(folder.name) or self._working.is_relative_to(folder):
-            return False
-        # Among dog/ and rain/, train/ is a sound.
-        is_class = role == TRAIN and len(siblings) >= _FEWEST_CLASSES
-        is_inside = not self._given.isdisjoint(folder.parents)
-        return folder in self._given or (is_inside and not is_class)
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-
-
-@lru_cache(maxsize=2**16)
-def _parse_name(name: str) -> tuple[str, Sequence[str]]:
-    """Return the one role that a name has a word for, and its words that are not filler."""
-    if not _MAY_HAVE_ROLE.search(name):  # Most cells of a large table end here.
-        return "", ()
-    roles, others = set(), []
-    for word in _words(re.sub(r"(?i)(hold|held)[-_ ]out", "holdout", name)):
-        found = {
-            role
-            for role, pattern in _ROLE_WORDS.items()
-            if re.fullmatch(f"({pattern})({_FILLER})?", word)
-        }
-        roles |= found
-        if not found and not re.fullmatch(_FILLER, word):
-            others.append(word)
-    # FSD50K is one word, though it has digits within it.
-    if others and (prefix := re.match(r"[^\W_]+(?=[-_.])", name)):
-        others = ["".join(_words(prefix[0]))] if set(others) <= set(_words(prefix[0])) else others
-    return roles.pop() if len(roles) == 1 else "", tuple(others)
-
-
 def _values_by_column(rows: Iterable[Columns]) -> dict[str, set[str]]:
     values = defaultdict(set)
     for row in rows:
@@ -194,7 +113,7 @@ def _holds_roles(column: str, cells: set[str]) -> bool:
     if column.endswith((".file", ".input_name")):
         return False
     roles = [_cell_role(column, cell) for cell in cells]
-    if _NAMES_SPLITS.search("".join(_words(column))):
+    if _NAMES_SPLITS.search("".join(words_of(column))):
         return any(roles)
     return all(roles) or (len(set(roles) - {""}) > 1 and 2 * roles.count("") <= len(roles))
 
