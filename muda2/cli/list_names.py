@@ -15,9 +15,9 @@ lazy from muda2.corpus.workers.plugins import load_plugins
 lazy from muda2.files.assets import bundled_responses
 lazy from muda2.files.audio.reader import audio_info
 lazy from muda2.files.label_files import NAMED_LAYOUTS
+lazy from muda2.files.yaml_reader import parse_yaml
 lazy from muda2.jams_io.loading import load_labels
 lazy from muda2.recipes import built_in_recipes, load_recipe
-lazy from muda2.recipes.yaml_reader import parse_yaml
 
 
 def list_names(

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from muda2 import jams_io
+from muda2.deformers.pools import note_once
 from muda2.dsp import Samples
 from muda2.dsp.gain import fade
 from muda2.files.assets import Asset, duration_of, read_asset
 from muda2.files.identity import same_samples
 from muda2.files.label_files import read_labels
-from muda2.files.songs import Song, SongPool
+from muda2.files.songs import Song, SongPool, with_renamed_stems
 from muda2.files.split_names import TRAIN, split_of_path
 from muda2.labels import Effect, LabelTable, TimeMap
 from muda2.labels.time_map import Passage
@@ -39,6 +40,9 @@ def donors_of(
         song = pool.songs[index]
         # The run may know more of it: its split, its labels, and other names for its stems.
         song = (recording.corpus and recording.corpus.find(song.audio_paths)) or song
+        if song.problem:
+            note_once(song.problem)
+            continue
         if split:
             is_of_split = song.split in (split, "")
         else:
@@ -70,15 +74,19 @@ def _is_copy(song: Song, recording: Recording) -> bool:
 
 def label_assets(song: Song) -> list[dict[str, Any]]:
     """Identify the files of a song's labels, for a state."""
-    files = [(Asset.of_label_file(file.path), file.layout) for file in song.label_files]
-    jams = [(Asset.of(song.jams), None)] if song.jams else []
-    return [{"file": file, "layout": layout} for file, layout in [*jams, *files]]
+    files = [{"file": Asset.of_label_file(f.path), "layout": f.layout} for f in song.label_files]
+    renamed = {"renamed": dict(song.renamed)} if song.renamed else {}
+    jams = [{"file": Asset.of(song.jams), "layout": None, **renamed}] if song.jams else []
+    return [*jams, *files]
 
 
 def read_tables(files: Sequence[dict[str, Any]], duration: float) -> list[LabelTable]:
     """Read the labels that `label_assets` identifies."""
-    keys = ((each["file"].path, each["file"].hash, each["layout"]) for each in files)
-    return [table for key in keys for table in _tables(*key, duration)]
+    tables = []
+    for each in files:
+        read = _tables(each["file"].path, each["file"].hash, each["layout"], duration)
+        tables += with_renamed_stems(read, each.get("renamed", {}))
+    return tables
 
 
 @lru_cache(maxsize=256)

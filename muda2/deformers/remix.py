@@ -32,7 +32,12 @@ from muda2.model import AudioShape, Recording, Signal
 
 _NAMES = {"anyOf": [js.TEXT, js.array(js.TEXT, 1)]}
 _LABEL_FILE = js.fields(
-    {"file": js.fields({"asset": js.TEXT, "hash": js.HASH}), "layout": {"type": ["string", "null"]}}
+    {
+        "file": js.fields({"asset": js.TEXT, "hash": js.HASH}),
+        "layout": {"type": ["string", "null"]},
+        "renamed": {"type": "object", "additionalProperties": {"type": ["string", "null"]}},
+    },
+    optional=["renamed"],
 )
 _REPLACEMENT = js.fields(
     {

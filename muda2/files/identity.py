@@ -1,6 +1,5 @@
 """Tell whether a file is still the same: at once by its status, or by its bytes or its samples."""
 
-import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ from muda2.dsp.identity import probes_match
 from muda2.errors import InputError
 from muda2.files.audio.old_reading import is_old_reading, old_reading
 from muda2.files.opening import open_input
+from muda2.files.stem_streams import file_of
 
 
 class FileVersion(NamedTuple):
@@ -24,7 +24,7 @@ class FileVersion(NamedTuple):
     @classmethod
     def of(cls, path: str | Path) -> FileVersion:
         try:
-            status = os.stat(path)  # noqa: PTH116 (quicker than Path.stat)
+            status = file_of(path).stat()
         except OSError as error:
             raise InputError(f"{path}: cannot be read: {error.strerror}") from error
         return cls(

@@ -9,6 +9,7 @@ from typing import BinaryIO
 lazy from charset_normalizer import from_bytes
 
 from muda2.errors import InputError
+from muda2.files.stem_streams import file_of
 
 # In order of preference, as nearly all bytes are valid cp1252. UTF-16 needs its byte-order mark.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -17,11 +18,12 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 @contextmanager
 def open_input(path: str | Path) -> Iterator[BinaryIO]:
     """Open a regular local file. A pipe or a device, which could block or never end, is refused."""
+    on_disk = file_of(path)
     try:
-        if not Path(path).is_file():
-            cause = "is not a file" if Path(path).exists() else "no such file"
+        if not on_disk.is_file():
+            cause = "is not a file" if on_disk.exists() else "no such file"
             raise InputError(f"{path}: {cause}; check the path")
-        with Path(path).open("rb") as file:
+        with on_disk.open("rb") as file:
             yield file
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}") from error

@@ -3,13 +3,14 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from muda2.errors import ParameterError
+lazy from muda2.labels import LabelTable
 
 # Among the stems, this name stands for the mixture.
 MIXTURE = "mixture"
@@ -34,6 +35,9 @@ class Song:
     label_files: tuple[LabelFile, ...] = ()
     split: str = ""  # such as "train", where that is known
     group: str = ""  # what it shares with other takes and outputs of the same performance
+    problem: str | None = None  # why it cannot be loaded, where that is known beforehand
+    # What each stem that its JAMS may name is now called; None for one that has been divided.
+    renamed: Mapping[str, str | None] = field(default_factory=dict)
 
     @classmethod
     def from_files(cls, files: Mapping[str, Any]) -> Song:
@@ -72,6 +76,28 @@ class SongPool:
     @cached_property
     def _by_file(self) -> dict[str, Song]:
         return {os.path.realpath(path): song for song in self.songs for path in song.audio_paths}
+
+
+def group_files(named: Iterable[tuple[str, Path]]) -> dict[str, tuple[Path, ...]]:
+    """Gather files by their stem's name, in the order given. Letter case tells no names apart."""
+    spelled: dict[str, str] = {}
+    stems: dict[str, tuple[Path, ...]] = {}
+    for name, path in named:
+        first = spelled.setdefault(name.casefold(), name)
+        stems[first] = (*stems.get(first, ()), path)
+    return stems
+
+
+def with_renamed_stems(
+    tables: Iterable[LabelTable], renamed: Mapping[str, str | None]
+) -> list[LabelTable]:
+    """Give the tables of a song's JAMS to the stems that `Song.renamed` names."""
+    return [
+        table.with_marks(stem=renamed.get(stem, stem))
+        if isinstance(stem := table.marks.get("stem"), str)
+        else table
+        for table in tables
+    ]
 
 
 def check_stem_names(names: Iterable[Any]) -> None:

@@ -14,6 +14,7 @@ from muda2.files.atomic import atomic_path
 from muda2.files.audio.reader import is_audio_file
 from muda2.files.audio.writer import deepest_subtype, encode_together, format_of
 from muda2.files.songs import MIXTURE, saved_path
+from muda2.files.stem_streams import file_of
 from muda2.jams_io.convert import NO_AUDIO, marks_of, packed_audio, recording_document
 from muda2.jams_io.documents import Document, annotation_document, fields_of, stored_history
 from muda2.jams_io.faults import annotation_faults, file_faults
@@ -142,7 +143,7 @@ def _refuse_paths(audio_paths: list[Path], jams_path: Path, history: History) ->
         if path.is_dir():
             raise InputError(f"{path}: this is a folder; give the name of a file")
         if path.exists() and any(
-            Path(used).exists() and path.samefile(used) for used in history.paths
+            used.exists() and path.samefile(used) for used in map(file_of, history.paths)
         ):
             raise InputError(
                 f"{path}: this is one of the output's sources; save under another name"

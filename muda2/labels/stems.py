@@ -26,16 +26,17 @@ from muda2.labels.values import meant_ends
 Steps = dict[str | None, int]
 
 _PERCUSSION = re.compile(
-    r"(?i)drum|percuss|(?<![a-z])(perc|kick|snare|tom|hi.?hat|hh|cymbal|ride|crash|overhead|shaker|"
-    r"tambourine|clap|snap|clave|cowbell|cabasa|guiro|maraca|bongo|conga|cajon|darbuka|doumbek|"
-    r"tabla|gong|gu|castanet|rattle|sleigh.?bell)s?(?![a-z])"
+    r"(?i)drum|percuss|(?<![a-z])(perc|kick|snare|tom|hi(gh)?.?hat|hh|cymbal|ride|crash|overhead|"
+    r"shaker|tambourine|clap|snap|clave|cowbell|cabasa|guiro|maraca|bongo|conga|cajon|darbuka|"
+    r"doumbek|triangle|tabla|gong|gu|castanet|rattle|sleigh.?bell)s?(?![a-z])"
 )
 _TUNED_PERCUSSION = re.compile(r"(?i)chromatic|steel|(?<![a-z])(pitched|tuned)|no.?drum")
 
 
 def is_pitched(stem: str) -> bool:
     """Tell from its name whether a stem has pitch: all have but drums and percussion."""
-    return not _PERCUSSION.search(stem) or bool(_TUNED_PERCUSSION.search(stem))
+    parts = stem.split("+")  # as in "drum set + piano"
+    return any(not _PERCUSSION.search(part) or _TUNED_PERCUSSION.search(part) for part in parts)
 
 
 def owner_of(table: LabelTable, stems: Collection[str]) -> str | None:

@@ -9,9 +9,9 @@ from muda2.core.combinators import Pipeline
 from muda2.core.recipe import Recipe
 from muda2.errors import ParameterError, naming
 from muda2.files.opening import read_text_file
+from muda2.files.yaml_reader import MAX_BYTES, parse_yaml
 from muda2.from_muda import is_muda_recipe, translate_recipe
 from muda2.recipes.documents import NOISE_PLACEHOLDER, RecipeBuilder
-from muda2.recipes.yaml_reader import MAX_BYTES, parse_yaml
 
 
 def built_in_recipes() -> dict[str, Path]:

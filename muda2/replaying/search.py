@@ -20,6 +20,7 @@ from muda2.files.identity import same_samples
 from muda2.files.json_reader import JAMS_SUFFIXES
 from muda2.files.song_layouts import find_songs, is_song
 from muda2.files.songs import Song, saved_path
+from muda2.files.stem_streams import file_of, stream_paths
 from muda2.model import SourceInfo
 from muda2.model.audio_loading import read_source
 from muda2.model.history import StemInfo
@@ -52,7 +53,8 @@ class _Finder:
             # A custom deformer's parameter may name a folder.
             depth = len(place.parts)
             folders = {Path(*f.parts[:n]) for f in files for n in range(depth + 1, len(f.parts))}
-            for path in [place, *sorted(folders), *files]:
+            streams = [path for file in [place, *files] for path in stream_paths(file).values()]
+            for path in [place, *sorted(folders), *files, *streams]:
                 found[path.name].append(path)
         return dict(found)
 
@@ -86,7 +88,7 @@ class AssetFinder(_Finder):
         self._sources = sources
         self._found: dict[str, Path] = {}
         used = dict.fromkeys([*map(Path, known), *recent_assets()] if places is None else [])
-        for path in [*bundled_responses().values(), *filter(Path.exists, used)]:
+        for path in [*bundled_responses().values(), *(p for p in used if file_of(p).exists())]:
             self._by_name.setdefault(path.name, []).append(path)
 
     def find(self, stored: dict[str, Any]) -> Asset:

@@ -14,7 +14,7 @@ import pandas as pd
 from muda2.corpus.inputs.source import Source
 from muda2.errors import InputError, ParameterError
 from muda2.files.folders import files_under
-from muda2.recipes.yaml_reader import parse_yaml
+from muda2.files.yaml_reader import parse_yaml
 from muda2.study.clips import TimedTag
 
 log = logging.getLogger("muda2")

@@ -22,6 +22,7 @@ from muda2.errors import InputError
 from muda2.files.audio.containers import HEADER_FRAME, skip_tags, stated_samples, truncation_error
 from muda2.files.audio.formats import AudioInfo
 from muda2.files.audio.packet_index import Block, PacketIndex, copy_window, index_runs
+from muda2.files.stem_streams import file_of, stream_of
 
 # Headers count padding in different ways, so a shortfall under two MP3 frames proves nothing.
 _LENGTH_SLACK = 2304
@@ -93,10 +94,16 @@ class FFmpegDecoder:
     def _audio_stream(self) -> Iterator[Any]:
         try:
             with self._open() as container:
-                streams = container.streams.audio
-                if not streams or not streams[0].codec_context or not streams[0].codec_context.rate:
+                streams, number = container.streams.audio, stream_of(self.name)
+                if number >= max(1, len(streams)):
+                    raise InputError(
+                        f"{file_of(self.name)}: it lacks some of the five audio streams of a "
+                        "song; if it is a plain recording, take '.stem' out of its name"
+                    )
+                codec = streams[number].codec_context if streams else None
+                if not codec or not codec.rate:
                     raise InputError(f"{self.name}: holds no audio; remove it or export it again")
-                yield streams[0]
+                yield streams[number]
         except (av.FFmpegError, OSError) as error:
             raise InputError(
                 f"{self.name}: cannot be read as {self.container.upper()} ({error.strerror}); "

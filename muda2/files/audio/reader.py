@@ -19,18 +19,28 @@ from muda2.files.audio.formats import AUDIO_SUFFIXES, CONTAINERS, AudioInfo
 from muda2.files.audio.old_reading import is_old_reading
 from muda2.files.folders import files_under
 from muda2.files.opening import open_input
+from muda2.files.songs import STEMS_SUFFIX
+from muda2.files.stem_streams import file_of, stream_of
 lazy from muda2.files.audio.ffmpeg_decoder import FFmpegDecoder
 
 
 def is_audio_file(path: str | Path) -> bool:
     """Tell whether a name is that of an audio file, in any letter case, and not hidden."""
-    path = Path(path)
+    path = file_of(path)
     return path.suffix.lower() in AUDIO_SUFFIXES and not path.name.startswith(".")
 
 
 def audio_files(folder: str | Path) -> list[Path]:
-    """List the audio files under a folder, sorted. Links are followed; hidden folders are not."""
-    return list(filter(is_audio_file, files_under(folder)))
+    """List the recordings under a folder, sorted.
+
+    Links are followed. Hidden folders are not, nor is ``take.stems/``, a part of ``take.wav``.
+    """
+    root = Path(folder)
+    return [
+        file
+        for file in filter(is_audio_file, files_under(folder))
+        if not file.parent.name.endswith(STEMS_SUFFIX) or file.parent == root
+    ]
 
 
 def audio_info(path: str | Path) -> AudioInfo:
@@ -86,6 +96,8 @@ def _call_decoder(
         return FFmpegDecoder(file, name, "mp3", old_reading).decode(start, stop)
     check_whole(file, name)
     container = container_of(file, name)
+    if stream_of(name) and container != "mp4":
+        raise InputError(f"{file_of(name)}: is no MP4 file, so it has no stems; rename it")
     if container is None or not CONTAINERS[container].needs_ffmpeg:
         try:
             return sndfile_decoder.decode(file, name, start, stop, old_reading)

@@ -104,7 +104,8 @@ def _files(
     else:
         write = _write_lab if kind == "lab" else _write_csv
         for table in tables:
-            name = re.sub(r"\W", "_", table.namespace)
+            words = filter(None, [table.marks.get("stem"), table.namespace])
+            name = ".".join(re.sub(r"\W", "_", str(word)) for word in words)
             # Whole-track labels and change points get the length that they mean.
             durations = np.maximum(table.durations, meant_ends(table, duration or 0) - table.times)
             yield f".{name}.{kind}", write(replace(table, durations=durations))

@@ -78,9 +78,10 @@ def read_labels(
         raise ParameterError(f"duration must be a number of seconds, not {duration}")
     suffix = path.suffix if suffix is None else suffix
     if layout.is_midi:
-        return read_midi_labels(path, layout, suffix)
-    file = TextFile(path, read_lines(path), layout, LabelFileInfo(layout.text, suffix))
-    tables = read_text_labels(file, duration)
-    for blemish in file.info.blemishes if warn else ():
-        warnings.warn(f"{path}: {blemish}", stacklevel=2)
-    return tables
+        tables = read_midi_labels(path, layout, suffix)
+    else:
+        file = TextFile(path, read_lines(path), layout, LabelFileInfo(layout.text, suffix))
+        tables = read_text_labels(file, duration)
+        for blemish in file.info.blemishes if warn else ():
+            warnings.warn(f"{path}: {blemish}", stacklevel=2)
+    return [table.with_marks(stem=layout.stem or None) for table in tables]

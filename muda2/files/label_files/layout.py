@@ -1,13 +1,15 @@
 """The layout of a label file: ``NAME[:OPTIONS]`` or ``NAMESPACE:COLUMNS[:OPTIONS]``.
 
-A layout needs no quotes in a shell, unless a column's name has a space.
+A layout needs no quotes in a shell, unless a column's or a stem's name has a space.
 """
 
 import difflib
 import math
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
+from urllib.parse import quote, unquote
 
 from muda2 import jams_io
 from muda2.errors import ParameterError
@@ -48,6 +50,7 @@ _ROLES = (*TIME_ROLES, "value", "confidence", "bar", "_")
 _SYNONYMS = {"start": "time", "onset": "time", "offset": "end", "label": "value", "-": "_"}
 _UNITS_PER_SECOND = {"s": 1.0, "cs": 100.0, "ms": 1000.0}
 _MIN_HOP_S = 1e-4
+_STEM_OPTION = re.compile(r"(?i)([:,])\s*stem\s*=([^:,]*)([:,]?)")
 # Their values are lists or objects that one cell cannot give.
 _NOT_IN_TABLES = (
     *("blob", "chord_roman", "mood_thayer", "multi_segment"),
@@ -69,6 +72,7 @@ class Layout:
     first_s: float = 0.0
     decimal_comma: bool = False
     pedal: bool = True
+    stem: str = field(default="", compare=False)  # The one that the labels belong to.
 
     def needs(self, role: str) -> bool:
         """Tell whether a file must have the column of this role."""
@@ -107,9 +111,21 @@ def parse_layout(text: str | Layout) -> Layout:
     if isinstance(text, Layout):
         return text
     try:
-        return _parse(text.strip())
+        stems = [unquote(name.strip()) for _, name, _ in _STEM_OPTION.findall(text)]
+        rest = with_stem_option(text, None)
+        if not all(stems) or len(stems) > 1 or _STEM_OPTION.search(rest):
+            raise ValueError("stem= takes the name of one stem, as in onsets:stem=drums")
+        return replace(_parse(rest.strip()), text=text.strip(), stem="".join(stems))
     except ValueError as error:
         raise ParameterError(f"layout {text!r}: {error}") from error
+
+
+def with_stem_option(layout: str, stem: str | None) -> str:
+    """Set a layout's option ``stem=NAME``, or take it out."""
+    # Of the marks on either side of it, a colon must stay.
+    rest = _STEM_OPTION.sub(lambda found: found[3] and max(found[1], found[3]), layout)
+    name = re.sub(r"[%:,]|^\s|\s$", lambda found: quote(found[0]), stem or "")
+    return f"{rest}:stem={name}" if name else rest
 
 
 def _parse(text: str) -> Layout:
@@ -180,7 +196,7 @@ def _parse_option(item: str) -> tuple[str, Any]:
         return "pedal", False
     raise ValueError(
         f"{item!r} is no option; use unit=s|cs|ms|1/RATE, hop=SECONDS, first=SECONDS, "
-        "decimal=comma or pedal=off"
+        "decimal=comma, pedal=off or stem=NAME"
     )
 
 
