@@ -61,6 +61,17 @@ class BeatGrid:
         lengths = np.repeat(self.lengths / 2, 2)
         return BeatGrid(starts[is_heard], lengths[is_heard], is_regular[is_heard], places[is_heard])
 
+    def from_the_start(self) -> BeatGrid:
+        """Add the beat before the first, if the recording starts within it, as an excerpt does."""
+        if not 0 < self.starts[0] < self.lengths[0]:
+            return self
+        return BeatGrid(
+            np.append(self.starts[0] - self.lengths[0], self.starts),
+            np.append(self.lengths[0], self.lengths),
+            np.append(True, self.is_regular),
+            np.append((self.places[0] or self.metre) - 1, self.places),
+        )
+
     def without_bars(self) -> BeatGrid:
         return BeatGrid(self.starts, self.lengths, self.is_regular, np.zeros_like(self.places))
 
@@ -87,11 +98,9 @@ def match_beats(
         theirs = theirs.halved()
     if not (bars := theirs.whole_bars()):
         return []
-    # The beat before our first is played too, as an excerpt starts between two.
-    starts = np.append(ours.starts[0] - ours.lengths[0], ours.starts)
-    lengths = np.append(ours.lengths[0], ours.lengths)
-    places = np.append((ours.places[0] or ours.metre) - 1, ours.places)
-    numbers = np.cumsum(np.append(False, places[1:] == 0)) - 1  # of our bars; a pickup is -1
+    ours = ours.from_the_start()
+    starts, lengths, places = ours.starts, ours.lengths, ours.places
+    numbers = np.cumsum(places == 0) - 1  # of our bars; a pickup is -1
     entries = [i for i, bar in enumerate(bars) if theirs.starts[bar[0]] in downbeats] or [0]
     unlooped = [i for i in entries if i + numbers[-1] < len(bars)] or entries
     first = unlooped[int(start * len(unlooped))]
@@ -102,7 +111,7 @@ def match_beats(
     )
 
     rates, sources = theirs.lengths[beats] / lengths, theirs.starts[beats]
-    follows = np.append(False, (np.diff(beats) == 1) & np.append(True, ours.is_regular[:-1]))
+    follows = np.append(False, (np.diff(beats) == 1) & ours.is_regular[:-1])
     begins = np.maximum(
         starts - np.where(follows, 0, np.minimum(_LEAD * lengths, sources / rates)), 0
     )
