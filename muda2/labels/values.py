@@ -142,7 +142,9 @@ def meant_ends(table: LabelTable, duration: float) -> Times:
 def _numbers(values: Column, read: Callable[[Any], float], strict: bool) -> Times:
     def number(value: Any) -> float:
         try:
-            return math.nan if value is None else read(value)
+            return math.nan if value is None else float(read(value))
+        except OverflowError:  # A whole number can be too large for a float.
+            return math.inf
         except LabelError:
             if strict:
                 raise

@@ -1,4 +1,4 @@
-"""ItemDraw one output of an exact length, and read no more of the recording than that takes.
+"""Draw one output of an exact length, and read no more of the recording than that takes.
 
 How much to read depends on what is drawn: a rate of 1.25 needs 1.25 times the length. Draws here
 depend on the item, not on its samples, so the recipe can be run without audio first, and draws
