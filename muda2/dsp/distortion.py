@@ -19,7 +19,7 @@ POP_SPREAD_NEPERS = 1.0  # many faint ticks and a few loud pops
 
 def clip_to_share_of_peaks(y: Samples, share: float) -> Samples:
     """Clip at `share` of the lowest and of the highest sample."""
-    return np.clip(y, min(y.min(), 0) * share, max(y.max(), 0) * share)
+    return np.clip(y, y.min(initial=0) * share, y.max(initial=0) * share)
 
 
 def clip_loudest(y: Samples, fraction: float) -> Samples:
