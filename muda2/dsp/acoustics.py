@@ -1,4 +1,4 @@
-"""Impulse responses from formulas: a diffuse room, and a stretch of air."""
+"""Make impulse responses from formulas: a diffuse room, and a stretch of air."""
 
 import math
 
@@ -18,7 +18,7 @@ DB_PER_NEPER = 20 / math.log(10)
 def diffuse_room(
     sr: float, n_channels: int, rt60_s: float, direct_to_reverb_db: float, seed: int
 ) -> Response:
-    """A direct sound, then white noise that decays by 60 dB in `rt60_s` (Polack's model).
+    """Make a direct sound, then white noise that decays by 60 dB in `rt60_s` (Polack's model).
 
     Each channel has noise of its own. `direct_to_reverb_db` is the ratio of the two energies.
     """
@@ -34,12 +34,12 @@ def diffuse_room(
 
 
 def diffuse_tail_length(sr: float, rt60_s: float) -> int:
-    """How many samples a `diffuse_room` rings on after the direct sound."""
+    """Count how many samples a `diffuse_room` rings on after the direct sound."""
     return math.ceil(sr * (FIRST_REFLECTION_S + rt60_s * TAIL_FLOOR_DB / -60))
 
 
 def air(sr: float, distance_m: float, temperature_c: float, humidity_percent: float) -> Response:
-    """What so much air absorbs, as a filter with no delay. Spreading loss is left out."""
+    """Make a filter with no delay that absorbs what so much air does, spreading loss aside."""
     half = math.ceil(AIR_FILTER_S * sr / 2)
     frequencies_hz = fft.rfftfreq(2 * half, 1 / sr)
     loss = distance_m * _absorption_nepers_per_m(frequencies_hz, temperature_c, humidity_percent)
@@ -49,7 +49,7 @@ def air(sr: float, distance_m: float, temperature_c: float, humidity_percent: fl
 def _absorption_nepers_per_m(
     frequencies_hz: NDArray[np.float64], temperature_c: float, humidity_percent: float
 ) -> NDArray[np.float64]:
-    """The formula of ISO 9613-1 at sea level: classical losses and two molecular relaxations."""
+    """Apply ISO 9613-1 at sea level: classical losses and two molecular relaxations."""
     kelvin = temperature_c + 273.15
     warmth = kelvin / 293.15
     vapour = humidity_percent * 10 ** (4.6151 - 6.8346 * (273.16 / kelvin) ** 1.261)

@@ -10,12 +10,8 @@ _CANCELLED_DB = -40
 
 
 def to_mono(y: Samples) -> Samples:
-    """The mean of the channels, shaped ``(n,)``."""
-    if y.ndim == 1:
-        return y
-    total = np.add.reduce(y, axis=0)
-    total /= len(y)
-    return total
+    """Average the channels into an array shaped ``(n,)``."""
+    return y if y.ndim == 1 else np.add.reduce(y, axis=0) / len(y)
 
 
 def downmix(y: Samples) -> Samples:
@@ -29,5 +25,5 @@ def downmix(y: Samples) -> Samples:
 
 
 def fitted_to(other: Samples, y: Samples) -> Samples:
-    """`other` as it broadcasts over `y`: channel for channel where they agree, or else mono."""
+    """Return `other` as it is if it has as many channels as `y`, and else mixed to mono."""
     return other if other.shape[:-1] == y.shape[:-1] else to_mono(other)

@@ -1,4 +1,4 @@
-"""Round trips through lossy codecs, in memory.
+"""Encode audio with a lossy codec and decode it again, in memory.
 
 The result has the length, rate, channels and timing of the input. Audio at a rate that the codec
 lacks is resampled there and back. Channels are coded in pairs, and a bitrate is that of one pair,
@@ -14,10 +14,13 @@ from functools import partial
 import lameenc
 import numpy as np
 import soundfile
+lazy import av
 
 from muda2.dsp import Samples
 from muda2.dsp.gain import gain_between, peak
 from muda2.dsp.resample import resample
+
+type Encoder = Callable[[Samples, int], bytes]
 
 _MPEG1_KBPS = (32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320)
 _MPEG2_KBPS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
@@ -41,7 +44,7 @@ _INT16_PEAK = 2**15 - 1
 
 
 def mp3(y: Samples, sr: float, bitrate_kbps: int) -> Samples:
-    """Through LAME at a constant bitrate, one of `MP3_KBPS`.
+    """Pass `y` through LAME at a constant bitrate, one of `MP3_KBPS`.
 
     Each sample rate allows only some bitrates, so the rate gives way where it must.
     """
@@ -50,17 +53,17 @@ def mp3(y: Samples, sr: float, bitrate_kbps: int) -> Samples:
 
 
 def opus(y: Samples, sr: float, bitrate_kbps: float) -> Samples:
-    """Through Opus, at a mean bitrate."""
+    """Pass `y` through Opus, at a mean bitrate."""
     return _round_trip(y, sr, [OPUS_RATE], partial(encode_opus, bitrate_kbps=bitrate_kbps))
 
 
 def vorbis(y: Samples, sr: float, quality: float) -> Samples:
-    """Through Vorbis, at a quality from 0 to 10 as ``oggenc -q`` counts it."""
+    """Pass `y` through Vorbis, at a quality from 0 to 10 as ``oggenc -q`` counts it."""
     return _round_trip(y, sr, VORBIS_RATES, partial(encode_vorbis, quality=quality))
 
 
 def encode_mp3(pair: Samples, rate: int, bitrate_kbps: int) -> bytes:
-    """One or two channels as bare MP3 frames, which decode `MP3_DELAY` samples late.
+    """Encode one or two channels as bare MP3 frames, which decode `MP3_DELAY` samples late.
 
     Not through PyAV: from release 19.2 it ships a fork of LAME, which sounds different, takes four
     times as long on stereo, and fails to flush at high bitrates.
@@ -80,9 +83,7 @@ def encode_mp3(pair: Samples, rate: int, bitrate_kbps: int) -> bytes:
 
 
 def encode_opus(pair: Samples, rate: int, bitrate_kbps: float) -> bytes:
-    """One or two channels as an Ogg Opus file."""
-    import av
-
+    """Encode one or two channels as an Ogg Opus file."""
     bitrate = round(1000 * min(bitrate_kbps, OPUS_MAX_KBPS_PER_CHANNEL * len(pair)))
     options = {"b": str(bitrate), "vbr": "constrained", "compression_level": str(OPUS_EFFORT)}
     file, layout = io.BytesIO(), "mono" if len(pair) == 1 else "stereo"
@@ -98,7 +99,7 @@ def encode_opus(pair: Samples, rate: int, bitrate_kbps: float) -> bytes:
 
 
 def encode_vorbis(pair: Samples, rate: int, quality: float) -> bytes:
-    """One or two channels as an Ogg Vorbis file."""
+    """Encode one or two channels as an Ogg Vorbis file."""
     file = io.BytesIO()
     with soundfile.SoundFile(
         file, "w", rate, len(pair), "VORBIS", format="OGG", compression_level=1 - quality / 10
@@ -109,11 +110,7 @@ def encode_vorbis(pair: Samples, rate: int, quality: float) -> bytes:
 
 
 def _round_trip(
-    y: Samples,
-    sr: float,
-    rates: Sequence[int],
-    encode: Callable[[Samples, int], bytes],
-    delay: int = 0,
+    y: Samples, sr: float, rates: Sequence[int], encode: Encoder, delay: int = 0
 ) -> Samples:
     rate = next((rate for rate in rates if rate >= sr), rates[-1])
     n_coded = math.ceil((y.shape[-1] / sr + MARGIN_S) * rate)

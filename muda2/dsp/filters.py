@@ -1,4 +1,4 @@
-"""Recursive filters: peaks, shelves and Butterworth bands, none of which delays an onset.
+"""Design and run recursive filters that delay no onset: peaks, shelves and Butterworth bands.
 
 A design is a list of sections, each an analog biquad taken through the bilinear transform. Peaks
 and shelves pass the attack of a sound at once, and run forwards as sox's do. A band filter would
@@ -9,6 +9,7 @@ then backwards. A frequency at or past Nyquist is one that the whole signal lies
 import cmath
 import math
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,12 +29,12 @@ DENORMAL_GUARD = 1e-60  # keeps a decaying state out of the slow range, and is 0
 
 
 def warp(frequency_hz: float, sr: float) -> float:
-    """The analog frequency that the bilinear transform takes to `frequency_hz`."""
+    """Compute the analog frequency that the bilinear transform takes to `frequency_hz`."""
     return math.tan(math.pi * frequency_hz / sr)
 
 
 def bilinear(numerator: Polynomial, denominator: Polynomial) -> Section:
-    """The digital form of an analog section of first or second order."""
+    """Convert an analog section of first or second order to a digital one."""
     b, a = (
         (s2 + s1 + s0, 2 * (s0 - s2), s2 - s1 + s0) if denominator[0] else (s0 + s1, s0 - s1, 0)
         for s2, s1, s0 in (numerator, denominator)
@@ -42,7 +43,7 @@ def bilinear(numerator: Polynomial, denominator: Polynomial) -> Section:
 
 
 def peaking(sr: float, frequency_hz: float, q: float, gain_db: float) -> Section:
-    """A two-pole peak or dip (Bristow-Johnson's cookbook), the same as sox's ``equalizer``."""
+    """Design a two-pole peak or dip (Bristow-Johnson's cookbook), like sox's ``equalizer``."""
     if frequency_hz >= sr / 2:
         return UNCHANGED
     w, root = warp(frequency_hz, sr), from_db(gain_db / 2)
@@ -50,7 +51,7 @@ def peaking(sr: float, frequency_hz: float, q: float, gain_db: float) -> Section
 
 
 def low_shelf(sr: float, frequency_hz: float, q: float, gain_db: float) -> Section:
-    """`gain_db` below `frequency_hz`, and half of it there; the same as sox's ``bass``."""
+    """Design a shelf of `gain_db` below `frequency_hz`, and half there, like sox's ``bass``."""
     if frequency_hz >= sr / 2:
         return (from_db(gain_db), *UNCHANGED[1:])
     w, spread = warp(frequency_hz, sr), from_db(gain_db / 4)
@@ -59,14 +60,20 @@ def low_shelf(sr: float, frequency_hz: float, q: float, gain_db: float) -> Secti
 
 
 def high_shelf(sr: float, frequency_hz: float, q: float, gain_db: float) -> Section:
-    """`gain_db` above `frequency_hz`, and half of it there; the same as sox's ``treble``."""
+    """Design a shelf of `gain_db` above `frequency_hz`, and half there, like sox's ``treble``."""
     section = low_shelf(sr, frequency_hz, q, -gain_db)
     return (*(b * from_db(gain_db) for b in section[:3]), *section[3:])
 
 
-def equalize(y: Samples, sections: Sequence[Section]) -> Samples:
-    """Run `y` forwards through `sections`."""
-    return _cascade(y, [(section, False) for section in sections])
+def equalize(y: Samples, sections: Sequence[Section], both_ways: bool = False) -> Samples:
+    """Run `y` forwards through `sections`, and with `both_ways` then backwards too."""
+    out = np.empty(y.shape, np.float32)
+    directions = [False, True] if both_ways else [False]
+    for source, target in zip(np.atleast_2d(y), np.atleast_2d(out), strict=True):
+        for backwards, section in product(directions, sections or [UNCHANGED]):
+            _biquad(read_only(source), read_only(section, np.float64), backwards, target)
+            source = target
+    return out
 
 
 def pass_band(y: Samples, sr: float, low_hz: float, high_hz: float, order: int) -> Samples:
@@ -82,18 +89,19 @@ def pass_band(y: Samples, sr: float, low_hz: float, high_hz: float, order: int) 
         sections = _two_edges(warp(low_hz, sr), warp(high_hz, sr), order, stop=False)
     else:
         sections = _one_edge(warp(high_hz, sr), order, high_pass=False)
-    return _both_ways(y, sections)
+    return equalize(y, sections, both_ways=True)
 
 
 def stop_band(y: Samples, sr: float, low_hz: float, high_hz: float, order: int) -> Samples:
     """Remove what lies between two -3 dB points."""
     if high_hz >= sr / 2:
         return pass_band(y, sr, 0, low_hz, order)
-    return _both_ways(y, _two_edges(warp(low_hz, sr), warp(high_hz, sr), order, stop=True))
+    sections = _two_edges(warp(low_hz, sr), warp(high_hz, sr), order, stop=True)
+    return equalize(y, sections, both_ways=True)
 
 
 def _prototype_poles(order: int, inverted: bool) -> list[complex]:
-    """One of each pair of Butterworth poles, placed so that two passes lose 3 dB at 1 rad/s."""
+    """Place one of each pair of Butterworth poles, so that two passes lose 3 dB at 1 rad/s."""
     radius = (math.sqrt(2) - 1) ** ((1 if inverted else -1) / (2 * order))
     angles = [math.pi * (0.5 + (k + 0.5) / order) for k in range(order // 2)]
     return [cmath.rect(radius, angle) for angle in angles] + [complex(-radius)] * (order % 2)
@@ -125,22 +133,9 @@ def _two_edges(low: float, high: float, order: int, stop: bool) -> list[Section]
     return sections
 
 
-def _both_ways(y: Samples, sections: Sequence[Section]) -> Samples:
-    return _cascade(y, [(section, back) for back in (False, True) for section in sections])
-
-
-def _cascade(y: Samples, passes: Sequence[tuple[Section, bool]]) -> Samples:
-    out = np.empty(y.shape, np.float32)
-    for source, target in zip(np.atleast_2d(y), np.atleast_2d(out), strict=True):
-        for section, backwards in passes or [(UNCHANGED, False)]:
-            _biquad(read_only(source), read_only(section, np.float64), backwards, target)
-            source = target
-    return out
-
-
 @kernel(fastmath={"contract"})
 def _biquad(y: Samples, section: NDArray[np.float64], backwards: bool, out: Samples) -> None:
-    """Direct form I, ordered so that only its last operation waits for the previous output."""
+    """Run one section in direct form I, so that only its last step waits for the last output."""
     b0, b1, b2, a1, a2 = section[0], section[1], section[2], section[3], section[4]
     x1 = x2 = y1 = y2 = 0.0
     for step in range(y.size):

@@ -1,4 +1,4 @@
-"""Integrated loudness by ITU-R BS.1770-4, in LUFS, at any sample rate.
+"""Measure integrated loudness by ITU-R BS.1770-4, in LUFS, at any sample rate.
 
 Five channels are read as L, R, C, Ls, Rs, and six as L, R, C, LFE, Ls, Rs. In any other layout
 the channels count alike. Audio shorter than one 400 ms block is measured as one block.
@@ -26,7 +26,7 @@ HIGH_PASS_HZ, HIGH_PASS_Q, HIGH_PASS_GAIN = 38.135471, 0.5003270, 1.0049949
 
 
 def gain_to_loudness(y: Samples, sr: float, target_lufs: float) -> float:
-    """The gain after which `y` measures `target_lufs`; 1 for silence."""
+    """Compute the gain after which `y` measures `target_lufs`; 1 for silence."""
     powers = _block_powers(y, sr)
     if not powers.any():
         return 1.0
@@ -56,7 +56,7 @@ def _k_weighting(sr: float) -> list[Section]:
 
 
 def _block_powers(y: Samples, sr: float) -> NDArray[np.float64]:
-    """The weighted mean square of each block, summed over the channels."""
+    """Compute the weighted mean square of each block, summed over the channels."""
     weighted = equalize(np.atleast_2d(y), _k_weighting(sr))
     n_channels, n = weighted.shape
     hop, hops_per_block = math.ceil(HOP_S * sr), HOPS_PER_BLOCK

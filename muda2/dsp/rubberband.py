@@ -5,10 +5,11 @@ import shutil
 import subprocess
 
 import numpy as np
-from numpy.typing import NDArray
+lazy import pyrubberband
 
 from muda2.dsp import Samples
 from muda2.dsp.resample import resample
+from muda2.dsp.transients import Positions
 from muda2.errors import MudaError
 
 _PEAK = 0.25  # audio travels as 16-bit WAV, and the program turns down what would clip
@@ -19,14 +20,14 @@ _KEY_FRAME_SAMPLES = 2048  # at up to 48 kHz
 def warp(
     y: Samples,
     sr: float,
-    source_anchors: NDArray[np.float64],
-    output_anchors: NDArray[np.float64],
+    source_anchors: Positions,
+    output_anchors: Positions,
     n_out: int,
     semitones: float = 0.0,
     *,
     fine: bool,
 ) -> Samples:
-    """As `muda2.dsp.vocoder.warp`, by Rubber Band's R3 engine if `fine` and by R2 otherwise."""
+    """Warp as `vocoder.warp` does, by Rubber Band's R3 engine if `fine` and by R2 otherwise."""
     if shutil.which("rubberband") is None:
         raise MudaError(
             "the program 'rubberband' is not on the PATH: install it (apt install rubberband-cli, "
@@ -52,25 +53,18 @@ def warp(
 
 
 def _run(
-    frames: Samples,
-    sr: int,
-    source_anchors: NDArray[np.float64],
-    output_anchors: NDArray[np.float64],
-    semitones: float,
-    fine: bool,
+    frames: Samples, sr: int, source: Positions, output: Positions, semitones: float, fine: bool
 ) -> Samples:
-    """One run of the program on audio shaped (n, channels)."""
-    import pyrubberband
-
+    """Run the program once on audio shaped (n, channels)."""
     options: dict[str, object] = {"--fine" if fine else "--fast": ""}
-    if len(source_anchors) == 2:
-        rate = source_anchors[1] / output_anchors[1]
+    if len(source) == 2:
+        rate = source[1] / output[1]
         if rate == 1:  # time_stretch would return its input, unshifted
             return pyrubberband.pitch_shift(frames, sr, semitones, options)
         return pyrubberband.time_stretch(frames, sr, rate, options | {"--pitch": semitones})
     # R3 drifts unless key frames are regular and on its blocks, and fails on one at (0, 0).
     step = _KEY_FRAME_SAMPLES * math.ceil(sr / 48000)
     keys = np.append(np.arange(step, len(frames) - step // 2, step), len(frames))
-    targets = np.maximum(1, np.rint(np.interp(keys, source_anchors, output_anchors))).astype(int)
+    targets = np.maximum(1, np.rint(np.interp(keys, source, output))).astype(int)
     time_map = list(zip(keys, targets, strict=True))
     return pyrubberband.timemap_stretch(frames, sr, time_map, options)

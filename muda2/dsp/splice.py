@@ -33,12 +33,11 @@ def mask(y: Samples, start: int, end: int, n_fade: int) -> Samples:
 
 
 def sounding_span(y: Samples, sr: float, top_db: float) -> tuple[int, int]:
-    """From the first to the last 10 ms frame that is within `top_db` of the loudest."""
+    """Find the span from the first to the last 10 ms frame within `top_db` of the loudest."""
     channels, hop = np.atleast_2d(y), max(1, round(_FRAME_S * sr))
     whole = channels.shape[1] // hop * hop
     frames = channels[:, :whole].reshape(len(channels), whole // hop, hop)
-    energies = np.append(
-        np.einsum("cfn,cfn->f", frames, frames), np.square(channels[:, whole:]).sum()
-    )
+    remainder = np.square(channels[:, whole:]).sum()
+    energies = np.append(np.einsum("cfn,cfn->f", frames, frames), remainder)
     loud = np.flatnonzero(energies >= energies.max() * 10 ** (-top_db / 10))
     return int(loud[0]) * hop, min((int(loud[-1]) + 1) * hop, channels.shape[1])

@@ -1,4 +1,4 @@
-"""How far a recording lies from A440 equal temperament, in semitones."""
+"""Estimate how far a recording lies from A440 equal temperament, in semitones."""
 
 import numpy as np
 import scipy.fft
@@ -14,7 +14,7 @@ _MAX_SEMITONES = 0.4  # further out, sharp of one note cannot be told from flat 
 
 
 def estimate_tuning(y: Samples, sr: float) -> float:
-    """The offset of `y` from A440 in semitones, or 0.0 where it cannot be trusted.
+    """Estimate the offset of `y` from A440 in semitones, or 0.0 where it cannot be trusted.
 
     This is the circular mean of the offsets of spectral peaks, weighted by their magnitudes, over
     a fixed number of evenly spread frames. It is 0.0 where the peaks disagree, where it lies
@@ -32,7 +32,7 @@ def estimate_tuning(y: Samples, sr: float) -> float:
 
 
 def _peaks(y: Samples, sr: float, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Frequencies and magnitudes of the clear peaks in frames of `size` samples."""
+    """Find the frequencies and magnitudes of the clear peaks in frames of `size` samples."""
     count = min(_FRAMES, 2 * y.shape[1] // size - 1)
     starts = np.linspace(0, y.shape[1] - size, count).astype(int)
     frames = np.stack([y[:, start : start + size] for start in starts], axis=1)
@@ -42,9 +42,8 @@ def _peaks(y: Samples, sr: float, size: int) -> tuple[np.ndarray, np.ndarray]:
     magnitude = np.abs(scipy.fft.rfft(frames, n_fft)[..., low:high]).sum(axis=0, dtype=np.float64)
     floor = _PEAK_FLOOR * magnitude.max()
     inner = magnitude[:, 1:-1]
-    frame, k = np.nonzero(
-        (inner > magnitude[:, :-2]) & (inner >= magnitude[:, 2:]) & (inner > floor)
-    )
+    is_peak = (inner > magnitude[:, :-2]) & (inner >= magnitude[:, 2:])
+    frame, k = np.nonzero(is_peak & (inner > floor))
     below, peak, above = (magnitude[frame, k + offset] for offset in range(3))
     # Exact for one steady sinusoid under a Hann window.
     between_bins = 2 * (above - below) / (below + 2 * peak + above)
