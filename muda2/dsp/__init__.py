@@ -1,4 +1,4 @@
-"""Signal processing: arrays in, arrays out, and no knowledge of labels.
+"""Process signals: arrays in, arrays out, and no knowledge of labels.
 
 Audio is float32, shaped ``(n,)`` or ``(channels, n)``. A function never writes to its input, which
 may be read-only, and returns C-contiguous audio with the same number of axes.

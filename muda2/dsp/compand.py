@@ -1,4 +1,4 @@
-"""A compressor and expander that takes the arguments of sox's ``compand`` and sounds the same.
+"""Compress and expand as sox's ``compand`` does, from the same arguments.
 
 The arguments are ``attack,decay [knee:]in[,out]{,in,out} [gain [initial level [delay]]]``, in
 seconds and dB. One envelope follows the loudest channel, and a curve turns it into a gain for all.
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from muda2.dsp import Samples
-from muda2.dsp.gain import from_db
+from muda2.dsp.gain import from_db, raise_to_magnitudes
 from muda2.dsp.jit import kernel, read_only
 from muda2.errors import ParameterError
 
@@ -31,38 +31,26 @@ DROPPED_BITS = 12  # leaves steps of at most 0.004 dB
 CELL_BITS = 1 << DROPPED_BITS
 LOWEST_BITS, FULL_SCALE_BITS = np.array([LOWEST_LEVEL, 1], np.float32).view(np.int32).tolist()
 
+Decibels = NDArray[np.float64]
 Points = NDArray[np.float64]  # rows of (input level, gain), both in dB
 
 
-class GainTable(NamedTuple):
-    """The gain for each cell of input levels, from the level whose bits are `first_bits`."""
-
-    gains: Samples
-    first_bits: int
-
-
 class Compander(NamedTuple):
-    """What an argument string says."""
+    """Hold the settings that an argument string gives."""
 
     attack_s: float
     decay_s: float
-    table: GainTable
     initial_level: float
     lookahead_s: float
+    gains: Samples  # for each cell of input levels
+    first_bits: int  # of the level at which the first cell starts
 
 
 def compand(y: Samples, sr: float, arguments: str) -> Samples:
     """Compress or expand `y` as ``sox ... compand ARGUMENTS`` would, without clipping."""
-    compander = parse(arguments)
-    attack, decay = (
-        -math.expm1(-1 / (seconds * sr)) if seconds * sr > 1 else 1.0
-        for seconds in (compander.attack_s, compander.decay_s)
-    )
-    channels = read_only(np.atleast_2d(y))
-    lookahead = int(min(compander.lookahead_s * sr, y.shape[-1]))
-    out = np.empty(channels.shape, np.float32)
-    _compand(channels, attack, decay, compander.initial_level, lookahead, compander.table, out)
-    return out.reshape(y.shape)
+    out = np.empty(y.shape, np.float32)
+    _compand(read_only(np.atleast_2d(y)), float(sr), parse(arguments), np.atleast_2d(out))
+    return out
 
 
 @lru_cache(maxsize=32)
@@ -92,17 +80,17 @@ def _parse(arguments: str) -> Compander:
     if gains_db.max() > MAX_GAIN_DB:
         raise ValueError(f"it amplifies by more than {MAX_GAIN_DB} dB")
     table = _tabulate(levels_db, gains_db)
-    return Compander(attack_s, decay_s, table, from_db(_level_db(initial)), lookahead_s)
+    return Compander(attack_s, decay_s, from_db(_level_db(initial)), lookahead_s, *table)
 
 
-def _tabulate(levels_db: NDArray[np.float64], gains_db: NDArray[np.float64]) -> GainTable:
-    """A curve may jump, so the cells are laid with an edge on its steepest part."""
+def _tabulate(levels_db: Decibels, gains_db: Decibels) -> tuple[Samples, int]:
+    """Tabulate the gains, with a cell's edge on the steepest part, since the curve may jump."""
     steepest = np.argmax(np.abs(np.diff(gains_db)) / (np.abs(np.diff(levels_db)) + 1e-6))
     edge_bits = int(np.float32(from_db(levels_db[steepest])).view(np.int32))
     first_bits = LOWEST_BITS + edge_bits % CELL_BITS
     edges = np.arange(first_bits, FULL_SCALE_BITS + CELL_BITS, CELL_BITS, dtype=np.int32)
     middles_db = 20 * np.log10((edges + CELL_BITS // 2).view(np.float32))
-    return GainTable(read_only(10 ** (np.interp(middles_db, levels_db, gains_db) / 20)), first_bits)
+    return read_only(10 ** (np.interp(middles_db, levels_db, gains_db) / 20)), first_bits
 
 
 def _number(word: str) -> float:
@@ -119,7 +107,7 @@ def _level_db(word: str) -> float:
 
 
 def _corners(values_db: list[float], knee_db: float) -> Points:
-    """The bends of the curve, which is flat below its first point and ends at an input of 0 dB."""
+    """List the bends of the curve, which is flat below its first point and ends at 0 dB in."""
     if len(values_db) % 2:  # a lone first value is a level that passes unchanged
         values_db = values_db[:1] + values_db
     given = [(x, out - x) for x, out in zip(values_db[::2], values_db[1::2], strict=True)]
@@ -159,24 +147,17 @@ def _round_corners(corners: Points, knee_db: float) -> Points:
 
 
 @kernel
-def _compand(
-    y: Samples,
-    attack: float,
-    decay: float,
-    level: float,
-    lookahead: int,
-    table: GainTable,
-    out: Samples,
-) -> None:
-    """Apply each sample's gain `lookahead` samples earlier; the last gain holds to the end."""
+def _compand(y: Samples, sr: float, compander: Compander, out: Samples) -> None:
+    """Apply each sample's gain as much earlier as the lookahead; the last gain holds to the end."""
     n_channels, n = y.shape
+    level, lookahead = compander.initial_level, int(min(compander.lookahead_s * sr, n))
     buffer = np.empty(BLOCK, np.float32)
     for start in range(0, n, BLOCK):
         block = buffer[: min(BLOCK, n - start)]
         block[:] = LOWEST_LEVEL
         for channel in range(n_channels):
-            _raise_to_magnitudes(block, y[channel, start:])
-        level = _replace_by_gains(block, level, attack, decay, table)
+            raise_to_magnitudes(block, y[channel, start:])
+        level = _replace_by_gains(block, level, sr, compander)
         first = max(start - lookahead, 0)
         due = block[first + lookahead - start :]
         for channel in range(n_channels):
@@ -188,22 +169,16 @@ def _compand(
             out[channel, i] = y[channel, i] * buffer[(n - 1) % BLOCK]
 
 
-@kernel(fastmath=True)
-def _raise_to_magnitudes(block: Samples, samples: Samples) -> None:
-    for i in range(block.size):
-        block[i] = max(block[i], abs(samples[i]))
-
-
 @kernel(fastmath={"contract", "nnan", "nsz"})
-def _replace_by_gains(
-    block: Samples, level: float, attack: float, decay: float, table: GainTable
-) -> float:
+def _replace_by_gains(block: Samples, level: float, sr: float, compander: Compander) -> float:
     """Follow the magnitudes in `block` with a one-pole filter, and return its last level.
 
     Of the steps at the attack rate and at the decay rate, the right one is the higher if the
     attack is the faster, and else the lower. `max` on a signed level picks it without a branch.
     """
-    gains, first_bits = table
+    attack_s, decay_s, _, _, gains, first_bits = compander
+    attack = -math.expm1(-1 / (attack_s * sr)) if attack_s * sr > 1 else 1.0
+    decay = -math.expm1(-1 / (decay_s * sr)) if decay_s * sr > 1 else 1.0
     sign = 1.0 if attack >= decay else -1.0
     level *= sign
     for i in range(block.size):

@@ -1,32 +1,31 @@
-"""Convolution, and impulse responses that leave every onset where it was.
+"""Convolve audio with impulse responses, leaving every onset where it was.
 
 The method is uniformly partitioned overlap-save. A response is cut into blocks whose spectra are
-computed once, whatever the length of the audio; the audio's blocks are transformed in batches,
-which `scipy.fft` vectorizes; and memory beyond the output is flat.
+computed once, whatever the length of the audio. Blocks of both go through the engine's transform
+in groups of eight, one in each lane, and memory beyond the output does not grow with the audio.
 """
 
 import math
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import fft
 
 from muda2.dsp import Samples
-from muda2.dsp.gain import energy, from_db, gain_between
-from muda2.dsp.jit import kernel
-from muda2.dsp.resample import resample
+from muda2.dsp.gain import from_db, gain_between, rms
+from muda2.dsp.jit import kernel, read_only
+from muda2.dsp.lanes import LANES, Rows, filtered, join, load, parts, rows, spread, store
+from muda2.dsp.resample import excerpt, resample
+from muda2.dsp.stft import UNROTATED, Indices, Stft, analyse, fast_size, synthesise
 
 DIRECT_SOUND_DB = -20  # the first arrival that is this near to the peak is the direct sound
 RISE_S = 0.005  # kept before the direct sound, where a band-limited pulse is still rising
-MIN_BLOCK, MAX_BLOCK = 512, 16384
-PARTITIONS = 8  # more of them cost products, and fewer cost longer transforms
-BATCH_SAMPLES = 65536  # stays in the processor's cache
-
-Spectra = NDArray[np.complex64]
+MIN_BLOCK = 512
+# More groups of partitions cost products, and fewer cost transforms that outgrow the cache. Past
+# this many taps, both the groups and the block grow as the square root of the response's length.
+ONE_GROUP_TAPS = 32768
 
 
 class Response:
-    """An impulse response, ready to convolve with.
+    """Hold an impulse response, ready to convolve with.
 
     Parameters
     ----------
@@ -37,29 +36,30 @@ class Response:
     """
 
     def __init__(self, taps: Samples, origin: int = 0) -> None:
-        taps = np.atleast_2d(taps)
+        taps = read_only(np.atleast_2d(taps))
         n_channels, n = taps.shape
         self.origin = origin
         self.n_tail = n - 1 - origin
-        self.block = min(max(2 ** math.ceil(math.log2(n / PARTITIONS)), MIN_BLOCK), MAX_BLOCK)
-        blocks = _excerpt(taps, 0, n + -n % self.block).reshape(n_channels, -1, self.block)
-        self.spectra: Spectra = fft.rfft(blocks, 2 * self.block)
+        groups = math.ceil(math.sqrt(n / ONE_GROUP_TAPS))
+        self.block = block = max(MIN_BLOCK, fast_size(2 * n / (groups * LANES), math.ceil) // 2)
+        # Taps fill the second half of a frame, which turns the valid output into the first half.
+        stft = Stft.allocate(n_channels, np.repeat(np.array([0, 1], np.float32), block))
+        self.spectra = rows(n_channels, block + 1, groups, 2)
+        for group, starts in enumerate(_frame_starts(groups, block)):
+            analyse(stft, taps, starts)
+            self.spectra[:, :, group] = stft.spectra[:, : block + 1]
 
     @classmethod
     def from_direct_sound(cls, taps: Samples, taps_sr: int, sr: int) -> Response:
-        """A response recorded at `taps_sr`, for audio at `sr`, with its pre-delay removed."""
+        """Resample a response from `taps_sr` to `sr`, and remove its pre-delay."""
         strength = np.abs(np.atleast_2d(taps)).max(axis=0)
         direct = int(np.argmax(strength >= strength.max() * from_db(DIRECT_SOUND_DB)))
         rise = math.ceil(RISE_S * sr)
         ringing = 0 if taps_sr == sr else math.ceil(RISE_S * taps_sr)
         # With the direct sound at one second, it falls on a sample at both rates.
-        padded = _excerpt(taps, direct - taps_sr, taps.shape[-1] + ringing)
-        return cls(
-            resample(padded, taps_sr, sr, math.ceil(padded.shape[-1] * sr / taps_sr))[
-                ..., sr - rise :
-            ],
-            rise,
-        )
+        padded = excerpt(taps, direct - taps_sr, taps.shape[-1] + ringing)
+        resampled = resample(padded, taps_sr, sr, math.ceil(padded.shape[-1] * sr / taps_sr))
+        return cls(resampled[..., sr - rise :], rise)
 
 
 def convolve(y: Samples, response: Response, tail: bool = False) -> Samples:
@@ -67,11 +67,19 @@ def convolve(y: Samples, response: Response, tail: bool = False) -> Samples:
 
     The result has the length of `y`, or with `tail` runs on until the response has died away.
     """
-    channels = np.atleast_2d(y)
-    out = np.empty((len(channels), y.shape[-1] + tail * response.n_tail), np.float32)
-    for index, channel in enumerate(channels):
-        spectra = response.spectra[index % len(response.spectra)]
-        _convolve_channel(channel, spectra, response.origin, out[index])
+    channels, block = read_only(np.atleast_2d(y)), response.block
+    out = np.zeros((len(channels), y.shape[-1] + tail * response.n_tail), np.float32)
+    groups = _frame_starts(math.ceil((response.origin + out.shape[1]) / (LANES * block)), block)
+    stft = Stft.allocate(1, np.ones(2 * block, np.float32))
+    first_half = stft.window[:block]
+    for index in range(len(channels)):
+        source, target = channels[index : index + 1], out[index : index + 1]
+        partitions = response.spectra[index % len(response.spectra)]
+        past = rows(block + 1, min(partitions.shape[1], len(groups)), 2)
+        for group, starts in enumerate(groups):
+            analyse(stft, source, starts)
+            _sum_products(stft.spectra[0], partitions, past, min(group + 1, past.shape[1]))
+            synthesise(stft, UNROTATED, first_half, target, starts[1] - response.origin, block)
     return out.reshape(*y.shape[:-1], -1)
 
 
@@ -82,63 +90,32 @@ def reverberate(y: Samples, response: Response, wet: float = 1.0, tail: bool = F
     over the span of the input, so `tail` only appends.
     """
     out = convolve(y, response, tail)
-    span = out[..., : y.shape[-1]]
-    level = math.sqrt(energy(y))
-    out *= wet * gain_between(math.sqrt(energy(span)), level)
+    span, level = out[..., : y.shape[-1]], rms(y)
+    out *= wet * gain_between(rms(span), level)
     if wet < 1:
         span += np.float32(1 - wet) * y
-        out *= gain_between(math.sqrt(energy(span)), level)
+        out *= gain_between(rms(span), level)
     return out
 
 
-def _convolve_channel(channel: Samples, spectra: Spectra, origin: int, out: Samples) -> None:
-    """Fill `out` with the full convolution from its sample `origin` on."""
-    n_partitions, n_bins = spectra.shape
-    block = n_bins - 1
-    n_blocks = math.ceil((origin + out.size) / block)
-    batch = min(max(BATCH_SAMPLES // block, 8), n_blocks)
-    recent = np.empty((min(n_partitions + batch, n_blocks), n_bins), np.complex64)
-    for first in range(0, n_blocks, batch):
-        start, stop = first * block, min(first + batch, n_blocks) * block
-        samples = _excerpt(channel, start - block, stop)
-        frames = np.ndarray(
-            ((stop - start) // block, 2 * block), np.float32, samples, strides=(4 * block, 4)
-        )
-        sums = fft.rfft(frames)
-        _sum_products(sums, first, spectra, recent)
-        _place_second_halves(fft.irfft(sums, overwrite_x=True), start - origin, out)
+def _frame_starts(groups: int, block: int) -> Indices:
+    """Place frames of two blocks, a group to a row, so that frame `i` ends with block `i`."""
+    return np.arange(-1, groups * LANES - 1).reshape(groups, LANES) * block
 
 
-def _excerpt(y: Samples, start: int, stop: int) -> Samples:
-    """A copy of ``y[..., start:stop]``, with zeros for what lies outside `y`."""
-    out = np.zeros((*y.shape[:-1], stop - start), np.float32)
-    inside = y[..., max(start, 0) : stop]
-    out[..., max(-start, 0) :][..., : inside.shape[-1]] = inside
-    return out
+@kernel(fastmath={"contract"})
+def _sum_products(spectrum: Rows, partitions: Rows, past: Rows, groups: int) -> None:
+    """Replace each block by the sum over p of partition p times the block p places before it.
 
-
-@kernel(fastmath=True)
-def _sum_products(blocks: Spectra, first: int, partitions: Spectra, recent: Spectra) -> None:
-    """Replace each block by the sum over k of partition k times the block k places before it.
-
-    `first` is the number of the first block, and `recent` is a ring of the blocks seen so far.
+    For each bin, `past` holds the earlier groups of blocks, newest first. This group joins them.
     """
-    for row in range(len(blocks)):
-        number = first + row
-        total, newest, direct = blocks[row], recent[number % len(recent)], partitions[0]
-        for i in range(total.size):
-            newest[i] = total[i]
-            total[i] *= direct[i]
-        for k in range(1, min(len(partitions), number + 1)):
-            earlier, partition = recent[(number - k) % len(recent)], partitions[k]
-            for i in range(total.size):
-                total[i] += earlier[i] * partition[i]
-
-
-def _place_second_halves(frames: Samples, start: int, out: Samples) -> None:
-    block = frames.shape[1] // 2
-    for position, frame in zip(range(start, out.size, block), frames, strict=False):
-        if position > -block:
-            out[max(position, 0) : position + block] = frame[block:][
-                max(-position, 0) : out.size - position
-            ]
+    for k in range(len(past)):
+        newer, total = load(spectrum, k), join(spread(0), spread(0))
+        for group in range(groups):
+            older, (a, b) = load(past[k], group), parts(load(partitions[k], group))
+            (u, v), (x, y) = parts(older), parts(newer)
+            real = filtered(a, u, x) - filtered(b, v, y)
+            total = total + join(real, filtered(b, u, x) + filtered(a, v, y))
+            store(past[k], group, newer)
+            newer = older
+        store(spectrum, k, total)

@@ -1,4 +1,4 @@
-"""Clipping, saturation, coarse sampling and surface noise.
+"""Distort audio by clipping, saturation, coarse sampling or surface noise.
 
 Each is scaled to the signal's own level, so that it does the same to a quiet recording as to a
 loud one, and leaves silence silent.
@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from muda2.dsp import Samples
-from muda2.dsp.gain import energy, from_db, gain_between, peak
+from muda2.dsp.gain import from_db, gain_between, peak, rms
 from muda2.dsp.jit import kernel, read_only
 
 POP_DECAY_S = 1e-4
@@ -35,25 +35,16 @@ def saturate(y: Samples, drive_db: float) -> Samples:
     """Take tanh of `y` with its peak at `drive_db` above 1, and return to the input's RMS level."""
     out = y * gain_between(peak(y), from_db(drive_db))
     np.tanh(out, out=out)
-    out *= gain_between(math.sqrt(energy(out)), math.sqrt(energy(y)))
+    out *= gain_between(rms(out), rms(y))
     return out
 
 
 def crush(y: Samples, bit_depth: int) -> Samples:
     """Round to `bit_depth` bits, counted from the highest bit that the signal uses."""
     unused_bits = min(max(-math.frexp(peak(y))[1], 0), 64)
-    out = np.empty(y.shape, np.float32)
-    _round_to_steps(
-        read_only(y).ravel(), np.float32(2.0 ** (bit_depth - 1 + unused_bits)), out.ravel()
-    )
-    return out
-
-
-@kernel
-def _round_to_steps(y: Samples, steps_per_unit: np.float32, out: Samples) -> None:
-    step = np.float32(1) / steps_per_unit
-    for i in range(y.size):
-        out[i] = np.rint(y[i] * steps_per_unit) * step
+    steps_per_unit = np.float32(2.0 ** (bit_depth - 1 + unused_bits))
+    out = np.multiply(y, steps_per_unit, order="C")
+    return np.multiply(np.rint(out, out=out), 1 / steps_per_unit, out=out)
 
 
 def alias(y: Samples, sr: float, low_sr: float) -> Samples:
@@ -99,6 +90,6 @@ def crackle(y: Samples, sr: float, pops_per_second: float, snr_db: float, seed: 
     for channel in np.atleast_2d(out):
         pops = np.outer(heights * rng.uniform(0.5, 1, starts.size), shape).astype(np.float32)
         np.add.at(channel, positions[inside], pops[inside])
-    out *= gain_between(math.sqrt(energy(out)), math.sqrt(energy(y)) * from_db(-snr_db))
+    out *= gain_between(rms(out), rms(y) * from_db(-snr_db))
     out += y
     return out

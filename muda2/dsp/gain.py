@@ -1,4 +1,4 @@
-"""Levels, and gains that are constant or follow a curve.
+"""Measure levels, and apply gains that are constant or follow a curve.
 
 A level is linear, with full scale at 1, and is taken over all channels together.
 """
@@ -10,27 +10,20 @@ import numpy as np
 from muda2.dsp import Samples
 from muda2.dsp.jit import kernel, read_only
 
-RAMP_BLOCK = 256
-
 
 def from_db(decibels: float) -> float:
-    """The amplitude ratio of so many decibels."""
+    """Convert decibels to a ratio of amplitudes."""
     return 10 ** (decibels / 20)
 
 
 def peak(y: Samples) -> float:
-    """The largest magnitude in `y`."""
+    """Find the largest magnitude in `y`."""
     return max(float(y.max()), -float(y.min()))
 
 
 def rms(y: Samples) -> float:
-    """The root of the mean square of `y`."""
-    return math.sqrt(energy(y) / y.size)
-
-
-def energy(y: Samples) -> float:
-    """The sum of the squares of `y`, in double precision."""
-    return sum(_sum_of_squares(read_only(channel)) for channel in np.atleast_2d(y))
+    """Compute the root of the mean square of `y`, in double precision."""
+    return math.sqrt(sum(_sum_of_squares(read_only(row)) for row in np.atleast_2d(y)) / y.size)
 
 
 @kernel(fastmath=True)
@@ -41,8 +34,15 @@ def _sum_of_squares(channel: Samples) -> float:
     return total
 
 
+@kernel(fastmath=True)
+def raise_to_magnitudes(levels: Samples, samples: Samples) -> None:
+    """Raise each of `levels` to the magnitude of its sample, where that is higher."""
+    for i in range(levels.size):
+        levels[i] = max(levels[i], abs(samples[i]))
+
+
 def gain_between(level: float, target: float) -> np.float32:
-    """The gain that takes `level` to `target`; 1 for a level that float32 cannot lift so far."""
+    """Compute the gain from `level` to `target`, or 1 where float32 cannot lift it so far."""
     return np.float32(target / level if level > target * 1e-30 else 1)
 
 
@@ -51,23 +51,13 @@ def ramp(y: Samples, first: int, last: int, start_db: float, end_db: float) -> S
     out = np.empty(y.shape, np.float32)
     np.multiply(y[..., :first], np.float32(from_db(start_db)), out=out[..., :first])
     np.multiply(y[..., last:], np.float32(from_db(end_db)), out=out[..., last:])
-    growth = from_db((end_db - start_db) / max(last - first, 1))
-    for source, target in zip(np.atleast_2d(y), np.atleast_2d(out), strict=True):
-        _grow(read_only(source[first:last]), from_db(start_db), growth, target[first:last])
+    # A geometric series is quickest to make as the products of two short ones.
+    n, step_db = y[..., first:last].shape[-1], (end_db - start_db) / max(last - first, 1)
+    width = math.isqrt(n) + 1
+    coarse, fine = start_db + step_db * np.arange(0, n, width), step_db * np.arange(width)
+    gains = np.outer(np.float32(10 ** (coarse / 20)), np.float32(10 ** (fine / 20)))
+    np.multiply(y[..., first:last], gains.ravel()[:n], out=out[..., first:last])
     return out
-
-
-@kernel
-def _grow(y: Samples, gain: float, growth: float, out: Samples) -> None:
-    """Multiply by a geometric series, a block at a time so that the loop vectorizes."""
-    powers = np.empty(RAMP_BLOCK)
-    for i in range(RAMP_BLOCK):
-        powers[i] = growth**i
-    for start in range(0, y.size, RAMP_BLOCK):
-        source, target = y[start : start + RAMP_BLOCK], out[start:]
-        for i in range(source.size):
-            target[i] = source[i] * gain * powers[i]
-        gain *= powers[-1] * growth
 
 
 def fade(y: Samples, n_in: int, n_out: int) -> Samples:

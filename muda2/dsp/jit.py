@@ -1,21 +1,25 @@
-"""The one way that this project compiles code: `@kernel`.
+"""Compile code with `@kernel`, the one way that this project does so.
 
 Numba compiles a kernel on its first call, once for each combination of argument types, and a
 read-only array is a type of its own. So pass audio that came from a caller through `read_only`.
-The disk cache notices changes to a kernel's own file only: a kernel calls no kernel, and reads no
-constant, from another file, apart from the fixed vocabulary of `lanes`.
 """
 
 import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
+import xxhash
 from numba.core import event
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_VERSION = xxhash.xxh32_hexdigest(b"".join(map(Path.read_bytes, _SOURCES)))
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -26,32 +30,33 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """
     if function is None:
         return partial(kernel, **options)
-    defaults: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = numba.njit(**defaults | options)(function)
+    # Numba names its cache after the kernel, and would not notice a change to another file.
+    function.__qualname__ += f"_{_VERSION}"
+    compiled = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     with suppress(RuntimeError):
         compiled.enable_caching()
     return compiled
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """Compile a small helper that only kernels call; it is cached as a part of them."""
-    options: dict[str, Any] = {
-        "forceinline": True,
-        "no_cpython_wrapper": True,
-        "no_cfunc_wrapper": True,
-    }
-    return numba.njit(error_model="numpy", **options)(function)
+    """Compile a helper that only kernels call, and that is cached as a part of them.
+
+    It cannot allocate: counting references to its arrays would double the time of an FFT.
+    """
+    options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    return numba.njit(**_OPTIONS, **options)(function)
 
 
 def read_only(array: ArrayLike, dtype: DTypeLike = np.float32) -> NDArray[Any]:
-    """A C-contiguous, read-only view of `array`, copied only if its type or layout is another."""
-    view = np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"]).view()
-    view.flags.writeable = False
+    """Return a C-contiguous, read-only view of `array`; copy only to change its type or layout."""
+    view = np.asarray(array, dtype, order="C")
+    view = view.view() if view.flags.aligned else view.copy()
+    view.setflags(write=False)
     return view
 
 
 class _CompileNotice(event.Listener):
-    """Tells the ``muda2`` logger, once, that a kernel was not in the cache."""
+    """Tell the ``muda2`` logger, once, that a kernel was not in the cache."""
 
     given = False
 
@@ -61,7 +66,7 @@ class _CompileNotice(event.Listener):
             logging.getLogger("muda2").info("Compiling the audio kernels (first run only)")
 
     def on_end(self, ended: event.Event) -> None:
-        """Numba requires both hooks."""
+        """Do nothing; numba requires both hooks."""
 
 
 event.register("numba:compile", _CompileNotice())

@@ -1,18 +1,18 @@
-"""Sixteen float32 values as one value inside a kernel, so that it works on 16 frames at once.
+"""Treat eight float32 values as one inside a kernel, so that it works on eight frames at once.
 
 Numba vectorizes neither FFT butterflies nor scans along frequency. Here each lane is a frame, the
 code reads as if it were scalar, and LLVM maps it to whatever vector registers the processor has.
 Every operation rounds as IEEE 754 prescribes, so results do not depend on their width.
 
-Lanes take ``+ - * /`` with each other and with numbers. Complex lanes are 16 real parts followed
-by 16 imaginary parts, and take ``+ -`` with each other and ``*`` with a real number. Loads and
-stores check bounds only under ``NUMBA_BOUNDSCHECK=1``. Cached kernels do not notice an edit to this
-file: delete ``__pycache__`` after one.
+Lanes take ``+ - * /`` with each other and with numbers. Complex lanes are eight real parts followed
+by eight imaginary parts, and take ``+ -`` with each other and ``*`` with a real number. Loads and
+stores check bounds only under ``NUMBA_BOUNDSCHECK=1``.
 """
 
 import math
 import operator
 from collections.abc import Callable, Iterable
+from functools import partial, reduce, wraps
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,8 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-LANES = 16
+LANES = 8  # with more, the rows of a butterfly no longer fit in the registers of AVX
+_CACHE_LINE = 16  # in float32 values
 
 # Untyped, since a call does not pass the first parameter of an intrinsic's definition.
 _intrinsic: Any = extending.intrinsic
@@ -32,21 +33,17 @@ Rows = NDArray[np.float32]
 
 
 def rows(*shape: int) -> Rows:
-    """Zeros shaped ``(*shape, LANES)``, placed so that no row straddles two cache lines."""
+    """Allocate zeros shaped ``(*shape, LANES)``, so that no row straddles two cache lines."""
     size = math.prod(shape) * LANES
-    memory = np.zeros(size + LANES, np.float32)
-    skip = -memory.ctypes.data // memory.itemsize % LANES
+    memory = np.zeros(size + _CACHE_LINE, np.float32)
+    skip = -memory.__array_interface__["data"][0] // memory.itemsize % _CACHE_LINE
     return memory[skip : skip + size].reshape(*shape, LANES)
 
 
 class _LanesType(types.Type):
     def __init__(self, width: int) -> None:
-        self.width = width
+        self.width, self.vector = width, ir.VectorType(ir.FloatType(), width)
         super().__init__(f"float32x{width}")
-
-    @property
-    def vector(self) -> ir.VectorType:
-        return ir.VectorType(ir.FloatType(), self.width)
 
 
 @register_model(_LanesType)
@@ -57,73 +54,48 @@ class _LanesModel(models.PrimitiveModel):
 
 _REAL, _COMPLEX = _LanesType(LANES), _LanesType(2 * LANES)
 _INDEX = ir.IntType(32)
+# Each round of a transposition pairs the rows that lie a gap apart, and gives each of the two some
+# elements of both. AVX has one instruction for each of these choices.
+_ZIPS = (0, 8, 1, 9, 4, 12, 5, 13), (2, 10, 3, 11, 6, 14, 7, 15)
+_HALVES = (0, 1, 2, 3, 8, 9, 10, 11), (4, 5, 6, 7, 12, 13, 14, 15)
+_ROUNDS = (2, _ZIPS), (1, _ZIPS), (4, _HALVES)
 
 
 def _shuffle(builder: Any, a: Any, b: Any, picks: Iterable[int]) -> Any:
-    """The elements `picks` of `a` followed by `b`."""
+    """Take the elements `picks` of `a` followed by `b`."""
     mask = list(picks)
     return builder.shuffle_vector(a, b, ir.VectorType(_INDEX, len(mask))(mask))
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, given: Any, kind: _LanesType) -> Any:
-    """Lanes as they are, and a number in every lane."""
-    if given == kind:
+    """Put a number in every lane, and leave lanes as they are."""
+    if isinstance(given, _LanesType):
         return value
     number = context.cast(builder, value, given, types.float32)
     first = builder.insert_element(kind.vector(ir.Undefined), number, _INDEX(0))
     return _shuffle(builder, first, first, [0] * kind.width)
 
 
-def _lanewise(emit: Callable[..., Any]) -> Callable[..., Any]:
-    """A code generator that calls ``emit(builder, *lanes)``."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pairs = zip(values, signature.args, strict=True)
-        return emit(
-            builder, *(_as_lanes(context, builder, *p, signature.return_type) for p in pairs)
-        )
-
-    return generate
+def _on_lanes(emit: Any, context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Generate code by ``emit(builder, *lanes)``, with numbers as wide as the other arguments."""
+    kind = _COMPLEX if _COMPLEX in signature.args else _REAL
+    pairs = zip(values, signature.args, strict=True)
+    return emit(builder, *(_as_lanes(context, builder, *pair, kind) for pair in pairs))
 
 
-def _define_operator(function: Any, emit: Callable[..., Any]) -> None:
-    def result_type(a: Any, b: Any) -> Any:
-        return next((kind for kind in (a, b) if isinstance(kind, _LanesType)), None)
-
-    type_callable(function)(lambda context: result_type)
-    for operands in (
-        (_LanesType, _LanesType),
-        (_LanesType, types.Number),
-        (types.Number, _LanesType),
-    ):
-        lower_builtin(function, *operands)(_lanewise(emit))
-
-
-_define_operator(operator.add, ir.IRBuilder.fadd)
-_define_operator(operator.sub, ir.IRBuilder.fsub)
-_define_operator(operator.mul, ir.IRBuilder.fmul)
-_define_operator(operator.truediv, ir.IRBuilder.fdiv)
-
-
-def _llvm_function(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, x: Any) -> Any:
-        kind = ir.FunctionType(x.type, [x.type])
-        full_name = f"llvm.{name}.v{LANES}f32"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), [x])
-
-    return _lanewise(emit)
-
-
-def _address(context: Any, builder: Any, signature: Any, values: Any, kind: _LanesType) -> Any:
-    """Where ``array[index]`` starts, for the first two arguments of an intrinsic."""
+def _on_memory(emit: Any, context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """Generate code by ``emit(builder, address, *lanes)``, for ``(array, index, *lanes)``."""
     array, index = signature.args[:2]
+    kind = _held_by(array)
     step = context.get_constant(types.intp, 1 if array.ndim == 1 else kind.width)
     offset = builder.mul(context.cast(builder, values[1], index, types.intp), step)
     memory = context.make_array(array)(context, builder, values[0])
     if context.enable_boundscheck:
         for element in offset, builder.add(offset, offset.type(kind.width - 1)):
             cgutils.do_boundscheck(context, builder, element, memory.nitems)
-    return builder.bitcast(builder.gep(memory.data, [offset]), kind.vector.as_pointer())
+    address = builder.bitcast(builder.gep(memory.data, [offset]), kind.vector.as_pointer())
+    pairs = zip(values[2:], signature.args[2:], strict=True)
+    return emit(builder, address, *(_as_lanes(context, builder, *pair, kind) for pair in pairs))
 
 
 def _held_by(array: Any) -> _LanesType:
@@ -132,133 +104,145 @@ def _held_by(array: Any) -> _LanesType:
     return _COMPLEX if array.ndim == 3 else _REAL
 
 
+def _operation(result: Any) -> Callable[[Any], Any]:
+    """Turn ``emit(builder, *lanes)`` into a function for kernels, which returns a `result`."""
+
+    def define(emit: Any) -> Any:
+        return _intrinsic(wraps(emit)(lambda _, *args: (result(*args), partial(_on_lanes, emit))))
+
+    return define
+
+
+def _define_operator(function: Any, emit: Any) -> None:
+    def result_type(a: Any, b: Any) -> Any:
+        return next((kind for kind in (a, b) if isinstance(kind, _LanesType)), None)
+
+    type_callable(function)(lambda context: result_type)
+    for operands in (_LanesType, types.Any), (types.Number, _LanesType):
+        lower_builtin(function, *operands)(lambda *call: _on_lanes(emit, *call))
+
+
+_define_operator(operator.add, ir.IRBuilder.fadd)
+_define_operator(operator.sub, ir.IRBuilder.fsub)
+_define_operator(operator.mul, ir.IRBuilder.fmul)
+_define_operator(operator.truediv, ir.IRBuilder.fdiv)
+
+
+def _call_llvm(builder: Any, name: str, x: Any) -> Any:
+    kind = ir.FunctionType(x.type, [x.type])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+    return builder.call(function, [x])
+
+
+def _load_transposed(builder: Any, address: Any) -> list[Any]:
+    square = [builder.load(builder.gep(address, [_INDEX(row)]), align=4) for row in range(LANES)]
+    for gap, choices in _ROUNDS:
+        for row in range(LANES):
+            if not row & gap:
+                pair = square[row], square[row + gap]
+                square[row], square[row + gap] = (_shuffle(builder, *pair, c) for c in choices)
+    return square
+
+
 @_intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """Row `index` of `Rows`, or ``array[index : index + LANES]`` of a flat array."""
-    kind = _held_by(array)
+    """Read row `index` of `Rows`, or ``array[index : index + LANES]`` of a flat array."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values, kind), align=4)
+    def emit(builder: Any, address: Any) -> Any:
+        return builder.load(address, align=4)
 
-    return kind(array, index), generate
+    return _held_by(array)(array, index), partial(_on_memory, emit)
 
 
 @_intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Write lanes, or a number in every lane, where `load` reads."""
-    kind = _held_by(array)
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        lanes = _as_lanes(context, builder, values[2], value, kind)
-        builder.store(lanes, _address(context, builder, signature, values, kind), align=4)
+    def emit(builder: Any, address: Any, lanes: Any) -> None:
+        builder.store(lanes, address, align=4)
 
-    return types.void(array, index, value), generate
-
-
-@_intrinsic
-def gather(_: Any, array: Any, indices: Any) -> Any:
-    """The elements of a flat array at the whole numbers in the lanes `indices`."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(array)(context, builder, values[0]).data
-        whole = builder.fptosi(values[1], ir.VectorType(_INDEX, LANES))
-        lanes = _REAL.vector(ir.Undefined)
-        for lane in map(_INDEX, range(LANES)):
-            element = builder.load(builder.gep(data, [builder.extract_element(whole, lane)]))
-            lanes = builder.insert_element(lanes, element, lane)
-        return lanes
-
-    return _held_by(array)(array, indices), generate
+    return types.void(array, index, value), partial(_on_memory, emit)
 
 
 @_intrinsic
 def transpose(_: Any, array: Any, index: Any) -> Any:
     """Transpose, in place, the square of real rows that starts at row `index`."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        first = _address(context, builder, signature, values, _held_by(array))
-        addresses = [builder.gep(first, [_INDEX(row)]) for row in range(LANES)]
-        square = [builder.load(address, align=4) for address in addresses]
-        half = LANES // 2
-        zipped = [lane + side for lane in range(LANES) for side in (0, LANES)]
-        for _round in range(half.bit_length()):
-            square = [
-                _shuffle(builder, square[row], square[row + half], picks)
-                for row in range(half)
-                for picks in (zipped[:LANES], zipped[LANES:])
-            ]
-        for lanes, address in zip(square, addresses, strict=True):
-            builder.store(lanes, address, align=4)
+    def emit(builder: Any, address: Any) -> None:
+        for row, lanes in enumerate(_load_transposed(builder, address)):
+            builder.store(lanes, builder.gep(address, [_INDEX(row)]), align=4)
 
-    return types.void(array, index), generate
+    return types.void(array, index), partial(_on_memory, emit)
 
 
 @_intrinsic
-def spread(_: Any, number: Any) -> Any:
-    """`number` in every lane."""
-    return _REAL(number), _lanewise(lambda builder, lanes: lanes)
+def totals(_: Any, array: Any, index: Any) -> Any:
+    """Sum each row of the square that starts at row `index` into one lane."""
+
+    def emit(builder: Any, address: Any) -> Any:
+        return reduce(builder.fadd, _load_transposed(builder, address))
+
+    return _REAL(array, index), partial(_on_memory, emit)
 
 
-@_intrinsic
-def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    """``then if a > b else otherwise``, lane by lane."""
-
-    def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
-
-    return _REAL(a, b, then, otherwise), _lanewise(emit)
+@_operation(types.float32)
+def total(builder: Any, x: Any) -> Any:
+    """Sum the lanes."""
+    return reduce(builder.fadd, (builder.extract_element(x, _INDEX(i)) for i in range(LANES)))
 
 
-@_intrinsic
-def absolute(_: Any, x: Any) -> Any:
-    """Each lane without its sign."""
-    return _REAL(x), _llvm_function("fabs")
+@_operation(_REAL)
+def spread(builder: Any, number: Any) -> Any:
+    """Put `number` in every lane."""
+    return number
 
 
-@_intrinsic
-def nearest(_: Any, x: Any) -> Any:
-    """The whole number nearest to each lane."""
-    return _REAL(x), _llvm_function("rint")
+@_operation(_REAL)
+def if_greater(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """Choose ``then if a > b else otherwise``, lane by lane."""
+    return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
 
 
-@_intrinsic
-def delayed(_: Any, before: Any, x: Any) -> Any:
-    """The number `before`, then every lane of `x` but the last."""
-    picks = range(LANES - 1, 2 * LANES - 1)
-    return _REAL(before, x), _lanewise(lambda builder, a, b: _shuffle(builder, a, b, picks))
+@_operation(_REAL)
+def absolute(builder: Any, x: Any) -> Any:
+    """Drop the sign of each lane."""
+    return _call_llvm(builder, "fabs", x)
 
 
-@_intrinsic
-def total(_: Any, x: Any) -> Any:
-    """The sum of the lanes."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes = values[0]
-        while half := lanes.type.count // 2:
-            halves = (_shuffle(builder, lanes, lanes, range(at, at + half)) for at in (0, half))
-            lanes = builder.fadd(*halves)
-        return builder.extract_element(lanes, _INDEX(0))
-
-    return types.float32(x), generate
+@_operation(_REAL)
+def nearest(builder: Any, x: Any) -> Any:
+    """Round each lane to a whole number."""
+    return _call_llvm(builder, "rint", x)
 
 
-@_intrinsic
-def join(_: Any, real: Any, imaginary: Any) -> Any:
-    """Complex lanes from their parts."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _shuffle(builder, values[0], values[1], range(2 * LANES))
-
-    return _COMPLEX(real, imaginary), generate
+@_operation(_REAL)
+def delayed(builder: Any, before: Any, x: Any) -> Any:
+    """Move `x` up by one lane, and put the number `before` in the first."""
+    return _shuffle(builder, before, x, range(LANES - 1, 2 * LANES - 1))
 
 
-@_intrinsic
-def parts(_: Any, z: Any) -> Any:
-    """The real and the imaginary part of complex lanes."""
+@_operation(_REAL)
+def filtered(builder: Any, taps: Any, before: Any, x: Any) -> Any:
+    """Convolve the lanes `x`, which follow the lanes `before`, with the lanes `taps`."""
+    lagged = [_shuffle(builder, before, x, range(LANES - i, 2 * LANES - i)) for i in range(LANES)]
+    weights = [_shuffle(builder, taps, taps, [i] * LANES) for i in range(LANES)]
+    return reduce(builder.fadd, map(builder.fmul, lagged, weights, strict=True))
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        (both,) = values
-        halves = [_shuffle(builder, both, both, range(at, at + LANES)) for at in (0, LANES)]
-        return context.make_tuple(builder, signature.return_type, halves)
 
-    return types.UniTuple(_REAL, 2)(z), generate
+@_operation(_COMPLEX)
+def interleaved(builder: Any, a: Any, b: Any) -> Any:
+    """Take the lanes of `a` and `b` in turn, to fill a row of twice the width."""
+    return _shuffle(builder, a, b, (i + side for i in range(LANES) for side in (0, LANES)))
+
+
+@_operation(_COMPLEX)
+def join(builder: Any, real: Any, imaginary: Any) -> Any:
+    """Make complex lanes from their parts."""
+    return _shuffle(builder, real, imaginary, range(2 * LANES))
+
+
+@_operation(types.UniTuple(_REAL, 2))
+def parts(builder: Any, z: Any) -> Any:
+    """Split complex lanes into their real and imaginary parts."""
+    halves = [_shuffle(builder, z, z, range(at, at + LANES)) for at in (0, LANES)]
+    return cgutils.pack_array(builder, halves)

@@ -1,7 +1,6 @@
 """Make coloured noise, and mix any sound in by weight or by level."""
 
 from functools import lru_cache
-from typing import SupportsFloat
 
 import numpy as np
 import scipy.fft
@@ -19,7 +18,7 @@ _SHORTEST_FFT = 16
 
 
 def colored_noise(n: int, sr: float, color: str, seed: int) -> Samples:
-    """Gaussian noise of a colour, at no particular level."""
+    """Make Gaussian noise of a colour, at no particular level."""
     generator = np.random.Generator(np.random.SFC64(seed))
     if not COLORS[color]:
         return generator.standard_normal(n, np.float32)
@@ -41,27 +40,27 @@ def _slope(size: int, sr: float, exponent: int) -> Samples:
 
 
 def mix_by_weight(y: Samples, other: Samples, weight: float) -> Samples:
-    """``(1 - weight) * y + weight * other``, both at unit peak, then scaled back by `y`'s peak."""
+    """Compute ``(1 - weight) * y + weight * other``, with `other` scaled to the peak of `y`."""
     other = fitted_to(other, y)
-    return blend(y, 1 - weight, other, weight * gain_between(peak(other), peak(y)))
+    return _blend(y, 1 - weight, other, float(weight * gain_between(peak(other), peak(y))))
 
 
 def mix_by_snr(y: Samples, other: Samples, snr_db: float) -> Samples:
     """Add `other` with its RMS `snr_db` under that of `y`."""
     other = fitted_to(other, y)
-    return blend(y, 1, other, gain_between(rms(other), rms(y) * from_db(-snr_db)))
+    return _blend(y, 1, other, float(gain_between(rms(other), rms(y) * from_db(-snr_db))))
 
 
-def blend(y: Samples, gain: SupportsFloat, other: Samples, other_gain: SupportsFloat) -> Samples:
-    """``gain * y + other_gain * other`` in one pass; `other` has `y`'s channels or one."""
+def _blend(y: Samples, gain: float, other: Samples, other_gain: float) -> Samples:
+    """Compute ``gain * y + other_gain * other`` in one pass; `other` has `y`'s channels or one."""
     out = np.empty(y.shape, np.float32)
     ours, theirs = read_only(np.atleast_2d(y)), read_only(np.atleast_2d(other))
-    _blend(ours, np.float32(float(gain)), theirs, np.float32(float(other_gain)), np.atleast_2d(out))
+    _weigh(ours, np.float32(gain), theirs, np.float32(other_gain), np.atleast_2d(out))
     return out
 
 
 @kernel
-def _blend(y: Samples, gain: float, other: Samples, other_gain: float, out: Samples) -> None:
+def _weigh(y: Samples, gain: float, other: Samples, other_gain: float, out: Samples) -> None:
     for channel in range(len(y)):
         ours, theirs, mix = y[channel], other[channel % len(other)], out[channel]
         for i in range(len(ours)):

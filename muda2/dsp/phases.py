@@ -1,4 +1,4 @@
-"""The rotation that each bin needs so that frames still join up at their new spacing.
+"""Find the rotation that each bin needs so that frames still join up at their new spacing.
 
 A bin either continues its own past, advancing at its measured frequency, or copies the rotation
 of a neighbour, which keeps the shape of a peak or an attack. It follows whichever path back to the
@@ -7,19 +7,17 @@ previous frame has the strongest weakest link. That is the order of phase gradie
 rotation, so the stereo image stays as it is. Angles are in turns.
 """
 
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from muda2.dsp import Samples
-from muda2.dsp.jit import inlined, kernel
+from muda2.dsp.jit import inlined
 from muda2.dsp.lanes import (
     LANES,
     Rows,
     absolute,
     delayed,
-    gather,
     if_greater,
     join,
     load,
@@ -37,128 +35,142 @@ _ATAN = (0.159131277, -0.0525377738, 0.02855858, -0.0134002041, 0.00324967432)
 _SINE = (6.28316395, -41.3371297, 81.3403574, -70.9896263)
 
 
-class Rotator:
-    """Follows the phases of successive groups of 16 frames of `size` samples.
+class Phases(NamedTuple):
+    """Hold what one group of frames hands on to the next, and room to work."""
 
-    `passband` holds a gain for each bin of the spectra.
+    hop: int  # between frames of the output
+    gains: Samples  # for each bin
+    last_frame: Samples  # (channels, bins, 2)
+    last_power: Samples
+    angles: Rows  # in transposed squares
+    scratch: Rows
+    rotations: Rows
+
+    @classmethod
+    def allocate(cls, channels: int, hop: int, gains: Samples) -> Self:
+        """Prepare for the first group of a recording."""
+        bins = len(gains)
+        last = np.zeros((channels, bins, 2), np.float32), np.zeros(bins, np.float32)
+        return cls(hop, gains, *last, rows(bins), rows(4, bins), rows(bins, 2))
+
+
+@inlined
+def find_rotations(phases: Phases, spectra: Rows, source_hops: Samples, jumps: Samples) -> None:
+    """Fill `phases.rotations` with complex factors for `spectra`, which apply the gains too.
+
+    Frame `i` starts ``source_hops[i]`` samples (never 0) after the one before it. Its bins whose
+    power has grown over ``jumps[i]``-fold since then return to the phase of the source.
     """
-
-    def __init__(self, channels: int, size: int, hop: int, passband: Samples) -> None:
-        bins = len(passband)
-        self._size, self._hop, self._passband = size, hop, passband
-        self._last_frame = np.zeros((channels, bins, 2), np.float32)
-        self._angles = np.zeros((2, bins + 1), np.float32)
-        self._power, self._strength, self._source, self._advance = rows(4, bins)
-        self._rotations = rows(bins, 2)
-
-    def rotations(self, spectra: Rows, source_hops: Samples, jumps: Samples) -> Rows:
-        """Complex factors for `spectra`, valid until the next call.
-
-        Frame `i` starts ``source_hops[i]`` samples (never 0) after the one before it. Its bins
-        whose power has grown over ``jumps[i]``-fold since then return to the phase of the source.
-        """
-        power, strength, source, advance = self._power, self._strength, self._source, self._advance
-        _compare_frames(spectra, self._last_frame, power, strength, self._rotations)
-        _continue_in_time(
-            self._rotations,
-            source_hops,
-            jumps,
-            self._size,
-            self._hop,
-            power,
-            strength,
-            source,
-            advance,
-        )
-        _follow_neighbours(power, strength, source, advance)
-        _accumulate(source, advance, self._angles, self._passband, self._rotations)
-        return self._rotations
+    hop, gains, last_frame, last_power, angles, scratch, rotations = phases
+    power, strength, source, advance = scratch[0], scratch[1], scratch[2], scratch[3]
+    _compare_frames(spectra, last_frame, power, rotations)
+    start = advance  # whose memory is free until the scans are done
+    _scan_up(power, last_power, load(jumps, 0), strength, start)
+    _scan_down(power, strength, start, source)
+    _measure_advances(rotations, load(source_hops, 0), hop, advance)
+    _accumulate(source, advance, angles, strength.reshape(-1))
+    _to_phasors(angles, gains, advance, rotations)
 
 
-@kernel
-def _compare_frames(
-    spectra: Rows, last_frame: Samples, power: Rows, earlier_power: Rows, change: Rows
-) -> None:
-    """Sum over channels: each frame's power, the previous frame's, and their cross-spectrum."""
+@inlined
+def _compare_frames(spectra: Rows, last_frame: Samples, power: Rows, change: Rows) -> None:
+    """Sum over channels each frame's power, and its cross-spectrum with the frame before."""
     for channel in range(len(spectra)):
         spectrum, last = spectra[channel], last_frame[channel]
         for k in range(len(spectrum)):
             x, y = parts(load(spectrum, k))
             u, v = delayed(last[k, 0], x), delayed(last[k, 1], y)
             last[k, 0], last[k, 1] = spectrum[k, 0, LANES - 1], spectrum[k, 1, LANES - 1]
-            now, before, cross = x * x + y * y, u * u + v * v, join(x * u + y * v, y * u - x * v)
+            now, cross = x * x + y * y, join(x * u + y * v, y * u - x * v)
             if channel > 0:
-                now, before = now + load(power, k), before + load(earlier_power, k)
-                cross = cross + load(change, k)
+                now, cross = now + load(power, k), cross + load(change, k)
             store(power, k, now)
-            store(earlier_power, k, before)
             store(change, k, cross)
 
 
-@kernel
-def _continue_in_time(
-    change: Rows,
-    source_hops: Samples,
-    jumps: Samples,
-    size: int,
-    hop: int,
-    power: Rows,
-    strength: Rows,
-    source: Rows,
-    advance: Rows,
-) -> None:
-    """Let each bin continue itself or, after a jump, the spare bin whose angle is always 0."""
-    source_hop, jump = load(source_hops, 0), load(jumps, 0)
+@inlined
+def _scan_up(power: Rows, last_power: Samples, jump: Any, strength: Rows, start: Rows) -> None:
+    """Find the strongest path to each bin from below: its strength, and the bin at its start.
+
+    A bin's own path starts at its past or, after a jump, at a spare bin whose angle is always 0.
+    """
+    offer, path = spread(-1), spread(0)
+    for k in range(len(power)):
+        now = load(power, k)
+        before = delayed(last_power[k], now)
+        last_power[k] = power[k, LANES - 1]
+        own = if_greater(now, before * jump, now, before)
+        own_start = if_greater(now, before * jump, _as_lane(len(power)), _as_lane(k))
+        path, best = if_greater(offer, own, path, own_start), if_greater(offer, own, offer, own)
+        offer = if_greater(best, now, now, best)
+        store(strength, k, best)
+        store(start, k, path)
+
+
+@inlined
+def _scan_down(power: Rows, strength: Rows, start: Rows, source: Rows) -> None:
+    """Give each bin the start of the path from above where that is stronger, and else its own.
+
+    Written in place, this would compile to masked stores, which are slow on AMD's processors.
+    """
+    offer, path = spread(-1), spread(0)
+    for k in range(len(power) - 1, -1, -1):
+        own, now = load(strength, k), load(power, k)
+        path = if_greater(offer, own, path, load(start, k))
+        best = if_greater(offer, own, offer, own)
+        offer = if_greater(best, now, now, best)
+        store(source, k, path)
+
+
+@inlined
+def _as_lane(index: int) -> np.float32:
+    """Pass the bits of `index` off as a float, which lanes can select and move."""
+    return np.uint32(index).view(np.float32)
+
+
+@inlined
+def _measure_advances(change: Rows, source_hop: Any, hop: int, advance: Rows) -> None:
+    """Find how much further each bin turns in `hop` samples than it did in the source."""
+    for k in range(len(change)):  # two short loops keep more bins under way than one long one
+        store(advance, k, _angle(*parts(load(change, k))))
+    size = 2 * (len(change) - LANES)
     turns_per_bin, excess = source_hop / size, (hop - source_hop) / source_hop
     for k in range(len(change)):
-        measured = _angle(*parts(load(change, k)))
+        measured = load(advance, k)
         turns = (measured + nearest(turns_per_bin * k - measured)) * excess
-        now, before = load(power, k), load(strength, k)
-        store(strength, k, if_greater(now, before * jump, now, before))
-        store(source, k, if_greater(now, before * jump, len(change), k))
-        store(advance, k, if_greater(now, before * jump, 0, turns - nearest(turns)))
+        store(advance, k, turns - nearest(turns))
 
 
-@kernel
-def _follow_neighbours(power: Rows, strength: Rows, source: Rows, advance: Rows) -> None:
-    """Scan up and then down, giving each bin its neighbour's path where that is stronger."""
-    bins = len(power)
-    for first, stop, step in ((0, bins, 1), (bins - 1, -1, -1)):
-        offer, path_source, path_advance = spread(-1), spread(0), spread(0)
-        for k in range(first, stop, step):
-            own = load(strength, k)
-            path_source = if_greater(offer, own, path_source, load(source, k))
-            path_advance = if_greater(offer, own, path_advance, load(advance, k))
-            best, link = if_greater(offer, own, offer, own), load(power, k)
-            offer = if_greater(best, link, link, best)
-            store(strength, k, best)
-            store(source, k, path_source)
-            store(advance, k, path_advance)
-
-
-@kernel
-def _accumulate(
-    source: Rows, advance: Rows, angles: NDArray[np.float32], passband: Samples, rotations: Rows
-) -> None:
-    """Add each advance to the angle of its source bin in the previous frame.
+@inlined
+def _accumulate(source: Rows, advance: Rows, angles: Rows, continued: Samples) -> None:
+    """Advance the angles of the previous frame, and give each bin that of its source bin.
 
     This alone goes frame by frame, so it works on transposed squares, with bins in the lanes.
     """
-    squares = range(0, len(source), LANES)
+    squares, indices = range(0, len(source), LANES), source.view(np.uint32)
     for first in squares:
         transpose(source, first)
         transpose(advance, first)
+    continued[len(source)] = 0  # the spare bin
     for frame in range(LANES):
-        before, now = angles[frame % 2], angles[1 - frame % 2]
         for first in squares:
-            angle = gather(before, load(source, first + frame)) + load(advance, first + frame)
-            angle = angle - nearest(angle)
-            store(now, first, angle)
-            store(advance, first + frame, angle)
-    for first in squares:
-        transpose(advance, first)
-        for k in range(first, first + LANES):
-            store(rotations, k, _phasor(load(advance, k)) * passband[k])
+            angle = load(angles, first + (frame - 1) % LANES) + load(advance, first + frame)
+            store(continued, first, angle - nearest(angle))
+        for first in squares:
+            row = np.uint64(first + frame)
+            for lane in range(LANES):
+                angles[row, lane] = continued[indices[row, lane]]
+
+
+@inlined
+def _to_phasors(angles: Rows, gains: Samples, by_bin: Rows, rotations: Rows) -> None:
+    """Put the frames back in the lanes, and turn their angles into complex factors."""
+    for first in range(0, len(angles), LANES):
+        for frame in range(LANES):
+            store(by_bin, first + frame, load(angles, first + frame))
+        transpose(by_bin, first)
+    for k in range(len(angles)):
+        store(rotations, k, _phasor(load(by_bin, k)) * gains[k])
 
 
 @inlined
@@ -171,7 +183,7 @@ def _odd_polynomial(x: Any, coefficients: tuple[float, ...]) -> Any:
 
 @inlined
 def _angle(x: Any, y: Any) -> Any:
-    """``atan2(y, x)`` in turns."""
+    """Compute ``atan2(y, x)`` in turns."""
     across, up = absolute(x), absolute(y)
     slope = if_greater(up, across, across, up) / (if_greater(up, across, up, across) + _TINY)
     angle = _odd_polynomial(slope, _ATAN)
@@ -182,7 +194,7 @@ def _angle(x: Any, y: Any) -> Any:
 
 @inlined
 def _phasor(angle: Any) -> Any:
-    """The unit complex number at an `angle` within half a turn of 0."""
+    """Compute the unit complex number at an `angle` within half a turn of 0."""
     size = absolute(angle)
     sine = _odd_polynomial(if_greater(size, 0.25, 0.5 - size, size), _SINE)
     return join(_odd_polynomial(0.25 - size, _SINE), if_greater(0, angle, 0 - sine, sine))

@@ -1,21 +1,41 @@
-"""Changes of sample rate, and reading between samples. Sample 0 stays at time 0."""
+"""Change the sample rate, and read between samples. Sample 0 stays at time 0.
 
+Reading takes two windowed sincs. A long one finds the values halfway between the samples, with the
+same taps throughout. At that doubled rate a short one is enough to reach any position.
+"""
+
+import math
 from functools import cache
+from typing import Any
 
 import numpy as np
 import soxr
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from muda2.dsp import Samples
 from muda2.dsp.jit import inlined, kernel, read_only
-from muda2.dsp.lanes import LANES, load, rows, spread, total
+from muda2.dsp.lanes import (
+    LANES,
+    Rows,
+    interleaved,
+    load,
+    parts,
+    rows,
+    spread,
+    store,
+    total,
+    totals,
+)
 
-TAPS = 64
-"""Samples under the interpolator, which is flat up to 0.91 of the Nyquist frequency."""
-_PHASES = 128
-_KAISER_BETA = 9.0
+Ticks = NDArray[np.int64]
+
+_HALF_BAND_TAPS, _HALF_BAND_BETA = 64, 9.0  # flat up to 0.91 of the Nyquist frequency
+_FINE_TAPS, _FINE_BETA = 2 * LANES, 12.0
+TAPS = _HALF_BAND_TAPS + _FINE_TAPS // 2  # samples under the two stages together
+_RUN = 4 * LANES  # samples that the first stage filters at once
 _TICKS = 1 << 32  # fixed-point positions: steps in one sample
-_TICKS_PER_PHASE = _TICKS // _PHASES
+_PHASES = 128  # tabulated in each half sample
+_TICKS_PER_PHASE = _TICKS // 2 // _PHASES
 
 
 def resample(y: Samples, sr_in: float, sr_out: float, n_out: int | None = None) -> Samples:
@@ -27,70 +47,105 @@ def resample(y: Samples, sr_in: float, sr_out: float, n_out: int | None = None) 
         n_out = max(1, round(y.shape[-1] * sr_out / sr_in))
     # Transposed, channels stay apart in memory both ways, and soxr copies nothing.
     out = y if sr_in == sr_out else soxr.resample(read_only(y).T, sr_in, sr_out).T
-    if out is not y and out.shape[-1] == n_out:
-        return np.ascontiguousarray(out)
-    fitted = np.zeros((*y.shape[:-1], n_out), np.float32)
-    fitted[..., : out.shape[-1]] = out[..., :n_out]
-    return fitted
+    is_ready = out is not y and out.shape[-1] == n_out
+    return np.ascontiguousarray(out) if is_ready else excerpt(out, 0, n_out)
 
 
 def read_at(y: Samples, positions: NDArray[np.float64]) -> Samples:
-    """The band-limited signal through `y` at `positions`, in samples; it is zero outside `y`.
+    """Read the band-limited signal through `y` at `positions`, in samples; it is zero outside `y`.
 
     Nothing is filtered out, so reading at a speed `v` over 1 aliases what lies above ``1 / v`` of
     the Nyquist frequency.
     """
-    positions = read_only(positions, np.float64)
-    out = np.empty((*y.shape[:-1], len(positions)), np.float32)
-    for channel, target in zip(np.atleast_2d(y), np.atleast_2d(out), strict=True):
-        _read_at(read_only(channel), positions, _sinc_table(), target)
+    near = np.fmin(np.fmax(positions, -TAPS), y.shape[-1] + TAPS)  # NaN counts as outside
+    out = np.empty((*y.shape[:-1], len(near)), np.float32)
+    lowest = near.min(initial=y.shape[-1])
+    _read(y, lowest, near.max(initial=lowest), ((near - lowest) * _TICKS).astype(np.int64), out)
     return out
 
 
 def read_evenly(y: Samples, start: float, step: float, out: Samples) -> None:
-    """As `read_at`, from `start` in equal steps, into `out`. Both arrays are 2-D."""
-    for channel, target in zip(y, out, strict=True):
-        _read_evenly(read_only(channel), start, step, _sinc_table(), target)
+    """Fill `out` as `read_at` would, from `start` in equal steps forwards."""
+    _read(y, start, start + out.shape[-1] * step, round(step * _TICKS), out)
+
+
+def excerpt(y: Samples, start: int, stop: int) -> Samples:
+    """Copy ``y[..., start:stop]``, with zeros for what lies outside `y`."""
+    out = np.zeros((*y.shape[:-1], stop - start), np.float32)
+    inside = y[..., max(start, 0) : max(stop, 0)]
+    out[..., max(-start, 0) :][..., : inside.shape[-1]] = inside
+    return out
+
+
+def _read(y: Samples, lowest: float, highest: float, ticks: Ticks | int, out: Samples) -> None:
+    """Fill `out` from `lowest` to `highest`; `ticks` gives each offset, or one even step."""
+    first = math.floor(lowest) - _FINE_TAPS
+    n = _RUN * math.ceil((highest + _FINE_TAPS - first) / _RUN)
+    span = first + 1 - _HALF_BAND_TAPS // 2, first + n + _HALF_BAND_TAPS // 2
+    half_band, fine = _tables()
+    doubled, origin = np.empty(2 * n, np.float32), int((lowest - first) * _TICKS)
+    for channel, target in zip(np.atleast_2d(y), np.atleast_2d(out), strict=True):
+        _double_rate(excerpt(channel, *span), half_band, doubled)
+        _interpolate(doubled, origin, ticks, fine, target)
+
+
+def _windowed_sinc(fractions: ArrayLike, taps: int, beta: float) -> NDArray[np.float64]:
+    """Compute the Kaiser-windowed taps that read each of `fractions` of a sample further on."""
+    lags = np.add.outer(np.negative(fractions), np.arange(1 - taps // 2, 1 + taps // 2))
+    return np.sinc(lags) * np.i0(beta * np.sqrt(1 - (2 * lags / taps) ** 2)) / np.i0(beta)
 
 
 @cache
-def _sinc_table() -> Samples:
-    """A Kaiser-windowed sinc: `TAPS` taps for each fraction of a sample, from 0 to 1."""
-    lags = np.arange(1 - TAPS // 2, 1 + TAPS // 2) - np.arange(_PHASES + 1)[:, None] / _PHASES
-    window = np.i0(_KAISER_BETA * np.sqrt(1 - (2 * lags / TAPS) ** 2)) / np.i0(_KAISER_BETA)
-    table = rows(lags.size // LANES).ravel()
-    table[:] = (np.sinc(lags) * window).ravel()
-    return table
+def _tables() -> tuple[Samples, Rows]:
+    """Compute the first stage's taps, and each phase of the second's with its change per tick."""
+    phases = _windowed_sinc(np.linspace(0, 1, _PHASES + 1), _FINE_TAPS, _FINE_BETA)
+    fine = rows(2 * _PHASES, 2)
+    fine.flat = np.hstack([phases[:-1], np.diff(phases, axis=0) / _TICKS_PER_PHASE])
+    return _windowed_sinc(0.5, _HALF_BAND_TAPS, _HALF_BAND_BETA).astype(np.float32), fine
 
 
 @kernel
-def _read_at(y: Samples, positions: NDArray[np.float64], table: Samples, out: Samples) -> None:
-    for i in range(len(out)):
-        near = -TAPS < positions[i] < len(y) + TAPS
-        out[i] = _value_at(y, np.int64(positions[i] * _TICKS), table) if near else 0
-
-
-@kernel
-def _read_evenly(y: Samples, start: float, step: float, table: Samples, out: Samples) -> None:
-    first_tick, ticks = np.int64(start * _TICKS), np.int64(step * _TICKS + 0.5)
-    for i in range(len(out)):
-        out[i] = _value_at(y, first_tick + i * ticks, table)
+def _double_rate(y: Samples, taps: Samples, out: Samples) -> None:
+    """Write each sample, then the value halfway to the next. `y` is padded for the `taps`."""
+    for first in range(0, len(out) // 2, _RUN):
+        a = b = c = d = spread(0)
+        for shift in range(LANES):
+            # Taps that lie a row apart meet the same rows of samples, which are loaded only once.
+            for row in range(0, _HALF_BAND_TAPS // 2, LANES):
+                tap = shift + row
+                a = a + _tap_pair(y, first, taps, tap)
+                b = b + _tap_pair(y, first + LANES, taps, tap)
+                c = c + _tap_pair(y, first + 2 * LANES, taps, tap)
+                d = d + _tap_pair(y, first + 3 * LANES, taps, tap)
+        for row, halfway in enumerate((a, b, c, d)):
+            at = first + row * LANES
+            early, late = parts(interleaved(load(y, at + _HALF_BAND_TAPS // 2 - 1), halfway))
+            store(out, 2 * at, early)
+            store(out, 2 * at + LANES, late)
 
 
 @inlined
-def _value_at(y: Samples, tick: int, table: Samples) -> np.float32:
-    """The signal at ``tick / _TICKS``, under taps blended from the two nearest phases."""
-    first = tick // _TICKS + 1 - TAPS // 2
-    row = tick % _TICKS // _TICKS_PER_PHASE * TAPS
-    blend = np.float32(tick % _TICKS_PER_PHASE) * np.float32(1 / _TICKS_PER_PHASE)
-    if 0 <= first <= len(y) - TAPS:
-        early, late = spread(-0.0), spread(-0.0)  # adding to -0.0 compiles to nothing
-        for j in range(0, TAPS, LANES):
-            samples = load(y, first + j)
-            early = early + samples * load(table, row + j)
-            late = late + samples * load(table, row + TAPS + j)
-        return total(early + (late - early) * blend)
-    value = np.float32(0)
-    for j in range(max(0, -first), min(TAPS, len(y) - first)):
-        value += y[first + j] * (table[row + j] + (table[row + TAPS + j] - table[row + j]) * blend)
-    return value
+def _tap_pair(y: Samples, first: int, taps: Samples, tap: int) -> Any:
+    """Weigh the samples under `tap` and under its mirror image, which is equal to it."""
+    return (load(y, first + tap) + load(y, first + _HALF_BAND_TAPS - 1 - tap)) * taps[tap]
+
+
+@kernel
+def _interpolate(doubled: Samples, origin: int, ticks: Any, table: Rows, out: Samples) -> None:
+    """Read `doubled` at `ticks` after `origin`, summing a square of products at a time."""
+    square, whole = np.empty((LANES, LANES), np.float32), len(out) - len(out) % LANES
+    for first in range(0, whole, LANES):
+        for lane in range(LANES):
+            store(square, lane, _products(doubled, origin, ticks, first + lane, table))
+        store(out, first, totals(square, 0))
+    for i in range(whole, len(out)):
+        out[i] = total(_products(doubled, origin, ticks, i, table))
+
+
+@inlined
+def _products(doubled: Samples, origin: int, ticks: Any, i: int, table: Rows) -> Any:
+    """Weigh the values around output sample `i` by taps blended from the two nearest phases."""
+    tick = origin + (ticks * i if isinstance(ticks, int) else ticks[np.uint64(i)])
+    first, row = tick // (_TICKS // 2) + 1 - LANES, 2 * (tick // _TICKS_PER_PHASE % _PHASES)
+    early, late = parts(load(table, row) + load(table, row + 1) * (tick % _TICKS_PER_PHASE))
+    return load(doubled, first) * early + load(doubled, first + LANES) * late

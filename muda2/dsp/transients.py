@@ -1,4 +1,4 @@
-"""Finding attacks, and bending a time map so that they pass through the vocoder unstretched.
+"""Find attacks, and bend a time map so that they pass through the vocoder unstretched.
 
 Positions are in samples.
 """
@@ -13,6 +13,7 @@ from muda2.dsp.lanes import LANES, load, spread, total
 Positions = NDArray[np.float64]
 
 _BLOCK_SECONDS = 0.0015
+_BLOCK_STEP = 16  # samples; a whole number of rows
 _BLOCKS_AFTER, _BLOCKS_BEFORE = 4, 16
 _MIN_RISE = 3.0  # of the mean energy after an attack over that before it
 _FLOOR = 1e-4  # of the recording's mean energy: a rise below this is no attack
@@ -21,20 +22,18 @@ _CATCH_UP = 3.0  # the way back to the true map, in lengths of the straight stre
 
 
 def find_attacks(y: Samples, sr: float, min_gap: float) -> Positions:
-    """Where the energy of the first difference of `y` (2-D, read-only) rises abruptly."""
-    block = LANES * max(1, round(_BLOCK_SECONDS * sr / LANES))
+    """Find where the energy of the first difference of `y` (2-D, read-only) rises abruptly."""
+    block = _BLOCK_STEP * max(1, round(_BLOCK_SECONDS * sr / _BLOCK_STEP))
     energy = np.zeros(_BLOCKS_BEFORE + -(-y.shape[1] // block) + _BLOCKS_AFTER)
     for channel in y:
         _add_difference_energy(channel, block, energy[_BLOCKS_BEFORE:])
-    found = np.empty(len(energy), np.int64)
-    count = _pick_rises(energy, _FLOOR * energy.mean(), _MIN_RISE, min_gap / block, found)
-    return (found[:count] - _BLOCKS_BEFORE + 0.5) * block
+    return (_pick_rises(energy, min_gap / block) - _BLOCKS_BEFORE + 0.5) * block
 
 
 def bend(
     at: Positions, source: Positions, output: Positions, attacks: Positions, reach: float
 ) -> Positions:
-    """The source positions to read for the output positions `at`.
+    """Find the source positions to read for the output positions `at`.
 
     They follow the map through the anchors `source` and `output`, except within `reach` of an
     attack or an end of the recording. There the slope is 1, pinned at the true mapped time.
@@ -42,18 +41,18 @@ def bend(
     attacks = attacks[(attacks > reach / 4) & (attacks < source[-1] - reach / 4)]
     source_pins = np.concatenate([[0], attacks, source[-1:]])
     pins = np.interp(source_pins, source, output)
-    gaps, source_gaps = np.diff(pins), np.diff(source_pins)
+    left, right = pins[:-1], pins[1:]
+    gaps, source_gaps = right - left, source_pins[1:] - source_pins[:-1]
     straight = np.minimum(reach, _MAX_STRAIGHT_SHARE * np.minimum(gaps, source_gaps))
     rejoin = np.minimum(gaps / 2, _CATCH_UP * straight * np.maximum(1, gaps / source_gaps))
-    left, right = pins[:-1], pins[1:]
     knots = np.array(
         [left, left + straight, left + rejoin, right - rejoin, right - straight, right]
     )
-    detours = np.zeros_like(knots)
+    detours = np.zeros(knots.shape)
     detours[1] = source_pins[:-1] + straight - np.interp(knots[1], output, source)
     detours[4] = source_pins[1:] - straight - np.interp(knots[4], output, source)
     positions = np.interp(at, output, source) + np.interp(at, knots.T.ravel(), detours.T.ravel())
-    positions += at - np.clip(at, 0, output[-1])
+    positions += np.minimum(at, 0) + np.maximum(at - output[-1], 0)
     if len(attacks) and max(pins[1], attacks[0]) < 2 * reach:
         # Frames around 0 hold this attack too, and must agree on where it goes.
         np.copyto(positions, at - pins[1] + attacks[0], where=at < pins[1])
@@ -76,10 +75,9 @@ def _add_difference_energy(y: Samples, block: int, energy: Positions) -> None:
 
 
 @kernel
-def _pick_rises(
-    energy: Positions, floor: float, min_rise: float, min_gap: float, found: NDArray[np.int64]
-) -> int:
-    """Write the blocks of the steepest rises, `min_gap` apart, to `found`, and count them."""
+def _pick_rises(energy: Positions, min_gap: float) -> Positions:
+    """Find the blocks of the steepest rises, over `min_gap` blocks apart."""
+    found, floor = np.empty(len(energy)), _FLOOR * energy.mean()
     count, last_rise = 0, 0.0
     for i in range(_BLOCKS_BEFORE, len(energy) - _BLOCKS_AFTER):
         before, after = 0.0, 0.0
@@ -88,7 +86,7 @@ def _pick_rises(
         for j in range(_BLOCKS_AFTER):
             after += energy[np.uint64(i + j)]
         before, after = before / _BLOCKS_BEFORE + floor, after / _BLOCKS_AFTER
-        if after <= min_rise * before:
+        if after <= _MIN_RISE * before:
             continue
         if count == 0 or i - found[count - 1] > min_gap:
             count += 1
@@ -98,4 +96,4 @@ def _pick_rises(
         while energy[first_loud] < after / 2:
             first_loud += 1
         found[count - 1], last_rise = first_loud, after / before
-    return count
+    return found[:count]

@@ -1,4 +1,4 @@
-"""The stretch and shift engine: a phase vocoder that follows any time map.
+"""Stretch and shift audio with a phase vocoder that follows any time map.
 
 A shift is a stretch by the pitch ratio, read back at that speed. Frames are evenly spaced in the
 stretched signal and cut from the source wherever the map says. docs/engine.md gives the method.
@@ -6,17 +6,19 @@ stretched signal and cut from the source wherever the map says. docs/engine.md g
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from muda2.dsp import Samples
-from muda2.dsp.jit import read_only
+from muda2.dsp.jit import kernel, read_only
 from muda2.dsp.lanes import LANES
-from muda2.dsp.phases import Rotator
+from muda2.dsp.phases import Phases, find_rotations
 from muda2.dsp.resample import TAPS, read_evenly
-from muda2.dsp.stft import Stft
+from muda2.dsp.stft import Indices, Stft, analyse, fast_size, synthesise
 from muda2.dsp.transients import Positions, bend, find_attacks
+
+Frames = tuple[Indices, Samples, Samples]  # as `_plan_frames` gives them, a group to a row
 
 _WINDOW_SECONDS = 0.057
 _MIN_OVERLAP = 4
@@ -71,36 +73,42 @@ def warp(
 def _stretch(
     y: Samples, sr: float, source: Positions, output: Positions, length: int, ratio: float
 ) -> Iterator[tuple[Samples, int]]:
-    """At least `length` stretched samples, as blocks and the positions at which they start.
+    """Yield at least `length` stretched samples, as blocks and the positions where they start.
 
     Each block repeats the last `TAPS` samples of the one before, whose memory it takes over.
     """
-    stft = Stft(len(y), min(_WINDOW_SECONDS * sr, y.shape[1]))
-    size = stft.size
+    size = fast_size(min(_WINDOW_SECONDS * sr, y.shape[1]))
     hop = _choose_hop(size, source, output)
     lead = (size // 2 - 1) // hop  # frames centred before 0 that still reach it
     groups = math.ceil((length + size // 2 + lead * hop) / (LANES * hop))
     centres = (np.arange(groups * LANES, dtype=np.float64) - lead) * hop
     starts, source_hops, jumps = _plan_frames(y, sr, source, output, centres, size)
-    rotator = Rotator(len(y), size, hop, _passband(stft, ratio))
+    gains = _passband(size, ratio) * (8 / 3 * hop / size)  # a squared Hann has a mean of 3/8
+    stft, phases = Stft.allocate(len(y), _hann(size)), Phases.allocate(len(y), hop, gains)
 
-    step = LANES * hop
-    buffer = np.zeros((len(y), TAPS + min(_BLOCK_SAMPLES, groups * step) + step + size), np.float32)
-    first, filled = -lead * hop - size // 2 - TAPS, TAPS
-    for group in range(groups):
-        stft.analyse(y, starts[group])
-        rotations = rotator.rotations(stft.spectra, source_hops[group], jumps[group])
-        stft.synthesise(rotations, buffer, filled, hop)
-        filled += step
-        if filled >= _BLOCK_SAMPLES or group == groups - 1:
-            yield buffer[:, :filled], first
-            buffer[:, : TAPS + size] = buffer[:, filled - TAPS : filled + size]
-            buffer[:, TAPS + size :] = 0
-            first, filled = first + filled - TAPS, TAPS
+    batch = min(groups, math.ceil(_BLOCK_SAMPLES / (LANES * hop)))
+    buffer = np.zeros((len(y), TAPS + batch * LANES * hop + size), np.float32)
+    for group in range(0, groups, batch):
+        due = slice(group, group + batch)
+        _add_groups(y, (starts[due], source_hops[due], jumps[due]), stft, phases, buffer)
+        filled = TAPS + starts[due].size * hop
+        yield buffer[:, :filled], (group * LANES - lead) * hop - size // 2 - TAPS
+        buffer[:, : TAPS + size] = buffer[:, filled - TAPS : filled + size]
+        buffer[:, TAPS + size :] = 0
+
+
+@kernel
+def _add_groups(y: Samples, frames: Frames, stft: Stft, phases: Phases, out: Samples) -> None:
+    """Analyse each group of `frames`, rotate it, and add it to `out` from sample `TAPS` on."""
+    (starts, source_hops, jumps), hop = frames, phases.hop
+    for group in range(len(starts)):
+        analyse(stft, y, starts[group])
+        find_rotations(phases, stft.spectra, source_hops[group], jumps[group])
+        synthesise(stft, phases.rotations, stft.window, out, TAPS + group * LANES * hop, hop)
 
 
 def _choose_hop(size: int, source: Positions, output: Positions) -> int:
-    """A quarter of a window, or less where the map runs so fast that frames would lose touch."""
+    """Choose a quarter window, or less where the map runs so fast that frames would lose touch."""
     hop = size // _MIN_OVERLAP
     longest = max(np.interp(output + hop, output, source) - source)
     return max(1, hop // math.ceil(longest / (_MAX_SOURCE_HOP * size)))
@@ -108,31 +116,35 @@ def _choose_hop(size: int, source: Positions, output: Positions) -> int:
 
 def _plan_frames(
     y: Samples, sr: float, source: Positions, output: Positions, centres: Positions, size: int
-) -> tuple[NDArray[np.int64], Samples, Samples]:
-    """Each frame's start, its distance from the previous start, and the jump that resets a bin."""
+) -> Frames:
+    """Find each frame's start, its distance from the last one, and the jump that resets a bin."""
     attacks = find_attacks(y, sr, _ATTACK_GAP * size)
     reach = _ATTACK_REACH * size
     positions = bend(centres, source, output, attacks, reach)
     starts = np.rint(positions).astype(np.int64) - size // 2
-    if not np.diff(starts).all():
+    if (starts[1:] == starts[:-1]).any():
         # A frequency is measured between two different frames: make starts even and odd in turn.
         starts += (starts + np.arange(len(starts))) % 2
-    source_hops = np.diff(starts, prepend=starts[0] - size).astype(np.float32)
+    source_hops = np.full(len(starts), size, np.float32)
+    source_hops[1:] = starts[1:] - starts[:-1]
 
     mapped = np.interp(attacks, source, output)
-    in_attack = np.searchsorted(mapped, centres + reach) > np.searchsorted(mapped, centres - reach)
+    in_attack = mapped.searchsorted(centres + reach) > mapped.searchsorted(centres - reach)
     # Left with the rotation of the quiet before it, an entering attack would sound early too.
-    enters = np.searchsorted(attacks, starts + size) > np.searchsorted(attacks, starts + size // 2)
+    enters = attacks.searchsorted(starts + size) > attacks.searchsorted(starts + size // 2)
     jumps = np.where(enters, _ENTRY_JUMP, np.inf).astype(np.float32)
     jumps[in_attack] = _ATTACK_JUMP
     jumps[0] = 0  # start in phase with the source
     return starts.reshape(-1, LANES), source_hops.reshape(-1, LANES), jumps.reshape(-1, LANES)
 
 
-def _passband(stft: Stft, ratio: float) -> Samples:
-    """Gains that remove what reading at `ratio` would alias."""
-    bins = np.arange(stft.spectra.shape[1], dtype=np.float32)
-    if ratio == 1:
-        return np.ones_like(bins)
-    edge = stft.size / 2 / max(1.0, ratio)
-    return np.clip((edge - bins) / (_ROLL_OFF * edge), 0, 1).astype(np.float32)
+@lru_cache
+def _hann(size: int) -> Samples:
+    return (0.5 - 0.5 * np.cos(2 * np.pi * np.arange(size) / size)).astype(np.float32)
+
+
+def _passband(size: int, ratio: float) -> Samples:
+    """Compute the gain of each bin, so that reading at `ratio` aliases nothing."""
+    edge = size / 2 / max(1.0, ratio)
+    fade = ((1 - _ROLL_OFF) * edge, edge), (1, 1 if ratio == 1 else 0)
+    return np.interp(np.arange(size // 2 + LANES), *fade).astype(np.float32)

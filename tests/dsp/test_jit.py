@@ -31,11 +31,20 @@ def test_only_the_first_run_compiles_and_it_says_so_once(tmp_path):
     assert [notices(tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)] == [1, 0]
 
 
+def copy_package(folder):
+    skipped = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(Path(muda2.__file__).parent, folder / "muda2", ignore=skipped)
+
+
+def test_a_change_to_a_file_that_a_kernel_calls_into_compiles_it_again(tmp_path):
+    lanes = copy_package(tmp_path) / "dsp" / "lanes.py"
+    assert notices(tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache")) == 1
+    lanes.write_bytes(lanes.read_bytes() + b"# a later release\n")
+    assert notices(tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache")) == 1
+
+
 def test_an_install_that_can_write_no_cache_still_works(tmp_path):
-    package = tmp_path / "muda2"
-    shutil.copytree(
-        Path(muda2.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__")
-    )
+    package = copy_package(tmp_path)
     # A file in a folder's place stops root too, which permissions would not.
     blocked = package / "dsp" / "__pycache__"
     blocked.touch()

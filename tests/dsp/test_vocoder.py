@@ -109,6 +109,13 @@ def test_any_shape_rate_and_shift(shape, n, octaves, semitones, gain):
     assert np.abs(out).max() <= 4 * np.abs(y).max()
 
 
+@pytest.mark.parametrize(("rate", "semitones"), [(0.88, 2), (1.12, -1)])
+def test_warped_stems_sum_to_their_warped_mixture(rate, semitones):
+    stems = np.stack([tone(220), tone(233), noise(SR), bursts([5000, 12345], SR)])
+    out = change(warp, np.vstack([stems, stems.sum(axis=0)]), rate, semitones)
+    assert np.linalg.norm(out[:-1].sum(axis=0) - out[-1]) < 1e-5 * np.linalg.norm(out[-1])
+
+
 def test_memory_beyond_the_output_is_small():
     y = noise(2, 120 * SR)
     change(warp, y[:, :SR], 0.9, 7)
