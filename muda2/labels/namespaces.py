@@ -36,7 +36,7 @@ SEGMENTS = [
 
 
 def rule(*namespaces: str, kind: str, time: Any = None, uses_steps: bool = False) -> Callable:
-    """Register the decorated function as `register_rule` does, but give it columns, not lists."""
+    """Register a built-in rule. It takes columns, and must say `uses_steps` if it moves symbols."""
 
     def register(pitch: Callable[[Column, PitchChange], Column]) -> Callable:
         RULES.update(dict.fromkeys(namespaces, Rule(KINDS[kind], pitch, time, uses_steps)))

@@ -244,7 +244,7 @@ class History:
 
     @property
     def total_shift(self) -> tuple[float, int]:
-        """The semitones by which all the steps have moved the audio, and the steps its symbols."""
+        """The semitones by which the audio has been shifted, and the whole ones of its symbols."""
         shifts = [(e.semitones, e.steps) for e in self.entries if e.semitones is not None]
         return sum(semitones for semitones, _ in shifts), sum(steps for _, steps in shifts)
 

@@ -86,7 +86,7 @@ class Recording:
         return self.shared(f"{self.seed_path}/{name}")
 
     def shared(self, seed_path: str | None = None) -> Recording:
-        """Give the same recording for a user that must leave its samples to others."""
+        """Make a shallow copy, which does not own its audio. A step fills in such a copy."""
         seed_path = seed_path or self.seed_path
         parts = self.mixture, self.labels, self.history, self.metadata, self.tuning
         return Recording(*parts, seed_path, False, self.stems)
