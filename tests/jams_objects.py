@@ -2,7 +2,9 @@
 
 from muda2.files import label_files
 from muda2.jams_io import annotation_from_table, table_from_annotation
+from muda2.jams_io.convert import build_jams, table_from_document
 from muda2.jams_io.documents import to_document
+from muda2.jams_io.reader import read_document
 from muda2.jams_io.writer import encode_document
 
 
@@ -17,3 +19,10 @@ def write_annotations(annotations, layout, **options):
 
 def jams_bytes(jam, compress=False):
     return encode_document(to_document(jam), compress)
+
+
+def read_jams(path):
+    """Read a file as muda2 does, with none of the marks that loading adds."""
+    document = read_document(path)
+    tables = map(table_from_document, document["annotations"])
+    return build_jams(document | {"annotations": []}, tables)

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path, PurePath
-from typing import TypeVar
 
 import numpy as np
 
@@ -22,8 +21,6 @@ _CELLS = 8
 
 # A text, or True for the stem of the sound's file.
 TAG = Data(None, {"type": ["string", "boolean"]})
-
-Used = TypeVar("Used")
 
 
 def pick[Used](pool: Sequence[Path], rng: np.random.Generator, use: Callable[[Path], Used]) -> Used:

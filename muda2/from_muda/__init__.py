@@ -3,7 +3,7 @@
 They are read as plain data: jsonpickle's tags are only ever matched against names that we know.
 """
 
-from muda2.from_muda.histories import stated_duration, translate_entry
-from muda2.from_muda.recipes import is_muda_recipe, translate_recipe
-
-__all__ = ["is_muda_recipe", "stated_duration", "translate_entry", "translate_recipe"]
+from .histories import stated_duration as stated_duration
+from .histories import translate_entry as translate_entry
+from .recipes import is_muda_recipe as is_muda_recipe
+from .recipes import translate_recipe as translate_recipe

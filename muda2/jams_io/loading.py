@@ -11,13 +11,7 @@ import jams
 from muda2.arguments import AnyPath, is_number
 from muda2.dsp import Samples
 from muda2.errors import InputError, ParameterError
-from muda2.jams_io.convert import (
-    NO_AUDIO,
-    check_packed,
-    from_document,
-    packing_marks,
-    to_jams,
-)
+from muda2.jams_io.convert import NO_AUDIO, check_packed, from_document, packing_marks, to_jams
 from muda2.jams_io.documents import DEFAULTS, build_object, stored_history, to_document
 from muda2.jams_io.faults import file_faults
 from muda2.jams_io.oddities import fault_kinds

@@ -14,20 +14,11 @@ import numpy as np
 from muda2.arguments import AnyPath
 from muda2.errors import InputError
 from muda2.files.json_reader import read_json
-from muda2.jams_io.convert import build_jams, table_from_document
 from muda2.jams_io.documents import CLASSES, DEFAULTS, FREE_FORM, Document, collector_paused
 from muda2.jams_io.old_layout import upgrade
 
 MAX_ANNOTATIONS = 50_000
 _FIELDS = jams.Observation._fields
-
-
-def read_jams(path: AnyPath) -> jams.JAMS:
-    """Read a .jams or .jamz file as it is. Labels that break their schema load too."""
-    document = read_document(path)
-    return build_jams(
-        document | {"annotations": []}, map(table_from_document, document["annotations"])
-    )
 
 
 @collector_paused()

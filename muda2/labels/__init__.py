@@ -1,23 +1,13 @@
 """Effects, and the rules that turn an effect into new labels. Nothing here knows audio or jams."""
 
-from muda2.labels import namespaces
-from muda2.labels.effect import Effect, MixShare, PitchCurve
-from muda2.labels.kinds import KINDS
-from muda2.labels.rules import RULES, kind_of, register_rule
-from muda2.labels.table import LabelTable
-from muda2.labels.time_map import TimeMap
-from muda2.labels.transposition import PitchChange
-
-__all__ = [
-    "KINDS",
-    "RULES",
-    "Effect",
-    "LabelTable",
-    "MixShare",
-    "PitchChange",
-    "PitchCurve",
-    "TimeMap",
-    "kind_of",
-    "namespaces",
-    "register_rule",
-]
+from . import namespaces as namespaces
+from .effect import Effect as Effect
+from .effect import MixShare as MixShare
+from .effect import PitchCurve as PitchCurve
+from .kinds import KINDS as KINDS
+from .rules import RULES as RULES
+from .rules import kind_of as kind_of
+from .rules import register_rule as register_rule
+from .table import LabelTable as LabelTable
+from .time_map import TimeMap as TimeMap
+from .transposition import PitchChange as PitchChange

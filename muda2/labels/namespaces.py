@@ -13,14 +13,7 @@ from muda2.labels.retime import TimeChange
 from muda2.labels.rules import RULES, Rule
 from muda2.labels.table import Column, as_column
 from muda2.labels.transposition import PitchChange
-from muda2.labels.values import (
-    names_pitch,
-    names_tempo,
-    read_hz,
-    read_midi,
-    read_number,
-    read_text,
-)
+from muda2.labels.values import names_pitch, names_tempo, read_hz, read_midi, read_number, read_text
 
 TAGS = [
     f"tag_{name}"

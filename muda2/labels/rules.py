@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from muda2.errors import ParameterError
 from muda2.labels.kinds import KINDS, LabelKind
@@ -11,7 +11,7 @@ from muda2.labels.retime import TimeChange
 from muda2.labels.table import Column, as_column, as_list
 from muda2.labels.transposition import PitchChange
 
-ListRule = TypeVar("ListRule", bound=Callable[[Any, PitchChange], Sequence[Any]])
+type ListRule = Callable[[Any, PitchChange], Sequence[Any]]
 
 
 @dataclass(frozen=True)

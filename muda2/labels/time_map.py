@@ -75,11 +75,7 @@ class TimeMap:
     """
 
     def __init__(
-        self,
-        pieces: ArrayLike,
-        duration: float | None = None,
-        *,
-        extend: bool = False,
+        self, pieces: ArrayLike, duration: float | None = None, *, extend: bool = False
     ) -> None:
         self.pieces = np.array(pieces, dtype=float)
         if self.pieces.ndim != 2 or self.pieces.shape[1] != 4 or not np.isfinite(self.pieces).all():

@@ -1,16 +1,10 @@
 """The one model under JAMS objects, plain arrays and data sets: a `Recording` and its parts."""
 
-from muda2.model.history import Entry, History, LoadOptions, OutputInfo, SourceInfo
-from muda2.model.recording import Recording
-from muda2.model.signal import AudioShape, Signal
-
-__all__ = [
-    "AudioShape",
-    "Entry",
-    "History",
-    "LoadOptions",
-    "OutputInfo",
-    "Recording",
-    "Signal",
-    "SourceInfo",
-]
+from .history import Entry as Entry
+from .history import History as History
+from .history import LoadOptions as LoadOptions
+from .history import OutputInfo as OutputInfo
+from .history import SourceInfo as SourceInfo
+from .recording import Recording as Recording
+from .signal import AudioShape as AudioShape
+from .signal import Signal as Signal

@@ -1,6 +1,6 @@
 """Recipes as data: YAML or JSON that names deformers and their parameters."""
 
-from muda2.recipes.documents import serialize
-from muda2.recipes.reading import built_in_recipes, deserialize, load_recipe
-
-__all__ = ["built_in_recipes", "deserialize", "load_recipe", "serialize"]
+from .documents import serialize as serialize
+from .reading import built_in_recipes as built_in_recipes
+from .reading import deserialize as deserialize
+from .reading import load_recipe as load_recipe

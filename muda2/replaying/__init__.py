@@ -1,16 +1,9 @@
 """Rebuild an output from its history and its source."""
 
-from muda2.replaying.published import Published
-from muda2.replaying.rerun import locate_source, rebuild, replay
-from muda2.replaying.search import AssetFinder, SourceFinder
-from muda2.replaying.starting_point import load_source
-
-__all__ = [
-    "AssetFinder",
-    "Published",
-    "SourceFinder",
-    "load_source",
-    "locate_source",
-    "rebuild",
-    "replay",
-]
+from .published import Published as Published
+from .rerun import locate_source as locate_source
+from .rerun import rebuild as rebuild
+from .rerun import replay as replay
+from .search import AssetFinder as AssetFinder
+from .search import SourceFinder as SourceFinder
+from .starting_point import load_source as load_source

@@ -22,7 +22,6 @@ from muda2.labels.values import (
     pitches_in_hz,
     tag_key,
 )
-from muda2.model import Recording
 from muda2.training.grid import Cells, Grid, Indices, frames_before
 from muda2.training.vocabulary import (
     NO_CLASS,
@@ -92,29 +91,14 @@ def to_frames(
     if not isinstance(jam, jams.JAMS):
         raise ParameterError(f"to_frames needs a jams.JAMS, not {type(jam).__name__}")
     name = (stored_history(jam).get("sources") or [{}])[-1].get("name", "the JAMS")
-    chosen = _select(jam.annotations, namespace, select, name)
+    chosen = select_labels(jam.annotations, namespace, select, name)
     audio = packed_audio(jam)
     duration = audio[0].shape[-1] / audio[1] if audio else jam.file_metadata.duration
-    encode = _encoder(namespace, form, vocabulary)
-    return encode(list(map(table_from_annotation, chosen)), _grid(duration, frame_rate, n_frames))
+    tables, grid = list(map(table_from_annotation, chosen)), _grid(duration, frame_rate, n_frames)
+    return encoder(namespace, form, vocabulary)(tables, grid)
 
 
-def recording_to_frames(
-    recording: Recording,
-    namespace: str,
-    *,
-    frame_rate: float,
-    form: str | None = None,
-    vocabulary: Sequence[Any] | str | None = None,
-    n_frames: int | None = None,
-) -> np.ndarray:
-    """Encode a recording's labels as `to_frames` does those of a JAMS."""
-    tables = _select(recording.labels, namespace, None, recording.name or "the recording")
-    grid = _grid(recording.shape.duration, frame_rate, n_frames)
-    return _encoder(namespace, form, vocabulary)(tables, grid)
-
-
-def _select(labels: Sequence[Any], namespace: str, select: Selection, name: str) -> list[Any]:
+def select_labels(labels: Sequence[Any], namespace: str, select: Selection, name: str) -> list[Any]:
     found = [each for each in labels if each.namespace == namespace]
     if not found:
         present = ", ".join(dict.fromkeys(each.namespace for each in labels)) or "none"
@@ -155,7 +139,8 @@ def _grid(duration: Any, frame_rate: Any, n_frames: Any) -> Grid:
     )
 
 
-def _encoder(namespace: str, form: str | None, vocabulary: Any) -> Callable[..., np.ndarray]:
+def encoder(namespace: str, form: str | None, vocabulary: Any) -> Callable[..., np.ndarray]:
+    """Choose the function that turns a namespace's tables and a `Grid` into frames."""
     has_vocabulary = vocabulary is not None
     forms = _FORMS.get(kind_of(namespace).name, {}) if namespace not in _UNENCODED else {}
     if not forms:

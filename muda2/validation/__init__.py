@@ -1,6 +1,5 @@
 """Check a JAMS against its schemas, against sense, and against its audio."""
 
-from .checks import validate
-from .findings import Finding, Findings
-
-__all__ = ["Finding", "Findings", "validate"]
+from .checks import validate as validate
+from .findings import Finding as Finding
+from .findings import Findings as Findings

@@ -10,7 +10,7 @@ import pytest
 import signals
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from jams_objects import jams_bytes
+from jams_objects import jams_bytes, read_jams
 
 import muda2
 from muda2.errors import InputError
@@ -21,7 +21,6 @@ from muda2.files.json_reader import (
     parse_json,
     read_json,
 )
-from muda2.jams_io.reader import read_jams
 
 ROW = {"time": 1, "duration": 2, "value": "C", "confidence": None}
 OLD = {"start": {"value": 1}, "end": {"value": 3}, "label": {"value": "C"}}

@@ -8,7 +8,7 @@ import jams
 import mir_eval
 import numpy as np
 import pytest
-from jams_objects import jams_bytes, read_annotations, write_annotations
+from jams_objects import jams_bytes, read_annotations, read_jams, write_annotations
 
 from muda2.errors import InputError, LabelError, ParameterError
 from muda2.files.label_files import (
@@ -20,7 +20,6 @@ from muda2.files.label_files import (
 )
 from muda2.files.label_files.columns import MAX_LINES
 from muda2.files.label_files.layout import MAX_COLUMNS
-from muda2.jams_io.reader import read_jams
 
 BAR_1_BEAT_2 = {"measure": 1, "position": 2, "num_beats": 4, "beat_units": 4}
 # File, layout, number of rows, and one row as (index, start, end, value).

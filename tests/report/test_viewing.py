@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 import signals
 import soundfile
+from jams_objects import read_jams
 from signals import annotation, only, pack
 
 import muda2
 from muda2.corpus.demo import demo_piece
 from muda2.deformers import PitchShift, TimeStretch
 from muda2.jams_io.convert import from_jams
-from muda2.jams_io.reader import read_jams
 from muda2.report import sonification
 from muda2.report.excerpt import Excerpt
 
