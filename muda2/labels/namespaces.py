@@ -13,14 +13,7 @@ from muda2.labels.retime import TimeChange
 from muda2.labels.rules import RULES, Rule
 from muda2.labels.table import Column, as_column
 from muda2.labels.transposition import PitchChange
-from muda2.labels.values import (
-    names_pitch,
-    names_tempo,
-    read_hz,
-    read_midi,
-    read_number,
-    read_text,
-)
+from muda2.labels.values import names_pitch, names_tempo, read_hz, read_midi, read_number, read_text
 
 TAGS = [
     f"tag_{name}"
@@ -36,7 +29,7 @@ SEGMENTS = [
 
 
 def rule(*namespaces: str, kind: str, time: Any = None, uses_steps: bool = False) -> Callable:
-    """Register the decorated function as `register_rule` does, but give it columns, not lists."""
+    """Register a built-in rule. It takes columns, and must say `uses_steps` if it moves symbols."""
 
     def register(pitch: Callable[[Column, PitchChange], Column]) -> Callable:
         RULES.update(dict.fromkeys(namespaces, Rule(KINDS[kind], pitch, time, uses_steps)))
