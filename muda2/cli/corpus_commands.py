@@ -128,7 +128,7 @@ def validate(
         bool, Option("--against-audio", help="Measure the labels' offset and transposition too.")
     ] = False,
     audio: Annotated[
-        Path | None, Option(metavar="FILE", help="The recording, if it is not beside the JAMS.")
+        Path | None, Option(metavar="FILE|DIR", help="The audio, if it is not beside the JAMS.")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the findings as a JSON list.")] = False,
     workers: options.Workers = None,

@@ -20,7 +20,7 @@ type Parts = Mapping[str, Samples]
 # A stem with no sample above this is silent.
 SILENT_PEAK = 1e-4
 # A quieter mixture counts as this loud (-60 dB), so that rounding in a pause is no lost stem.
-_QUIET_POWER = 1e-6
+QUIET_POWER = 1e-6
 _SMALLEST_RATIO = 1e-20
 
 
@@ -101,7 +101,7 @@ def residual_db(parts: Parts) -> float:
     """Measure what the mixture has beyond the sum of the stems, relative to its own level."""
     mixture = parts[MIXTURE]
     rest = energy(mixture - add_up(*in_sum_order(parts)))
-    ratio = rest / max(energy(mixture), mixture.size * _QUIET_POWER)
+    ratio = rest / max(energy(mixture), mixture.size * QUIET_POWER)
     return round(10 * math.log10(max(ratio, _SMALLEST_RATIO)), 1)
 
 

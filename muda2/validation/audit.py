@@ -11,8 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from muda2.labels import LabelTable
-from muda2.model import History
+from muda2.labels.stems import is_pitched, owner_of
+from muda2.model import Entry, History
 
+from .audio_lookup import FoundAudio
+from .drum_hits import check_hits
 from .evidence import CANNOT_TELL, Evidence, Measurement, sample_labels
 from .findings import Check, Finding, Severity
 from .notes import PITCHED_NAMESPACES, Notes, to_notes
@@ -25,6 +28,7 @@ from .offset_evidence import (
 )
 from .pitch_evidence import chord_evidence, note_pitch_evidence, piano_roll
 from .spectra import Spectra
+from .stem_labels import steps_heard_in
 
 _EVENTS = {"beat": beat_evidence, "beat_position": beat_evidence, "onset": onset_evidence}
 _CHORD_NAMESPACES = frozenset({"chord", "chord_harte"})
@@ -33,6 +37,8 @@ _HEARD_FROM_SEMITONES = 13
 _SOME_ATTACK = 0.25
 _AS_WELL = 0.85
 _LATEST_S = 1e7
+# A hit that nothing masks shows in the spectrum as soon as it enters the window, this much early.
+_BARE_HIT_LEAD_S = 0.01
 
 
 @dataclass(frozen=True)
@@ -44,21 +50,50 @@ class Audit:
 
 
 def audit_findings(
-    tables: Mapping[int, LabelTable], spectra: Spectra, history: History
+    tables: Mapping[int, LabelTable], audio: FoundAudio, history: History
 ) -> Iterator[Finding]:
-    """Audit annotations, given by position. Displaced labels are errors, and the rest notes."""
-    steps = [entry.name for entry in history.entries]
+    """Audit annotations, given by position: a stem's own against it, the rest against the mixture.
+
+    Displaced labels are errors, and the other measurements are notes.
+    """
+    by_stem = defaultdict[str | None, dict[int, LabelTable]](dict)
+    for index, table in tables.items():
+        if not owner_of(table, audio.faults):
+            by_stem[owner_of(table, audio.stems)][index] = table
+    found: list[Finding] = []
+    for stem, own in by_stem.items():
+        delay_s = _BARE_HIT_LEAD_S if stem and not is_pitched(stem) else 0.0
+        spectra = Spectra(audio.stems[stem] if stem else audio.mixture, audio.sr, delay_s)
+        found += _findings(own, spectra, stem, steps_heard_in(stem, history))
+    return iter(sorted(found, key=lambda finding: finding.annotation or 0))
+
+
+def _findings(
+    tables: Mapping[int, LabelTable], spectra: Spectra, stem: str | None, steps: Sequence[Entry]
+) -> Iterator[Finding]:
     # In a mix of two recordings, the labels of one may fit the other better.
-    if_displaced: Severity = "warning" if "Mix" in steps else "error"
-    audits = audit(list(tables.values()), spectra, timed=steps.count("Reverse") % 2 == 0)
+    if_displaced: Severity = "warning" if any(e.name == "Mix" for e in steps) else "error"
+    timed = not _is_reversed(steps, stem)
+    audits = audit(list(tables.values()), spectra, timed=timed)
     checks: tuple[Check, ...] = "offset", "transposition"
+    heard = f"the stem {stem!r}" if stem else "the audio"
     for (index, table), both in zip(tables.items(), audits, strict=True):
         for check, found in zip(checks, (both.offset_s, both.semitones), strict=True):
             if found:
                 severity: Severity = if_displaced if found.verdict == "displaced" else "note"
-                message = f"{table.namespace}: {_describe(check, found)}"
+                message = f"{table.namespace}: {_describe(check, found, heard)}"
                 measured = found.value, found.confidence
                 yield Finding(None, index, None, severity, message, 1, check, *measured)
+    is_displaced = any(each.offset_s and _displacement(each.offset_s) for each in audits)
+    if stem and not is_pitched(stem) and timed and not is_displaced:
+        yield from check_hits(tables, spectra, stem, steps)
+
+
+def _is_reversed(steps: Sequence[Entry], stem: str | None) -> bool:
+    """Tell whether anything plays backwards. In a mixture, some stems may and others not."""
+    reversals = [entry for entry in steps if entry.name == "Reverse"]
+    is_uneven = not stem and any(entry.stem or entry.name == "Remix" for entry in steps)
+    return len(reversals) % 2 == 1 or bool(reversals and is_uneven)
 
 
 def audit(tables: Sequence[LabelTable], spectra: Spectra, *, timed: bool = True) -> list[Audit]:
@@ -147,7 +182,7 @@ def _displacement(found: Measurement) -> float | None:
     return found.value if found.verdict == "displaced" else None
 
 
-def _describe(check: Check, found: Measurement) -> str:
+def _describe(check: Check, found: Measurement, heard: str) -> str:
     if found.value is None:
         return f"cannot tell the {check}: the evidence is too weak"
     if check == "offset":
@@ -158,5 +193,5 @@ def _describe(check: Check, found: Measurement) -> str:
         direction = "high" if found.value > 0 else "low"
     confidence = f"confidence {found.confidence:.3f}"
     if found.verdict == "agrees":
-        return f"in {quality} with the audio ({size} {direction}, {confidence})"
-    return f"the labels are {size} too {direction} for the audio ({confidence})"
+        return f"in {quality} with {heard} ({size} {direction}, {confidence})"
+    return f"the labels are {size} too {direction} for {heard} ({confidence})"

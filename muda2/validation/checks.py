@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from numbers import Real
 from os import PathLike
@@ -12,28 +12,27 @@ from typing import Any
 import jams
 import numpy as np
 
-from muda2.arguments import AnyPath, is_number
+from muda2.arguments import AnyPath, Paths, is_number
 from muda2.dsp import Samples
 from muda2.errors import InputError, ParameterError
-from muda2.files.audio.reader import read_audio
-from muda2.files.pairing import audio_for
-from muda2.files.songs import MIXTURE
 from muda2.jams_io.column_check import Fault
-from muda2.jams_io.convert import check_packed, marks_of
+from muda2.jams_io.convert import marks_of
 from muda2.jams_io.documents import Document, stored_history, to_document
 from muda2.jams_io.faults import annotation_faults, file_faults
 from muda2.jams_io.oddities import oddities
 from muda2.jams_io.reader import read_document
 from muda2.labels import LabelTable
-from muda2.model.signal import check_audio
+from muda2.model import History
 
 from . import provenance
+from .audio_lookup import FoundAudio, audio_beside
 from .audit import audit_findings
 from .findings import Finding, Findings, file_finding
 from .notes import as_floats
-from .spectra import Spectra
+from .stem_labels import check_owners
+from .stem_sum import check_sum
 
-type SamplesAndRate = tuple[Samples, int]
+type GivenAudio = AnyPath | Mapping[str, Paths] | tuple[Samples | Mapping[str, Samples], int]
 
 _NO_AUDIO = "no audio to check it against; put a recording of the same name beside the JAMS"
 
@@ -42,7 +41,7 @@ def validate(
     jam_or_path: jams.JAMS | AnyPath,
     against_audio: bool = False,
     *,
-    audio: AnyPath | SamplesAndRate | None = None,
+    audio: GivenAudio | None = None,
 ) -> Findings:
     """Check a JAMS against its schemas, against sense and, if asked, against its audio.
 
@@ -51,10 +50,13 @@ def validate(
     jam_or_path
         A `jams.JAMS`, or a .jams or .jamz file. A file that cannot be read gives an error finding.
     against_audio
-        Also measure the time offset and the transposition of the labels.
+        Also measure the time offset and the transposition of the labels; of a stem's own labels,
+        against that stem.
     audio
-        A file or ``(y, sr)``. By default the audio packed in the JAMS, or else the recording of
-        the same name beside the file. Where there is audio, its duration and hash are checked.
+        A file, a song's folder, a dict of files by stem, or ``(y, sr)``, where `y` may be a dict
+        of stems. By default the audio packed in the JAMS, or else the recording of the same name
+        beside the file, or else the song in its folder. Where there is audio, its duration and
+        hashes are checked, and the sum of its stems.
 
     Returns
     -------
@@ -75,9 +77,9 @@ def validate(
             f"against_audio must be True or False, not {type(against_audio).__name__}; "
             "give a recording as audio="
         )
-    if not isinstance(audio, str | PathLike | None) and not _is_samples_and_rate(audio):
+    if not isinstance(audio, str | PathLike | Mapping | None) and not _is_samples_and_rate(audio):
         raise ParameterError(
-            f"audio must be a path or (y, sr) with an array y, not this {type(audio).__name__}"
+            f"audio must be a path, a dict of paths or (y, sr), not this {type(audio).__name__}"
         )
     if isinstance(jam_or_path, jams.JAMS):
         return Findings(_check_document(to_document(jam_or_path), None, against_audio, audio))
@@ -97,7 +99,7 @@ def _check_document(
     document: Document,
     path: Path | None,
     against_audio: bool,
-    given: AnyPath | SamplesAndRate | None,
+    given: GivenAudio | None,
 ) -> Iterator[Finding]:
     stored = stored_history(document)
     history, history_findings = provenance.check_history(stored)
@@ -107,8 +109,11 @@ def _check_document(
     stated = document["file_metadata"]["duration"]
     duration_s = stated if is_number(stated) and stated >= 0 else math.inf
     packed = stored.get("_audio") if given is None and path is None else None
+    annotations = {i: each for i, each in enumerate(document["annotations"]) if each is not None}
+    marks = {index: marks_of(annotation) for index, annotation in annotations.items()}
+    named = {str(each["stem"]) for each in marks.values() if "stem" in each}
     try:
-        audio = _load_audio(given, packed, path)
+        audio = _load_audio(given, packed, path, history, named)
     except InputError as error:
         audio = None
         yield file_finding("error", str(error))
@@ -116,15 +121,16 @@ def _check_document(
         if against_audio and audio is None:
             yield file_finding("error", _NO_AUDIO)
     if audio is not None:
-        y, sr = audio
-        yield from provenance.check_duration(duration_s, y.shape[-1] / sr)
-        duration_s = y.shape[-1] / sr
+        yield from provenance.check_duration(duration_s, audio.mixture.shape[-1] / audio.sr)
+        duration_s = audio.mixture.shape[-1] / audio.sr
+        yield from (file_finding("error", fault) for fault in audio.faults.values())
         if packed is None:
-            yield from provenance.check_saved_hash(history, y)
+            yield from provenance.check_saved_hashes(history, audio)
         else:
-            yield from provenance.check_loaded_hash(history)
+            yield from provenance.check_loaded_hashes(history)
+        yield from check_sum(history, audio, history.output if packed is None else None)
 
-    annotations = {i: each for i, each in enumerate(document["annotations"]) if each is not None}
+    yield from _group(check_owners(marks, audio, history), ())
     late_starts: list[tuple[str, Finding]] = []  # These are grouped across annotations.
     for index, annotation in annotations.items():
         faults = annotation_faults(annotation)
@@ -137,28 +143,23 @@ def _check_document(
     yield from _group(late_starts, ())
     if against_audio and audio is not None:
         tables = {index: _to_table(annotation) for index, annotation in annotations.items()}
-        yield from audit_findings(tables, Spectra(*audio), history)
+        yield from audit_findings(tables, audio, history)
 
 
 def _load_audio(
-    given: AnyPath | SamplesAndRate | None, packed: Any, path: Path | None
-) -> SamplesAndRate | None:
+    given: GivenAudio | None, packed: Any, path: Path | None, history: History, named: set[str]
+) -> FoundAudio | None:
     if packed is not None:
-        parts, sr = check_packed(packed, "the packed audio")
-        return parts[MIXTURE], sr
-    if given is None and path is not None:
-        given = audio_for(path)
-    if isinstance(given, str | PathLike):
-        y, info = read_audio(Path(given))
-        return y, info.sr
-    return given and check_audio(*given, "the audio")
+        return FoundAudio.from_packed(packed)
+    found = audio_beside(path, history, named) if given is None and path else given
+    return None if found is None else FoundAudio.from_argument(found, history)
 
 
 def _is_samples_and_rate(audio: object) -> bool:
     if not isinstance(audio, tuple) or len(audio) != 2 or not isinstance(audio[1], Real):
         return False
     try:
-        return np.ndim(audio[0]) > 0
+        return isinstance(audio[0], Mapping) or np.ndim(audio[0]) > 0
     except ValueError:  # Its rows differ in length.
         return False
 
@@ -167,7 +168,8 @@ def _to_table(annotation: Document) -> LabelTable:
     """Build a table even of malformed rows; a time that is no number becomes NaN."""
     times, durations, values, _ = annotation["data"]
     namespace = str(annotation["namespace"])
-    return LabelTable.from_columns(namespace, as_floats(times), as_floats(durations), values)
+    seconds, marks = (as_floats(times), as_floats(durations)), marks_of(annotation)
+    return LabelTable.from_columns(namespace, seconds[0], seconds[1], values, marks=marks)
 
 
 def _schema_findings(faults: list[Fault], index: int | None) -> list[tuple[str, Finding]]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from muda2.jams_io.oddities import Severity
 
-Check = Literal["schema", "sense", "offset", "transposition"]
+Check = Literal["schema", "sense", "sum", "offset", "transposition", "hits"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Finding:
 
     ``annotation`` and ``observation`` are positions from 0, the latter in order of time. An offset
     has its ``measured`` value in seconds and a transposition in semitones, labels minus audio.
+    A sum has its residual in dB, relative to the mixture.
     """
 
     file: str | None

@@ -33,9 +33,9 @@ _MEMORY_FRAMES = 9  # a rise must top the last 45 ms, which early reflections se
 class Spectra:
     """The features of one recording, ``y`` being ``(n,)`` or ``(channels, n)``."""
 
-    def __init__(self, y: np.ndarray, sr: float) -> None:
+    def __init__(self, y: np.ndarray, sr: float, delay_s: float = 0.0) -> None:
         mono = np.nan_to_num(np.atleast_2d(y).mean(axis=0, dtype=np.float32), posinf=0, neginf=0)
-        mono = soxr.resample(mono, sr, RATE_HZ)
+        mono = np.pad(soxr.resample(mono, sr, RATE_HZ), (round(delay_s * RATE_HZ), 0))
         peak = np.abs(mono).max(initial=0)
         self._samples = mono / peak if peak else mono
         self.n_attack_frames = len(mono) // round(ATTACK_HOP_S * RATE_HZ) + 1
