@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from muda2.dsp import Samples
-from muda2.dsp.gain import energy, peak
+from muda2.dsp.gain import peak, rms
 from muda2.errors import InputError, ParameterError
 from muda2.files.songs import MIXTURE, check_stem_names
 from muda2.labels import Effect
@@ -21,7 +21,7 @@ type Parts = Mapping[str, Samples]
 SILENT_PEAK = 1e-4
 # A quieter mixture counts as this loud (-60 dB), so that rounding in a pause is no lost stem.
 QUIET_POWER = 1e-6
-_SMALLEST_RATIO = 1e-20
+_SMALLEST_RATIO = 1e-10
 
 
 def check_parts(given: Any, sr: Any, name: str) -> tuple[Parts, int]:
@@ -100,9 +100,8 @@ def scaled(signal: Signal, gain: Any) -> Signal:
 def residual_db(parts: Parts) -> float:
     """Measure what the mixture has beyond the sum of the stems, relative to its own level."""
     mixture = parts[MIXTURE]
-    rest = energy(mixture - add_up(*in_sum_order(parts)))
-    ratio = rest / max(energy(mixture), mixture.size * QUIET_POWER)
-    return round(10 * math.log10(max(ratio, _SMALLEST_RATIO)), 1)
+    ratio = rms(mixture - add_up(*in_sum_order(parts))) / max(rms(mixture), _QUIET_RMS)
+    return round(20 * math.log10(max(ratio, _SMALLEST_RATIO)), 1)
 
 
 def sounds(signal: Signal) -> bool:
