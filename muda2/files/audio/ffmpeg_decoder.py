@@ -34,12 +34,12 @@ _MAY_END_IN_OTHER_BYTES = ("mp3", "mp4", "wav")
 _ALAC_DEPTH_OFFSET = 17
 _FLAC_DEPTH_OFFSET = 12
 _WAVPACK_SUBTYPES = {"u8p": "PCM_U8", "s16p": "PCM_16", "s32p": "PCM_24", "fltp": "FLOAT"}
-# An hour of MP3 at 44.1 kHz takes about 0.5 MB.
+# An hour of MP3 at 44.1 kHz takes about 0.7 MB.
 INDEX_CACHE_BYTES = 128 * 2**20
 _INDEX_OVERHEAD_BYTES = 1024
 _INDEXES: cachetools.LRUCache = cachetools.LRUCache(
     INDEX_CACHE_BYTES,
-    lambda index: _INDEX_OVERHEAD_BYTES + index.runs.nbytes + index.packet_sizes.nbytes,
+    lambda index: _INDEX_OVERHEAD_BYTES + index.n_bytes,
 )
 
 
@@ -61,9 +61,9 @@ class FFmpegDecoder:
     def measure(self) -> PacketIndex:
         """Decode the whole file, for its exact length and the places of its packets."""
         with self._audio_stream() as stream:
-            runs, sizes = index_runs(self._blocks(stream))
+            runs, *packets = index_runs(self._blocks(stream))
             info, codec = self._info(stream, int(runs["sample"][-1])), stream.codec_context
-            return PacketIndex(info, codec.name, codec.extradata, codec.layout.name, runs, sizes)
+            return PacketIndex(info, codec.name, codec.extradata, codec.layout.name, runs, *packets)
 
     def decode(self, start: int, stop: int | None) -> tuple[Samples, AudioInfo]:
         """Decode a window through the file's index or, without a `stop`, all from `start` on."""

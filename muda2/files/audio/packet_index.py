@@ -6,9 +6,11 @@ substitutes noise, whose generator runs from the start of the file. So the index
 for each run of packets, and a window is given only if all of its runs match.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, BinaryIO, NamedTuple
 
 import av
@@ -36,7 +38,7 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True)
 class PacketIndex:
-    """A file's packets, in runs that lie unbroken in it. The last of `runs` only marks the end."""
+    """A file's packets, in runs that lie in order in it. The last of `runs` only marks the end."""
 
     info: AudioInfo
     codec: str
@@ -44,6 +46,11 @@ class PacketIndex:
     layout: str
     runs: np.ndarray
     packet_sizes: np.ndarray
+    packet_gaps: np.ndarray  # the bytes of other streams since the run's last packet
+
+    @property
+    def n_bytes(self) -> int:
+        return self.runs.nbytes + self.packet_sizes.nbytes + self.packet_gaps.nbytes
 
     def window(self, file: BinaryIO, start: int, stop: int | None) -> Samples | None:
         """Decode the samples from `start` to `stop`; None if only a decode from 0 gives them."""
@@ -66,8 +73,10 @@ class PacketIndex:
         for number in range(first - lead_in, len(self.runs) - 1):
             run, following = self.runs[number : number + 2]
             file.seek(run["byte"])
-            sizes = self.packet_sizes[run["packet"] : following["packet"]].tolist()
-            frames = [each for size in sizes for each in decoder.decode(av.Packet(file.read(size)))]
+            own, frames = slice(run["packet"], following["packet"]), []
+            for gap, size in zip(self.packet_gaps[own], self.packet_sizes[own], strict=True):
+                file.seek(int(gap), os.SEEK_CUR)
+                frames += decoder.decode(av.Packet(file.read(size)))
             if number >= first:
                 floats = [each for frame in frames for each in to_float.resample(frame)]
                 samples = np.hstack([each.to_ndarray() for each in floats])
@@ -77,23 +86,29 @@ class PacketIndex:
                 yield Block(run["sample"], samples)
 
 
-def index_runs(blocks: Iterator[Block]) -> tuple[np.ndarray, np.ndarray]:
-    """Build the `runs` and `packet_sizes` of an index, from all the blocks of a file."""
+def index_runs(blocks: Iterator[Block]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Build the three arrays of an index, from all the blocks of a file."""
     runs, end = [], 0
     sizes: list[int] = []
-    for run in _unbroken_runs(blocks):
+    gaps: list[int] = []
+    for run in _ordered_runs(blocks):
         samples = np.hstack([block.samples for block in run])
         runs.append((run[0].byte, len(sizes), run[0].position, _checksum(samples)))
         sizes += [block.n_bytes for block in run]
+        gaps += [0, *(block.byte - last.byte - last.n_bytes for last, block in pairwise(run))]
         end = run[0].position + samples.shape[1]
     runs.append((0, len(sizes), end, 0))
-    return np.array(runs, _RUN), np.array(sizes, np.min_scalar_type(max(sizes, default=0)))
+    return np.array(runs, _RUN), _compact(sizes), _compact(gaps)
 
 
-def _unbroken_runs(blocks: Iterator[Block]) -> Iterator[list[Block]]:
+def _compact(counts: list[int]) -> np.ndarray:
+    return np.array(counts, np.min_scalar_type(max(counts, default=0)))
+
+
+def _ordered_runs(blocks: Iterator[Block]) -> Iterator[list[Block]]:
     run: list[Block] = []
     for block in blocks:
-        if run and (len(run) == _RUN_PACKETS or block.byte != run[-1].byte + run[-1].n_bytes):
+        if run and (len(run) == _RUN_PACKETS or block.byte < run[-1].byte + run[-1].n_bytes):
             yield run
             run = []
         run.append(block)
