@@ -1,5 +1,6 @@
 """Work out where in a history the given source stands, so that no step is applied twice."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from muda2.dsp.identity import probe
 from muda2.errors import InputError, ReplayError
 from muda2.files.audio.old_reading import old_reading
 from muda2.files.songs import MIXTURE, Song
+from muda2.files.stem_streams import is_stem_file
 from muda2.from_muda import stated_duration
 from muda2.jams_io import load_labels
 from muda2.model import LoadOptions, Recording, SourceInfo
@@ -40,8 +42,9 @@ def find_start(published: Published, given: Recording, verify: bool) -> Starting
     if history.sources and given.mixture.has_samples:
         if start := _own_start(published, given):
             return start
-        if (old := _in_old_reading(given)) and (start := _own_start(published, old)):
-            return start
+        for old in _as_read_before(given):
+            if start := _own_start(published, old):
+                return start
         if verify:
             raise wrong_source_error(published, given.name or "the given audio")
     if verify and published.is_by_muda and not done:
@@ -106,17 +109,21 @@ def _reload_song(source: SourceInfo, given: Recording) -> Recording | None:
     return loaded if source.matches(loaded.history.sources[-1]) else None
 
 
-def _in_old_reading(given: Recording) -> Recording | None:
-    """Load a lossy source again, as 0.1.0 read its file."""
+def _as_read_before(given: Recording) -> Iterator[Recording]:
+    """Load a lossy source again as earlier releases did: a ``.stem.mp4`` bare, and as 0.1.0."""
     ours = given.history.sources[-1]
-    paths = [path for path in given.history.paths if Path(path).name == ours.name]
-    if ours.probe is None or ours.step != len(given.history.entries) or not paths:
-        return None
-    try:
-        old = load_source(old_reading(paths[-1]), None, ours)
-    except InputError:
-        return None
-    return given.with_audio(old.source_parts(), old.shape.sr, old.history.source)
+    paths = [path for path in map(Path, given.history.paths) if path.name == ours.name]
+    if ours.step != len(given.history.entries) or not paths:
+        return
+    path, was_song = paths[-1], bool(ours.stems) and is_stem_file(paths[-1])
+    if ours.probe is None and not was_song:
+        return
+    for reading in [path, old_reading(path)] if was_song else [old_reading(path)]:
+        try:
+            old = load_source(reading, None, ours)
+        except InputError:
+            return
+        yield given.with_audio(old.source_parts(), old.shape.sr, old.history.source)
 
 
 def _check_muda_duration(published: Published, given: Recording) -> None:
