@@ -78,7 +78,7 @@ def read_song(path: Path) -> Song:
         raise InputError(f"{path}: holds {what}; give the folder of one song")
     if songs[0].problem:
         raise InputError(songs[0].problem)
-    return replace(songs[0], split=split_of_path(path))
+    return _with_split(songs[0], split_of_path)
 
 
 def find_songs(folder: Path) -> list[Song]:
@@ -102,10 +102,8 @@ def find_songs(folder: Path) -> list[Song]:
                 taken.update(_folders_of(song, place))
         songs += in_files
     splits = SplitFolders([folder.absolute(), folder.resolve()])
-    return [
-        replace(song, split=splits.split_of(Path(str(song)).absolute()))
-        for song in _without_omitted(songs, folder)
-    ]
+    songs.sort(key=lambda song: Path(str(song)).parts)
+    return [_with_split(song, splits.split_of) for song in _without_omitted(songs, folder)]
 
 
 def regroup(song: Song, globs: Mapping[str, Sequence[str]]) -> Song:
@@ -157,6 +155,12 @@ def _folded(name: str) -> str:
     return composed(name).casefold()
 
 
+def _with_split(song: Song, split_of: Callable[[Path], str]) -> Song:
+    """Give a song the split of the folders above it or else, as in ``test/stems/``, of its own."""
+    places = [Path(str(song)), *song.audio_paths[-1:]]
+    return replace(song, split=next(filter(None, (split_of(p.absolute()) for p in places)), ""))
+
+
 def _attempt(path: Path, read: Callable[[], Song | None]) -> Song | None:
     """Read a song and check its names, keeping what goes wrong as its `problem`."""
     try:
@@ -194,11 +198,16 @@ def _loose_audio(files: Iterable[Path]) -> list[Path]:
     return [file for file in files if is_audio_file(file) and not _is_file_song(file)]
 
 
+def _stems_in(folder: Path) -> list[Path]:
+    """List the audio of a folder such as ``stems/``, unless it holds songs and a stray file."""
+    stems = _loose_audio(files_in(folder)) if _STEMS_FOLDER.fullmatch(folder.name) else []
+    return stems if len(stems) != 1 or not folders_in(folder) else []
+
+
 def _song_folders(path: Path) -> list[SongFolder]:
     """List a folder as a song: once for each folder of stems in it, or else with its own audio."""
     files = files_in(path)
-    inner = [folder for folder in folders_in(path) if _STEMS_FOLDER.fullmatch(folder.name)]
-    of_stems = [stems for folder in inner if (stems := _loose_audio(files_in(folder)))]
+    of_stems = list(filter(None, map(_stems_in, folders_in(path))))
     return [SongFolder(path, files, stems) for stems in of_stems or [_loose_audio(files)]]
 
 
@@ -211,7 +220,7 @@ def _folder_songs(path: Path) -> Iterator[Song]:
             title = own.name[: -len("stems")].casefold()
             named = [file for file in folder.files if file.name.casefold().startswith(title)]
             folder = replace(folder, files=[*(named if title else ()), *files_in(own)])
-        elif _STEMS_FOLDER.fullmatch(path.name) and (stems := _loose_audio(folder.files)):
+        elif stems := _stems_in(path):
             above = SongFolder(path.parent, files_in(path.parent), stems)
             if any(file.name.lower().endswith("metadata.yaml") for file in above.files):
                 folder = above
@@ -275,9 +284,7 @@ def _folders_of(song: Song, place: Path) -> list[Path]:
     return [
         folder
         for folder in inner
-        if folder in own
-        or folder.name.upper().endswith("_RAW")
-        or (_STEMS_FOLDER.fullmatch(folder.name) and _loose_audio(files_in(folder)))
+        if folder in own or folder.name.upper().endswith("_RAW") or _stems_in(folder)
     ]
 
 

@@ -39,6 +39,11 @@ class SongFolder:
         """Find one of its files by name, in any letter case."""
         return next((file for file in self.files if file.name.casefold() == name.casefold()), None)
 
+    def numbered(self, pattern: re.Pattern[str]) -> dict[Path, int]:
+        """Read a number from the name of each stem that fits and lies in a folder of stems."""
+        inner = (file for file in self.stems if file.parent != self.path)
+        return {file: int(found[1]) for file in inner if (found := pattern.fullmatch(file.stem))}
+
     def mixture(self, *other_names: str) -> list[tuple[str, Path]]:
         """Find ``mixture.*``, or else the audio of one of the other names, for `group_files`."""
         audio = list(filter(is_audio_file, dict.fromkeys([*self.files, *self.stems])))
@@ -64,7 +69,7 @@ def read_slakh(folder: SongFolder) -> Song | None:
 
     The files say which stems exist: some that are listed were never rendered.
     """
-    numbered = {f: int(n[1]) for f in folder.stems if (n := _SLAKH_STEM.fullmatch(f.stem))}
+    numbered = folder.numbered(_SLAKH_STEM)
     path = folder.find("metadata.yaml")
     if not numbered or not (path or folder.find("all_src.mid")):
         return None
@@ -108,7 +113,7 @@ def read_medleydb(folder: SongFolder) -> Song | None:
         track = _read_yaml(path)
     else:
         title, path = folder.path.name, folder.find("metadata.yaml")
-        numbered = {f: int(n[1]) for f in folder.stems if (n := _NUMBERED_STEM.fullmatch(f.stem))}
+        numbered = folder.numbered(_NUMBERED_STEM)
         if not (path and numbered):
             return None
         if not isinstance(track := _read_yaml(path), dict) or "stem_dir" not in track:
