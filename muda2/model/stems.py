@@ -100,7 +100,7 @@ def scaled(signal: Signal, gain: Any) -> Signal:
 def residual_db(parts: Parts) -> float:
     """Measure what the mixture has beyond the sum of the stems, relative to its own level."""
     mixture = parts[MIXTURE]
-    ratio = rms(mixture - add_up(*in_sum_order(parts))) / max(rms(mixture), _QUIET_RMS)
+    ratio = rms(mixture - add_up(*in_sum_order(parts))) / max(rms(mixture), QUIET_POWER**0.5)
     return round(20 * math.log10(max(ratio, _SMALLEST_RATIO)), 1)
 
 
