@@ -109,7 +109,7 @@ class AddEvents(Deformer):
     snr_db
         The ratio of the input's RMS to each event's.
     tag
-        Text to add as a ``tag_open`` label over each event, or True for the stem of its file.
+        Text to add as a ``tag_open`` label over each event, or True for the name of its file.
     """
 
     files: Paths = Files(is_kept=False)

@@ -52,7 +52,7 @@ class BackgroundNoise(Noise):
     snr_db
         In place of a weight, the ratio of the signal's RMS to the noise's.
     tag
-        Text to add as a ``tag_open`` label over the whole output, or True for the file's stem.
+        Text to add as a ``tag_open`` label over the whole output, or True for the file's name.
     """
 
     n_samples: int = sample_count(1)

@@ -19,7 +19,7 @@ AUDIBLE_RMS = 10 ** (-66 / 20)
 _TRIES = 8
 _CELLS = 8
 
-# A text, or True for the stem of the sound's file.
+# A text, or True for the name of the sound's file, without its suffix.
 TAG = Data(None, {"type": ["string", "boolean"]})
 
 

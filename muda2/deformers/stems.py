@@ -1,4 +1,4 @@
-"""Deform some of a song's stems, or its mixture alone. docs/stems.md gives the rules."""
+"""Deform some of a song's stems, or its mixture alone."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
