@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from muda2.dsp import Samples
-from muda2.dsp.gain import energy
+from muda2.dsp.gain import from_db, rms
 from muda2.files.audio.formats import PCM
 from muda2.model import History, OutputInfo
 from muda2.model.stems import QUIET_POWER, add_up, in_sum_order
@@ -33,7 +33,7 @@ _SUSPECT_RISE_DB, _SUSPECT_DB = 40, -20
 _CODEC_ERROR_DB = -3
 _KEPT_SHARE = 0.05
 _MOST_IN_RESIDUAL = 0.45
-_CODEC_SILENCE_POWER = 1e-10
+_CODEC_SILENCE_RMS = 1e-5
 
 
 def check_sum(
@@ -45,15 +45,15 @@ def check_sum(
     allowed_db, severity = promise
     y, stems = audio.mixture, list(audio.stems.values())
     rest = y - add_up(*in_sum_order(audio.stems))
-    lost, level = energy(rest), energy(y)
-    floor = 0.0 if history.mixture_is_sum else y.size * QUIET_POWER
+    lost, level = rms(rest), rms(y)
+    floor = 0.0 if history.mixture_is_sum else math.sqrt(QUIET_POWER)
     # Each file's rounding is at most half a step, and their errors may all point one way.
-    rounding = (len(stems) + 1) * _half_step(saved_as) * math.sqrt(y.size)
-    if math.sqrt(lost) <= 10 ** (allowed_db / 20) * math.sqrt(max(level, floor)) + rounding:
+    rounding = (len(stems) + 1) * _half_step(saved_as)
+    if lost <= from_db(allowed_db) * max(level, floor) + rounding:
         return
     if saved_as and saved_as.format in LOSSY_FORMATS and _is_codec_error(rest, y, stems):
         return
-    measured = round(10 * math.log10(lost / max(level, lost * 1e-20)), 1)
+    measured = round(20 * math.log10(lost / max(level, lost * 1e-10)), 1)
     if history.mixture_is_sum:
         expected = "the history says that it is their sum"
     else:
@@ -86,11 +86,11 @@ def _half_step(saved_as: OutputInfo | None) -> float:
 
 
 def _is_codec_error(rest: Samples, mixture: Samples, stems: list[Samples]) -> bool:
-    if (lost := energy(rest)) <= rest.size * _CODEC_SILENCE_POWER:
+    if (lost := rms(rest)) <= _CODEC_SILENCE_RMS:
         return True
-    levels = list(map(energy, stems))
-    return lost <= 10 ** (_CODEC_ERROR_DB / 10) * (energy(mixture) + sum(levels)) and all(
-        abs(np.vdot(rest, stem)) <= _MOST_IN_RESIDUAL * level
-        for stem, level in zip(stems, levels, strict=True)
-        if level >= _KEPT_SHARE * sum(levels)
+    powers = [rms(stem) ** 2 for stem in stems]
+    return lost <= from_db(_CODEC_ERROR_DB) * math.sqrt(rms(mixture) ** 2 + sum(powers)) and all(
+        abs(np.mean(rest * stem)) <= _MOST_IN_RESIDUAL * power
+        for stem, power in zip(stems, powers, strict=True)
+        if power >= _KEPT_SHARE * sum(powers)
     )
