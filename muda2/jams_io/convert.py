@@ -22,7 +22,7 @@ from muda2.jams_io.documents import (
     to_document,
 )
 from muda2.labels import LabelTable
-from muda2.labels.table import Column
+from muda2.labels.table import CUT_COLUMNS, Column
 from muda2.model import History, Recording
 from muda2.model.recording import identify_parts
 from muda2.model.stems import Parts, check_parts, is_sum, refuse_nan_in
@@ -112,13 +112,13 @@ def table_from_document(annotation: Document) -> LabelTable:
     covers, marks = (metadata.pop("time"), metadata.pop("duration")), dict(marks_of(annotation))
     if marks:
         metadata["sandbox"] = {key: v for key, v in metadata["sandbox"].items() if key != "muda"}
-    cut_rows = marks.pop("no_attack", None)
+    cut_rows = {name: marks.pop(name) for name in CUT_COLUMNS if name in marks}
     seconds = (np.fromiter(column, float, len(column)) for column in (times, durations))
     table = LabelTable.from_columns(
         namespace, *seconds, *cells, covers=covers, marks=marks, metadata=metadata
     )
-    if cut_rows:
-        table.no_attack = np.isin(np.arange(len(table)), cut_rows)
+    for name, rows in cut_rows.items():
+        setattr(table, name, np.isin(np.arange(len(table)), rows or ()))
     return table
 
 
@@ -195,8 +195,9 @@ def _header(table: LabelTable) -> Document:
     header = {**DEFAULTS["annotation"], **table.metadata}
     header.update(namespace=table.namespace, time=time, duration=duration)
     marks = dict(table.marks)
-    if np.count_nonzero(table.no_attack):
-        marks["no_attack"] = table.no_attack.nonzero()[0].tolist()
+    for name in CUT_COLUMNS:
+        if np.count_nonzero(is_cut := getattr(table, name)):
+            marks[name] = is_cut.nonzero()[0].tolist()
     if marks:
         header["sandbox"] = header["sandbox"] | {"muda": marks}
     return header

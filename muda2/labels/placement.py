@@ -20,14 +20,15 @@ class Placement(NamedTuple):
     starts: Times
     ends: Times
     skipped: Times  # output seconds lost from the row's beginning
+    is_cut_short: NDArray[np.bool_]
 
     @classmethod
     def unmoved(cls, starts: Times, ends: Times) -> Placement:
-        return cls(np.arange(len(starts)), starts, ends, np.zeros(len(starts)))
+        n = len(starts)
+        return cls(np.arange(n), starts, ends, np.zeros(n), np.zeros(n, bool))
 
     def take(self, chosen: NDArray) -> Placement:
-        rows, starts, ends, skipped = self
-        return Placement(rows[chosen], starts[chosen], ends[chosen], skipped[chosen])
+        return Placement(*[column[chosen] for column in self])
 
     def through(self, passage: Passage) -> Placement:
         """Map the rows through a passage that plays them forwards."""
@@ -35,7 +36,7 @@ class Placement(NamedTuple):
         ends = starts if self.ends is self.starts else passage(self.ends)
         if np.count_nonzero(skipped := self.skipped):
             skipped = starts - passage(self.starts - skipped)
-        return Placement(self.rows, starts, ends, skipped)
+        return Placement(self.rows, starts, ends, skipped, self.is_cut_short)
 
 
 def join(parts: Sequence[Placement]) -> Placement:
@@ -62,7 +63,8 @@ def clip(placed: Placement, window: Span, instant_below_s: float = 0.0) -> Place
         return kept
     starts = np.maximum(kept.starts, low)
     ends = np.minimum(np.maximum(kept.ends, starts), high)
-    return Placement(kept.rows, starts, ends, kept.skipped + starts - kept.starts)
+    is_cut_short = kept.is_cut_short | (kept.ends > high + SAME_TIME_S)
+    return Placement(kept.rows, starts, ends, kept.skipped + starts - kept.starts, is_cut_short)
 
 
 def through_cuts(
@@ -76,9 +78,9 @@ def through_cuts(
             continue
         # Negated, time runs as it will be heard, which closes the window at its other end.
         heard = placed._replace(starts=-placed.ends, ends=-placed.starts)
-        rows, starts, ends, skipped = clip(heard, (-window[1], -window[0]), instant_below_s)
-        starts, ends = (np.maximum(passage(-times), 0) for times in (starts, ends))
-        parts.append(Placement(rows, starts, ends, skipped))
+        heard = clip(heard, (-window[1], -window[0]), instant_below_s)
+        starts, ends = (np.maximum(passage(-times), 0) for times in (heard.starts, heard.ends))
+        parts.append(heard._replace(starts=starts, ends=ends))
     return join(parts)
 
 

@@ -29,6 +29,7 @@ _INSTANT_S = 1e-6
 # Change points may hold through a gap this short, which rounding to samples leaves.
 _NO_GAP_S = 1e-3
 _SAME_TEMPO = 1e-9
+_FEW_ROWS = 1000
 
 
 @dataclass
@@ -46,6 +47,12 @@ class Timeline:
         if self.time_map is None:
             return False
         return self.time_map.windows(self.source_duration) != [(-np.inf, np.inf)]
+
+    @cached_property
+    def source_span(self) -> Span:
+        """The first and the last moment of the source that is kept."""
+        windows = self.time_map.windows(self.source_duration) if self.time_map else []
+        return min(w[0] for w in windows), max(w[1] for w in windows)
 
     @cached_property
     def steady_stretch(self) -> float | None:
@@ -100,6 +107,8 @@ def retime(
     rule: Callable[[Column, TimeChange], Column] | None = None,
 ) -> LabelTable:
     """Move the rows, let `rule` update their values, and label the silence."""
+    if timeline.cuts and len(table) > _FEW_ROWS and not (kind.holds or kind.whole_track):
+        table = table.near(*timeline.source_span)  # So an excerpt costs the same in any recording.
     is_held = holds_change_points(table, kind)
     if is_held:
         table = replace(
@@ -160,22 +169,25 @@ def _move(table: LabelTable, kind: LabelKind, timeline: Timeline) -> TimeChange:
         parts.append(placed.take(stays))
         placed = outside_silence(placed.take(~stays), timeline.silence, kind.instant_below_s)
 
-    values, confidences, no_attack = table.values, table.confidences, table.no_attack
+    values, confidences = table.values, table.confidences
+    no_attack, no_release = table.no_attack, table.no_release
     if has_other_rows := timeline.cuts or parts:
         placed = join([*parts, placed])
         table.refuse_growth_to(len(placed.rows))
         placed = placed.take(np.lexsort((placed.rows, placed.starts)))
         values, confidences = values[placed.rows], confidences[placed.rows]
-        no_attack, is_whole = no_attack[placed.rows], is_whole[placed.rows]
+        no_attack, no_release = no_attack[placed.rows], no_release[placed.rows]
+        is_whole = is_whole[placed.rows]
         if kind.has_attack:
             no_attack |= placed.skipped > SAME_TIME_S
+            no_release |= placed.is_cut_short
     starts, ends = placed.starts, placed.ends
     if time_map and len(time_map.passages) > 1 and len(starts):
         ends = touching(starts, ends)  # The two sides of a seam may differ in the last bit.
     starts, durations = exact_durations(starts, ends)
     if kind.whole_track and has_other_rows:
         durations[(ends == 0) & ~is_whole] = _INSTANT_S
-    columns = starts, durations, values, confidences, no_attack
+    columns = starts, durations, values, confidences, no_attack, no_release
     covers = _covered_span(table, timeline, has_rows=len(starts) > 0)
     moved = LabelTable(table.namespace, *columns, covers, table.marks, table.metadata)
     return TimeChange(moved, table, placed, timeline, is_whole)

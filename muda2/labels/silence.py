@@ -89,5 +89,6 @@ def _add_rows(table: LabelTable, starts: Times, ends: Times, values: Column) -> 
         values=concatenate(table.values, values)[order],
         confidences=concatenate(table.confidences, np.full(len(values), None))[order],
         no_attack=np.append(table.no_attack, np.zeros(len(values), bool))[order],
+        no_release=np.append(table.no_release, np.zeros(len(values), bool))[order],
         covers=(time, duration),
     )

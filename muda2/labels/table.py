@@ -25,6 +25,10 @@ Column = NDArray[Any]
 _CONTOUR_FIELDS = {"index": ("q", "i8"), "frequency": ("d", "f8"), "voiced": ("B", "?")}
 # About the most that a JAMS file can hold and still be read: 4 hours of f0 at 5.8 ms.
 MAX_ROWS = 2_500_000
+# The columns that say where a cut or a mask fell. A JAMS lists their rows in ``sandbox.muda``.
+CUT_COLUMNS = ("no_attack", "no_release")
+COLUMNS = ("times", "durations", "values", "confidences", *CUT_COLUMNS)
+_NEAR_S = 1e-6
 
 
 @dataclass(eq=False)
@@ -37,6 +41,7 @@ class LabelTable:
     values: Column
     confidences: Column
     no_attack: NDArray[np.bool_]  # the notes whose beginning was cut or masked
+    no_release: NDArray[np.bool_]  # those whose end was
     # The time and duration that the annotation claims to cover.
     covers: tuple[float | None, float | None] = (0, None)
     # What muda2 has noted on it; a JAMS has these at ``annotation.sandbox.muda``.
@@ -58,7 +63,7 @@ class LabelTable:
         times, durations = np.asarray(times, float), np.asarray(durations, float)
         confidences = np.full(len(times), None) if confidences is None else confidences
         columns = times, durations, as_column(values), as_column(confidences)
-        table = cls(namespace, *columns, np.zeros(len(times), bool), **fields)
+        table = cls(namespace, *columns, *np.zeros((2, len(times)), bool), **fields)
         is_sorted = not np.count_nonzero(times[1:] < times[:-1])
         return table if is_sorted else table.take(times.argsort(kind="stable"))
 
@@ -81,10 +86,22 @@ class LabelTable:
     def _seconds(self) -> tuple[list[float], list[float]]:
         return self.times.tolist(), self.durations.tolist()
 
-    def take(self, rows: NDArray[Any]) -> LabelTable:
+    @cached_property
+    def _reach(self) -> Times:
+        """The latest end of any row up to each."""
+        return np.maximum.accumulate(self.ends)
+
+    def take(self, rows: NDArray[Any] | slice) -> LabelTable:
         """Select rows, by their positions or by a mask."""
-        names = "times", "durations", "values", "confidences", "no_attack"
-        return replace(self, **{name: getattr(self, name)[rows] for name in names})
+        return replace(self, **{name: getattr(self, name)[rows] for name in COLUMNS})
+
+    def near(self, start: float, end: float) -> LabelTable:
+        """Select a run of rows that holds all those within a span, without looking at the rest."""
+        first = self._reach.searchsorted(start - _NEAR_S)
+        rows = slice(first, self.times.searchsorted(end + _NEAR_S))
+        run = self.take(rows)
+        vars(run)["ends"] = self.ends[rows] if self.ends is not self.times else run.times
+        return run
 
     def with_marks(self, **changes: Any) -> LabelTable:
         """Set some marks, and remove those given as None."""

@@ -95,8 +95,11 @@ def test_notes_are_clipped_and_split_and_marked_where_they_lost_their_attack():
     notes = annotation("note_midi", [(0, 3, 60), (2, 4, 62), (8, 1, 64)])
     out = moved(muda2.Pipeline([d.Crop(2, 5), d.TimeMask(1, 2), d.TimeStretch(1.0)]), notes)
     assert_rows(out, [(0, 1, 60), (0, 2, 62), (3, 1, 62)])
-    assert out.annotations[0].sandbox.muda == {"no_attack": [0, 2]}
-    assert only(d.Crop(1.5), out).annotations[0].sandbox.muda == {"no_attack": [0, 1]}
+    assert out.annotations[0].sandbox.muda == {"no_attack": [0, 2], "no_release": [1]}
+    assert only(d.Crop(1.5), out).annotations[0].sandbox.muda == {
+        "no_attack": [0, 1],
+        "no_release": [0],
+    }
 
 
 def test_chords_are_n_in_silence():
