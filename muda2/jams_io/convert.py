@@ -22,6 +22,7 @@ from muda2.jams_io.documents import (
     to_document,
 )
 from muda2.labels import LabelTable
+from muda2.labels.midi_part import part_from_json, part_to_json
 from muda2.labels.table import CUT_COLUMNS, Column
 from muda2.model import History, Recording
 from muda2.model.recording import identify_parts
@@ -113,12 +114,15 @@ def table_from_document(annotation: Document) -> LabelTable:
     if marks:
         metadata["sandbox"] = {key: v for key, v in metadata["sandbox"].items() if key != "muda"}
     cut_rows = {name: marks.pop(name) for name in CUT_COLUMNS if name in marks}
+    midi = marks.pop("midi", None)
     seconds = (np.fromiter(column, float, len(column)) for column in (times, durations))
     table = LabelTable.from_columns(
         namespace, *seconds, *cells, covers=covers, marks=marks, metadata=metadata
     )
     for name, rows in cut_rows.items():
         setattr(table, name, np.isin(np.arange(len(table)), rows or ()))
+    if midi is not None:
+        table.midi = part_from_json(table, midi)
     return table
 
 
@@ -198,6 +202,8 @@ def _header(table: LabelTable) -> Document:
     for name in CUT_COLUMNS:
         if np.count_nonzero(is_cut := getattr(table, name)):
             marks[name] = is_cut.nonzero()[0].tolist()
+    if table.midi:
+        marks["midi"] = part_to_json(table, table.midi)
     if marks:
         header["sandbox"] = header["sandbox"] | {"muda": marks}
     return header

@@ -5,6 +5,9 @@ from dataclasses import replace
 
 from muda2.errors import LabelError, ParameterError
 from muda2.labels.effect import Effect, MixShare
+from muda2.labels.midi_part import MidiPart
+from muda2.labels.midi_timing import can_reverse
+from muda2.labels.performance import contours_last
 from muda2.labels.placement import merge_spans
 from muda2.labels.retime import Timeline, retime
 from muda2.labels.rules import kind_of, rule_for
@@ -58,6 +61,8 @@ def apply_effect(
         unruled = [change for change in changes if change in rule.kind.no_rule and len(table)]
         if unruled and not survives(table, f"there is no rule for {unruled[0]}", on_unknown):
             continue
+        if table.midi:
+            table = _with_midi_after(table, table.midi, effect, "reversal" in changes, on_unknown)
         if effect.shifts_pitch and len(table):
             try:
                 if rule.pitch is None:
@@ -79,7 +84,20 @@ def apply_effect(
         unites = "mixing" not in kind_of(table.namespace).no_rule or not len(table)
         if unites or survives(table, "there is no rule for mixing in a second", on_unknown):
             output.append(table)
-    return output
+    return contours_last(output) if effect.added else output
+
+
+def _with_midi_after(
+    table: LabelTable, part: MidiPart, effect: Effect, reverses: bool, on_unknown: str | None
+) -> LabelTable:
+    """Shift the MIDI events of notes. Where they cannot be kept true, "drop" leaves the notes."""
+    if rule_for(table.namespace).is_custom:  # The events could not follow what it does.
+        return replace(table, midi=None)
+    if reverses and len(table) and not can_reverse(table, part):
+        cause = "there is no rule for reversal of their MIDI controllers, bends or other events"
+        if not survives(table, cause, on_unknown):
+            return replace(table, midi=None)
+    return replace(table, midi=part.shifted(effect.semitones)) if effect.shifts_pitch else table
 
 
 def survives(table: LabelTable, cause: str, on_unknown: str | None) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from muda2.labels.kinds import LabelKind
+from muda2.labels.midi_timing import retime_part
 from muda2.labels.placement import (
     Placement,
     exact_durations,
@@ -115,6 +116,8 @@ def retime(
             table, durations=next_changes(table, timeline.source_duration) - table.times
         )
     change = _move(table, kind, timeline)
+    if table.midi:
+        change.table.midi = retime_part(table.midi, change)
     table = change.table
     if rule and len(table):
         table = replace(table, values=rule(table.values, change))

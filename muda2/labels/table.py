@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 from muda2.errors import ParameterError
 from muda2.labels.placement import touching
 from muda2.labels.time_map import Times
+lazy from muda2.labels.midi_part import MidiPart
 
 Column = NDArray[Any]
 
@@ -48,6 +49,8 @@ class LabelTable:
     marks: Mapping[str, Any] = field(default_factory=dict)
     # Its ``annotation_metadata`` and ``sandbox``, carried through untouched.
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    # How notes from a MIDI file were played, row for row, and the file's other events.
+    midi: MidiPart | None = None
 
     @classmethod
     def from_columns(
@@ -93,7 +96,8 @@ class LabelTable:
 
     def take(self, rows: NDArray[Any] | slice) -> LabelTable:
         """Select rows, by their positions or by a mask."""
-        return replace(self, **{name: getattr(self, name)[rows] for name in COLUMNS})
+        columns = {name: getattr(self, name)[rows] for name in COLUMNS}
+        return replace(self, **columns, midi=self.midi and self.midi.take(rows))
 
     def near(self, start: float, end: float) -> LabelTable:
         """Select a run of rows that holds all those within a span, without looking at the rest."""

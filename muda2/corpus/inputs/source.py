@@ -7,6 +7,7 @@ from muda2.errors import InputError, LabelError
 from muda2.files.audio.reader import audio_info
 from muda2.files.label_files import read_labels, tag_table_of
 from muda2.jams_io.loading import load_labels
+from muda2.labels.performance import contours_last
 from muda2.labels.table import LabelTable, last_end
 from muda2.model import LoadOptions, Recording
 from muda2.model.audio_loading import load_audio
@@ -60,7 +61,7 @@ class Source:
         if self.tags:
             self._refuse_partial_tags()
             tables.append(tag_table_of(self.tags))
-        return recording.with_labels([*recording.labels, *tables])
+        return recording.with_labels([*recording.labels, *contours_last(tables)])
 
     def load(self, options: LoadOptions = AS_IT_IS, labels: Recording | None = None) -> Recording:
         """Load its audio with its labels, unless those are given. Refuse a clear mismatch."""

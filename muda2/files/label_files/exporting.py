@@ -17,7 +17,8 @@ from muda2.files.label_files.text_writer import write_text_labels
 from muda2.files.spreadsheet import as_text
 from muda2.labels import LabelTable
 from muda2.labels.values import meant_ends
-lazy from muda2.files.label_files.midi_writer import fits_midi, write_midi_labels
+lazy from muda2.files.label_files.midi_plain import fits_midi
+lazy from muda2.files.label_files.midi_writer import write_midi_labels
 
 EXPORT_KINDS = ("same", "lab", "csv", "midi")
 

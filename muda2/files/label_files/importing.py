@@ -12,6 +12,7 @@ from muda2.files.label_files.columns import read_lines
 from muda2.files.label_files.file_info import LabelFileInfo
 from muda2.files.label_files.layout import Layout, parse_layout
 from muda2.files.label_files.text_reader import read_text_labels
+from muda2.labels.performance import contours_last
 from muda2.labels.table import LabelTable, last_end
 lazy from muda2.files.label_files.midi_reader import read_midi_labels
 
@@ -43,9 +44,9 @@ def import_labels(
     >>> [row.value for row in jam.annotations[0]], jam.file_metadata.duration
     (['N', 'E:min'], 4.0)
     """
-    tables = [
-        table for path in as_list(paths) for table in read_labels(path, layout, duration=duration)
-    ]
+    tables = contours_last(
+        [table for path in as_list(paths) for table in read_labels(path, layout, duration=duration)]
+    )
     sandbox = {}
     if duration is None:
         duration = last_end(tables)

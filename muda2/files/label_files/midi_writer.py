@@ -1,142 +1,247 @@
-"""Write notes and drum hits as a MIDI file at 120 beats a minute, one track for each table.
+"""Write tables of notes and drum hits, with their parts' events, as one MIDI file.
 
-A pitch is rounded to the nearest note. Where all the notes of a table are off by the same
-amount, as after a fractional shift, a pitch bend makes that up. Notes read from MIDI whose tuning
-changes keep it, as changes of the channel's fine tuning.
+Parts whose shared events agree are one *performance*. The first keeps its tracks, tempo, metre and
+key; the others add tracks after it. A part whose channel is taken by other events gets another.
 """
 
-import io
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import cast
 
-import mido
+import numpy as np
 
 from muda2.errors import LabelError
-from muda2.files.label_files import general_midi as gm
-from muda2.files.label_files.file_info import LabelFileInfo, file_info_of
-from muda2.files.label_files.layout import parse_layout
-from muda2.files.label_files.midi_messages import MAX_PORTS
-from muda2.labels.table import LabelTable, as_list
-from muda2.labels.values import hz_to_midi
+from muda2.files.label_files.file_info import file_info_of
+from muda2.files.label_files.midi_messages import encode_midi_file
+from muda2.files.label_files.midi_pitch import pitched_events, transpose_keys
+from muda2.files.label_files.midi_plain import MELODIC_CHANNELS, nearest_key, with_plain_parts
+from muda2.files.label_files.midi_reader import NO_ATTACK_TEXT
+from muda2.files.label_files.midi_ticks import on_ticks
+from muda2.labels import LabelTable
+from muda2.labels import general_midi as gm
+from muda2.labels.midi_events import CUT_NOTE_ORDER, MidiEvents
+from muda2.labels.midi_part import MAX_PORTS, MidiPart
+from muda2.labels.performance import BENDS_OF, is_from_midi
 
-_TICKS_PER_BEAT = 960
-_TICKS_PER_SECOND = 2 * _TICKS_PER_BEAT
 _USUAL_VELOCITY = 80
-_MELODIC_CHANNELS = [number for number in range(16) if number != gm.DRUM_CHANNEL]
+_SAME_MOMENT_S = 1e-7
 
 
-def fits_midi(table: LabelTable) -> bool:
-    """Tell whether a table holds notes, or drum hits with General MIDI names."""
-    if table.namespace == "onset":
-        names = [isinstance(value, str) and value in gm.DRUM_NOTES for value in table.values]
-        return all(names) and (bool(names) or _is_from_midi(file_info_of(table)))
-    return table.namespace in ("note_midi", "note_hz")
+@dataclass(eq=False)
+class _Performance:
+    source: object  # The file that it came from, which may have given other performances.
+    shared: MidiEvents
+    parts: list[tuple[LabelTable, MidiPart]] = field(default_factory=list)
+
+    @property
+    def can_share_ports(self) -> bool:
+        """Whether it has no system exclusive message but a reset at the start."""
+        n_resets = np.count_nonzero(self.shared.times[self.shared.resets] == 0)
+        return bool(np.count_nonzero(self.shared.kinds == gm.SYSEX) == n_resets)
 
 
 def write_midi_labels(tables: Sequence[LabelTable]) -> bytes:
     """Write the content of a MIDI file."""
-    pitches = list(map(_pitches, tables))
-    bends = [{_bend(pitch) for pitch in own} for own in pitches]
-    channels = _channels(tables, bends)
-    uses_ports = any(port for port, _ in channels)
-    midi = mido.MidiFile(ticks_per_beat=_TICKS_PER_BEAT)
-    midi.tracks.append(mido.MidiTrack([mido.MetaMessage("set_tempo", tempo=mido.bpm2tempo(120))]))
-    for index, (port, channel) in enumerate(channels):
-        info = file_info_of(tables[index])
-        name = info.instrument.encode("latin-1", "replace").decode("latin-1")
-        track = midi.add_track(name or None)
-        if uses_ports:
-            track.append(mido.MetaMessage("midi_port", port=port))
-        track.append(mido.Message("program_change", channel=channel, program=info.program))
-        if len(bends[index]) == 1 and (bend := min(bends[index])):
-            track.append(mido.Message("pitchwheel", channel=channel, pitch=bend))
-        retunes = len(bends[index]) > 1 and _is_from_midi(info)
-        track.extend(_messages(tables[index], pitches[index], channel, retunes))
-    file = io.BytesIO()
-    midi.save(file=file)
-    return file.getvalue()
+    if not (performances := _performances(tables)):
+        performances = _performances([LabelTable.from_columns("note_midi", [], [], [])])
+    first = performances[0].parts[0][1]
+    sheet = _Sheet(performances)
+    events = MidiEvents.join([each for own in performances for each in sheet.events_of(own)])
+    events = events.take(by_time := events.times.argsort(kind="stable"))
+    moments = np.cumsum(np.diff(events.times, prepend=0) > _SAME_MOMENT_S)
+    events = replace(events.take(np.lexsort((by_time, events.orders, moments))), times=events.times)
+    events, ticks, ticks_per_beat = on_ticks(events, first.ticks_per_beat)
+    tracks: dict[int, list[tuple[int, bytes]]] = defaultdict(list)
+    for track, tick, message in zip(
+        events.tracks.tolist(), ticks.tolist(), events.messages, strict=True
+    ):
+        tracks[track].append((tick, message))
+    added = [sheet.added_tracks[key] for key in sorted(sheet.added_tracks)]
+    listed = [tracks[number] for number in (*range(first.n_tracks), *added)]
+    return encode_midi_file(1 if added else first.file_type, ticks_per_beat, listed)
 
 
-def _is_from_midi(info: LabelFileInfo) -> bool:
-    return bool(info.layout) and parse_layout(info.layout).is_midi
+def _performances(tables: Sequence[LabelTable]) -> list[_Performance]:
+    seen: Counter[object] = Counter()
+    sourced: list[tuple[object, LabelTable]] = []
+    for table in (table for table in tables if table.midi):
+        info = file_info_of(table)
+        file = info.suffix, str(table.marks.get("source"))
+        sourced.append(((file, seen[file, info.part]), table))
+        seen[file, info.part] += 1
+    plain = [table for table in tables if not table.midi and BENDS_OF not in table.marks]
+    found: dict[object, _Performance] = {}
+    for source, table in sourced + [(None, table) for table in with_plain_parts(plain)]:
+        part = cast(MidiPart, table.midi)
+        shared = part.events.take(_is_shared(part))
+        key = source, part.n_tracks, *_content(shared)
+        found.setdefault(key, _Performance(source, shared)).parts.append((table, part))
+    return list(found.values())
 
 
-def _channels(tables: Sequence[LabelTable], bends: list[set[int]]) -> list[tuple[int, int]]:
-    """Choose a port and a channel for each table.
+class _Sheet:
+    """The channels and tracks of the file being written."""
 
-    Many players ignore ports, so tables of one program and tuning share a channel before a
-    second port is used.
-    """
-    must_share = sum(item.namespace != "onset" for item in tables) > len(_MELODIC_CHANNELS)
-    kits: dict[int, int] = {}
-    voices: dict[object, int] = {}
-    channels = []
-    for index, (table, own) in enumerate(zip(tables, bends, strict=True)):
-        program = file_info_of(table).program
-        if table.namespace == "onset":
-            channels.append((kits.setdefault(program, len(kits)), gm.DRUM_CHANNEL))
-            continue
-        voice = (program, *own) if must_share and len(own) <= 1 else index
-        port, slot = divmod(voices.setdefault(voice, len(voices)), len(_MELODIC_CHANNELS))
-        if port >= MAX_PORTS:
-            raise LabelError(f"the notes need more than MIDI's {MAX_PORTS} ports; use csv")
-        channels.append((port, _MELODIC_CHANNELS[slot]))
-    return channels
+    def __init__(self, performances: list[_Performance]) -> None:
+        self.performances, self.first = performances, performances[0]
+        self.added_tracks: dict[tuple[int, int, int], int] = {}
+        self.taken: set[int] = set()
+        self.own_ports: dict[_Performance, list[int]] = defaultdict(list)
+        parts = [part for each in performances for _, part in each.parts]
+        self.n_ports = 1 + max(
+            int(part.events.ports.max(initial=part.channel // 16)) for part in parts
+        )
+        self.voices: dict[object, int] = {}
+        self.places: dict[LabelTable, tuple[int, MidiEvents]] = {}
+        # Those that can keep their channel choose first.
+        for may_move in (False, True):
+            for performance in performances:
+                for table, part in performance.parts:
+                    if table not in self.places:
+                        self._place(performance, table, part, may_move)
 
+    def events_of(self, performance: _Performance) -> Iterator[MidiEvents]:
+        """Yield all that a performance plays, on the tracks and channels of the file."""
+        written, played, ports = set(), [], {}
+        for table, part in performance.parts:
+            number, own = self.places[table]
+            port, channel = divmod(number, 16)
+            events = _notes(table, part, channel)
+            if (voice := (number, own.tracks.tobytes())) not in written:
+                written.add(voice)
+                events = MidiEvents.join([_on_channel(own, channel), events])
+            if performance is not self.first or port != part.channel // 16:
+                ports[port] = part
+                events = self._on_added_tracks(performance, events, port)
+            played.append(events)
+        yield from self._shared_events(performance, ports)
+        yield from played
 
-def _bend(pitch: float) -> int:
-    return round((pitch - _nearest(pitch)) * gm.BEND_PER_SEMITONE)
-
-
-def _nearest(pitch: float) -> int:
-    return int(pitch + 0.5)  # Not round(), which would send 60.5 down and 61.5 up.
-
-
-def _pitches(table: LabelTable) -> list[float]:
-    if not fits_midi(table):
-        raise LabelError(f"MIDI holds notes and drum hits, not this {table.namespace}")
-    if table.namespace == "onset":
-        return [gm.DRUM_NOTES[name] for name in table.values]
-    pitches = []
-    for time, value in zip(table.times, as_list(table.values), strict=True):
-        pitch = value if isinstance(value, int | float) else -1
-        if table.namespace == "note_hz":
-            pitch = hz_to_midi(pitch) if pitch > 0 else -1
-        if not -0.5 <= pitch < 127.5:
-            raise LabelError(
-                f"the note {value!r:.40} at {time:.3f} s is not in MIDI's range; use csv"
+    def _place(
+        self, performance: _Performance, table: LabelTable, part: MidiPart, may_move: bool
+    ) -> None:
+        is_drums = table.namespace == "onset"
+        own = (
+            part.events.take(~_is_shared(part))
+            if is_drums or part.channel < 0
+            else pitched_events(part)
+        )
+        steps = 0 if is_drums else nearest_key(part.semitones)
+        voice = performance, part.channel, steps, *_content(own)
+        if voice not in self.voices:
+            port, channel = divmod(max(part.channel, 0), 16)
+            may_stay = performance is self.first or (
+                performance.can_share_ports and self.first.can_share_ports
             )
-        pitches.append(pitch)
-    return pitches
+            options = [16 * port + channel] if may_stay else []
+            if may_move:
+                # A system exclusive message may be meant for one channel.
+                is_free = (
+                    not is_drums and performance.can_share_ports and channel != gm.DRUM_CHANNEL
+                )
+                channels = [channel, *MELODIC_CHANNELS] if is_free else [channel]
+                ports = [port] * may_stay + self.own_ports[performance] + [self.n_ports]
+                options = [16 * each + number for each in ports for number in channels]
+            if (number := next((n for n in options if n not in self.taken), None)) is None:
+                return
+            if number // 16 == self.n_ports:
+                if self.n_ports == MAX_PORTS:
+                    raise LabelError(f"the notes need more than MIDI's {MAX_PORTS} ports; use csv")
+                self.own_ports[performance].append(self.n_ports)
+                self.n_ports += 1
+            self.taken.add(number)
+            self.voices[voice] = number
+        self.places[table] = self.voices[voice], own
+
+    def _shared_events(
+        self, performance: _Performance, ports: dict[int, MidiPart]
+    ) -> Iterator[MidiEvents]:
+        """Yield the events of no part's channel. `ports` has a part for each with added tracks."""
+        shared, index = performance.shared, self.performances.index(performance)
+        if performance is self.first:
+            melodic = (part for table, part in performance.parts if table.namespace != "onset")
+            steps = nearest_key(next(melodic, performance.parts[0][1]).semitones)
+            yield transpose_keys(shared.take(~np.isin(shared.channels, list(self.taken))), steps)
+        is_name = shared.is_meta(gm.TRACK_NAME, gm.INSTRUMENT_NAME)
+        port_of = {track: port for at, track, port in self.added_tracks if at == index}
+        for (at, track, port), number in self.added_tracks.items():
+            if at == index:
+                named = MidiEvents.of(
+                    0, [bytes([gm.META, gm.PORT, port])] * (port > 0), orders=CUT_NOTE_ORDER
+                )
+                yield _on_track(
+                    MidiEvents.join([named, shared.take(is_name & (shared.tracks == track))]),
+                    number,
+                )
+        for port in ports.keys() & self.own_ports[performance]:
+            is_sysex = (shared.kinds == gm.SYSEX) & (shared.ports == ports[port].channel // 16)
+            yield _on_track(
+                shared.take(is_sysex), self.added_tracks[index, ports[port].track, port]
+            )
+        if all(earlier.source != performance.source for earlier in self.performances[:index]):
+            is_words = shared.is_meta(gm.TEXT, gm.COPYRIGHT, gm.LYRIC, gm.MARKER, gm.CUE) & bool(
+                index
+            )
+            for track in np.unique(shared.tracks[is_words]).tolist():
+                words = shared.take(is_words & (shared.tracks == track))
+                yield self._on_added_tracks(performance, words, port_of.get(track, 0))
+
+    def _on_added_tracks(
+        self, performance: _Performance, events: MidiEvents, port: int
+    ) -> MidiEvents:
+        index, n_tracks = self.performances.index(performance), self.first.parts[0][1].n_tracks
+        tracks, inverse = np.unique(events.tracks, return_inverse=True)
+        numbers = [
+            self.added_tracks.setdefault((index, track, port), n_tracks + len(self.added_tracks))
+            for track in tracks.tolist()
+        ]
+        return replace(events, tracks=np.array(numbers, np.int64)[inverse])
 
 
-def _messages(
-    table: LabelTable, pitches: list[float], channel: int, retunes: bool
-) -> list[mido.Message]:
-    from_midi = _is_from_midi(file_info_of(table))
-    events = []
-    for time, duration, _, confidence, pitch in zip(*table.lists, pitches, strict=True):
-        start = max(0, round(time * _TICKS_PER_SECOND))
-        end = max(start + 1, round((time + duration) * _TICKS_PER_SECOND))
-        has_velocity = from_midi and confidence in range(1, 128)
-        velocity = int(confidence) if has_velocity else _USUAL_VELOCITY
-        events += [(start, velocity, pitch), (end, 0, pitch)]
-    events.sort(key=lambda event: (event[0], event[1] > 0))  # At one tick, ends come first.
-    messages, now, bend = [], 0, 0
-    for tick, velocity, pitch in events:
-        kind = "note_on" if velocity else "note_off"
-        sent = [mido.Message(kind, channel=channel, note=_nearest(pitch), velocity=velocity)]
-        if retunes and velocity and _bend(pitch) != bend:
-            bend = _bend(pitch)
-            sent = _fine_tuning(bend, channel) + sent
-        sent[0].time, now = tick - now, tick
-        messages += sent
-    return messages
+def _is_shared(part: MidiPart) -> np.ndarray:
+    return (part.events.channels != part.channel) | (part.channel < 0)
 
 
-def _fine_tuning(bend: int, channel: int) -> list[mido.Message]:
-    """Set a channel's fine tuning, whose steps are half those of a pitch bend."""
-    values = (*gm.FINE_TUNING, *divmod(2 * (gm.BEND_PER_SEMITONE + bend), 128))
-    return [
-        mido.Message("control_change", channel=channel, control=control, value=value)
-        for control, value in zip(gm.PARAMETER_NUMBER + gm.PARAMETER_VALUE, values, strict=True)
-    ]
+def _content(events: MidiEvents) -> tuple[object, ...]:
+    return events.times.tobytes(), events.tempos.tobytes(), tuple(events.messages)
+
+
+def _on_track(events: MidiEvents, track: int) -> MidiEvents:
+    return replace(events, tracks=np.full(len(events), track))
+
+
+def _on_channel(events: MidiEvents, channel: int) -> MidiEvents:
+    if (events.heads[0] & 0xF == channel).all():
+        return events
+    messages = (bytes([message[0] & 0xF0 | channel]) + message[1:] for message in events.messages)
+    return replace(events, messages=np.fromiter(messages, object, len(events)))
+
+
+def _notes(table: LabelTable, part: MidiPart, channel: int) -> MidiEvents:
+    """Build the note-ons and note-offs. A note whose attack was cut begins with a text event."""
+    strokes, has_velocity = part.strokes, is_from_midi(table)
+    keys = strokes["key"] + (0 if table.namespace == "onset" else nearest_key(part.semitones))
+    for row in ((keys < 0) | (keys > 127)).nonzero()[0]:
+        raise LabelError(
+            f"the note {keys[row]} at {table.times[row]:.3f} s is not in MIDI's range; use csv"
+        )
+    ons = []
+    for key, level, no_attack in zip(
+        keys.tolist(), table.confidences.tolist(), table.no_attack, strict=True
+    ):
+        velocity = int(level) if has_velocity and level in range(1, 128) else _USUAL_VELOCITY
+        on = channel, key, velocity
+        ons.append(NO_ATTACK_TEXT % on if no_attack else bytes([gm.NOTE_ON | channel, *on[1:]]))
+    has_off = strokes["off_kind"] > 0
+    offs = np.column_stack([strokes["off_kind"] | channel, keys, strokes["off_velocity"]])[has_off]
+    is_instant = strokes["release"] <= table.times + _SAME_MOMENT_S  # So its note-off must follow.
+    orders = np.where(
+        is_instant, np.maximum(strokes["on_order"], strokes["off_order"]), strokes["off_order"]
+    )
+    return MidiEvents.of(
+        np.append(table.times, strokes["release"][has_off]),
+        ons + list(map(bytes, offs.tolist())),
+        part.track,
+        orders=np.append(strokes["on_order"], orders[has_off]),
+    )
