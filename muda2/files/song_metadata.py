@@ -96,7 +96,7 @@ def read_slakh(folder: SongFolder) -> Song | None:
 
 
 def _slakh_name(stem: dict[str, Any]) -> str:
-    return "Drums" if stem.get("is_drum") is True else stem["inst_class"].strip()
+    return "Drums" if stem.get("is_drum") is True else stem["inst_class"]
 
 
 def read_medleydb(folder: SongFolder) -> Song | None:
@@ -133,9 +133,7 @@ def _medleydb_metadata(folder: SongFolder, title: str) -> Path | None:
 
 def _medleydb_name(stem: dict[str, Any]) -> str:
     played = stem["instrument"]  # Later releases list several for some stems.
-    return " + ".join(
-        sorted({n.strip() for n in (played if isinstance(played, list) else [played])})
-    )
+    return " + ".join(sorted(set(played))) if isinstance(played, list) else played
 
 
 def _stem_names(
@@ -147,7 +145,7 @@ def _stem_names(
     for file, number in numbered.items():
         if number not in listed:
             raise InputError(f"{file}: {path.name} lists no such stem; add it, or move it away")
-    return [(name_of(listed[number]), file) for file, number in numbered.items()]
+    return [(" ".join(name_of(listed[n]).split()), file) for file, n in numbered.items()]
 
 
 def read_moisesdb(folder: SongFolder) -> Song | None:
@@ -172,7 +170,7 @@ def read_moisesdb(folder: SongFolder) -> Song | None:
     names = {}
     with _needing(path, "each stem's stemName, and the id of each of its tracks"):
         for stem in stems:
-            name = stem["stemName"].strip().replace(" ", "_")
+            name = "_".join(stem["stemName"].split())
             for track in stem["tracks"]:
                 if not (file := on_disk.get((name, track["id"]))):
                     raise InputError(

@@ -155,7 +155,7 @@ def test_stems_are_never_left_with_their_numbers(tmp_path, text):
 
 def test_medleydb_is_named_by_instrument(tmp_path):
     trees.medleydb(tmp_path / "Audio" / "A_One")
-    mixed = ["high hat", ["piano", "drum set"]]
+    mixed = ["high\N{NO-BREAK SPACE}hat", ["piano", "drum set"]]
     trees.medleydb(tmp_path / "Audio" / "B_Two", mixed, tmp_path / "Metadata")
     (trees.medleydb(tmp_path / "Audio" / "C_Bare") / "C_Bare_METADATA.yaml").unlink()
     one, two, bare = find_songs(tmp_path)
