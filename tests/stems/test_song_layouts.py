@@ -266,7 +266,7 @@ def test_remix_stays_in_a_split_of_slakh(tmp_path, caplog):
     places = ["train/1", "train/2", "validation/3", "validation/4", "test/5", "omitted/6"]
     for index, place in enumerate(places):
         trees.slakh(tmp_path / place, index)
-    trees.slakh(tmp_path / "train" / "7", 7, uuid="a0")  # the MIDI file of train/1 again
+    trees.slakh(tmp_path / "train" / "7", 8, uuid="a0")  # the MIDI file of train/1 again
     assert "omitted/6" not in listed(tmp_path)
     assert "omitted is left out" in caplog.text
     assert listed(tmp_path / "omitted") == ["6"]
