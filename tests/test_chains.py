@@ -7,19 +7,20 @@ import jams
 import numpy as np
 import pytest
 import signals
+import songs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import muda2
 
 # After two rooms too little of the direct sound is left to hear where it lies.
-CHAINS = st.lists(st.sampled_from(catalogue.NAMES), min_size=1, max_size=5).filter(
+CHAINS = st.lists(st.sampled_from(catalogue.FOR_ANY_AUDIO), min_size=1, max_size=5).filter(
     lambda names: sum(name in signals.ROOMS for name in names) < 2
 )
 # Half of the chains are of the deformers that move labels, where most can go wrong.
 MOVING = [
     n
-    for n in catalogue.NAMES
+    for n in catalogue.FOR_ANY_AUDIO
     if getattr(muda2.deformers, n).effect is not muda2.BaseTransformer.effect
 ]
 ADDING = {"AddEvents", "BackgroundNoise", "Mix"}
@@ -71,3 +72,25 @@ def test_labels_stay_true_and_the_history_replays(assets, names, seed):
         again = muda2.replay(assets / "out.jams", make(), assets=assets)
         assert np.array_equal(signals.samples(again), signals.samples(out))
         assert again.annotations == out.annotations
+
+
+KEEPING_THE_SUM = [n for n in catalogue.FOR_ANY_AUDIO if n not in catalogue.ADD_OR_DISTORT]
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(KEEPING_THE_SUM), st.booleans()), min_size=2, max_size=5),
+    st.sampled_from([None, 2]),
+    st.integers(0, 999),
+)
+def test_stems_sum_to_the_mixture_after_any_chain_that_keeps_the_sum(assets, steps, channels, seed):
+    """A given mixture is deformed as a signal of its own until a PerStem, so its sum can fail."""
+    recipe = []
+    for name, is_per_stem in steps:
+        deformer = catalogue.example(name, assets)
+        is_per_stem = is_per_stem and seed % 2 and name != "Resample"
+        recipe.append(muda2.PerStem(default=deformer) if is_per_stem else deformer)
+    options = {"seconds": 3, "channels": channels}
+    song = songs.pack(mixture=sum(songs.make(**options)[0].values()), **options)
+    out = muda2.Pipeline(recipe).sample(song, seed, on_unknown="drop")
+    assert songs.residual_db(out) < -80
+    assert [f for f in muda2.validate(out) if f.severity != "note"] == []

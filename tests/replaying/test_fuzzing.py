@@ -99,7 +99,8 @@ def test_histories(assets):
         for name, state in MUDA_STEPS.items()
     ]
     for name in catalogue.NAMES:
-        muda2.save(None, "case.jams", catalogue.example(name, assets).sample(source, 0))
+        song = catalogue.input_for(name, source)
+        muda2.save(None, "case.jams", catalogue.example(name, assets).sample(song, 0))
         records.append(json.loads((assets / "case.jams").read_text())["sandbox"]["muda"])
     refused = 0
     for _ in range(ROUNDS):
@@ -109,9 +110,10 @@ def test_histories(assets):
         (assets / "case.jams").write_text(f'{{"annotations": [], "sandbox": {{"muda": {text}}}}}')
         with suppress(muda2.MudaError):
             muda2.load_jam_audio("case.jams", "events/tick.wav")
+        song = catalogue.input_for(record["history"][0]["transformer"]["__class__"], source)
         try:
             muda2.replay(
-                "case.jams", source, assets=assets, verify=rng.random() < 0.5, approximate=True
+                "case.jams", song, assets=assets, verify=rng.random() < 0.5, approximate=True
             )
         except muda2.MudaError as error:
             refused += 1

@@ -30,7 +30,7 @@ def test_every_deformer_replays_in_both_directions(tmp_path):
         pytest.skip("set MUDA2_OTHER_PYTHON to another Python that has muda2")
     assets = catalogue.make_assets(tmp_path / "assets")
     signals.write(tmp_path, "song", signals.tones(channels=2), ".ogg")
-    for name in catalogue.NAMES:
+    for name in catalogue.FOR_ANY_AUDIO:
         recipe = muda2.Pipeline([catalogue.example(name, assets), muda2.deformers.PitchShift(0.7)])
         (tmp_path / f"{name}.json").write_text(muda2.serialize(recipe))
 
@@ -48,4 +48,4 @@ def test_every_deformer_replays_in_both_directions(tmp_path):
         run(writer, WRITE, folder)
         held = run(reader, REPLAY, folder)
         print(folder, held.count("hash"), "by hash,", held.count("fingerprint"), "by fingerprint")
-        assert len(held) == len(catalogue.NAMES) and set(held) <= {"hash", "fingerprint"}
+        assert len(held) == len(catalogue.FOR_ANY_AUDIO) and set(held) <= {"hash", "fingerprint"}

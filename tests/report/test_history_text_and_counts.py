@@ -39,7 +39,8 @@ def test_a_step_in_words(deformer, sentence):
 def test_every_deformer_is_told_without_its_bookkeeping(tmp_path):
     assets, jam = catalogue.make_assets(tmp_path), pack(signals.sine(440, 3))
     for name in catalogue.NAMES:
-        output = next(catalogue.example(name, assets).transform(jam, seed=0, audio=False))
+        song = catalogue.input_for(name, jam)
+        output = next(catalogue.example(name, assets).transform(song, seed=0, audio=False))
         entries = from_jams(output).history.entries
         (sentence,) = map(describe_step, entries)
         assert sentence[0].isupper() and not set(sentence) & set("{}[]_"), sentence
