@@ -9,20 +9,21 @@ from itertools import groupby
 from pathlib import Path
 
 from muda2.errors import InputError, MudaError
-from muda2.files.audio.reader import read_audio
+from muda2.files.songs import MIXTURE
 from muda2.jams_io.loading import load_labels
 from muda2.model import Entry, Recording
-from muda2.model.signal import check_audio, refuse_nan
+from muda2.model.stems import refuse_nan_in
 from muda2.report.excerpt import Excerpt, with_samples
 from muda2.report.history_text import describe_step
 from muda2.report.panel import Panel
 from muda2.report.source_lookup import FoundSource, source_time
 from muda2.validation import Findings, validate
+from muda2.validation.audio_lookup import FoundAudio
 
 N_EXAMPLES = 12
 CLIP_S = 24.0
-# No example is begun past this. One adds under 3 MB, with its source.
-BUDGET_BYTES = 20_000_000
+# An example adds under 3 MB with its source, and up to 11 MB more for their stems.
+BUDGET_BYTES = 23_000_000
 
 _N_SOURCES = 4
 _SHORTEST_S, _MOMENT_S = 1.0, 0.01
@@ -84,19 +85,19 @@ def render_examples(
         source_s = source.shape.duration if source else 0.0
         axis_s = min(CLIP_S, max(source_s, *(output.duration for output in siblings))) or None
         for output in siblings:
-            if n_bytes > BUDGET_BYTES:
-                break
             entries = output.entries[original.step :]
             start = _window_start(entries, source_s)
             key = output.row["source"], id(original), start
-            if key not in groups:
+            if (group := groups.get(key)) is None:
                 excerpt = Excerpt.cut(source, start, CLIP_S) if source else None
                 panel = Panel.from_excerpt(excerpt, axis_s) if excerpt else None
-                groups[key] = ExampleGroup(output.row["source"], panel, note, [])
+                group = ExampleGroup(output.row["source"], panel, note, [])
                 n_bytes += panel.n_bytes if panel else 0
             panel = Panel.from_excerpt(Excerpt.cut(_load_and_audit(run, output), 0, CLIP_S), axis_s)
-            groups[key].examples.append((output, panel, list(map(describe_step, entries))))
-            n_bytes += panel.n_bytes
+            if (n_bytes := n_bytes + panel.n_bytes) > BUDGET_BYTES:
+                return list(groups.values())
+            group.examples.append((output, panel, list(map(describe_step, entries))))
+            groups[key] = group
             done()
     return list(groups.values())
 
@@ -105,6 +106,7 @@ def _window_start(entries: Sequence[Entry], source_s: float) -> float:
     """Find where to start a source's clip, so that it holds the start of an output."""
     if source_s <= CLIP_S:
         return 0.0
+    entries = [entry for entry in entries if entry.stem is None]  # These move all of the song.
     start = source_time(entries)
     if source_time(entries, _MOMENT_S) < start:  # played backwards
         return max(0.0, min(start, source_s) - CLIP_S)
@@ -123,8 +125,8 @@ def _load_and_audit(run: Path, output: InspectedOutput) -> Recording:
     jams_path, audio_path = run / output.row["jams"], run / output.row["audio"]
     recording = load_labels(jams_path)
     with suppress(InputError):  # Validation has reported audio that is there but unreadable.
-        y, info = read_audio(audio_path)
-        output.findings = validate(jams_path, against_audio=True, audio=(y, info.sr))
-        refuse_nan(y, "the audio")
-        recording = with_samples(recording, *check_audio(y, info.sr, "the audio"))
+        audio = FoundAudio.from_argument(audio_path, recording.history)
+        output.findings = validate(jams_path, against_audio=True, audio=audio_path)
+        refuse_nan_in({MIXTURE: audio.mixture, **audio.stems}, "the audio")
+        recording = with_samples(recording, audio)
     return recording

@@ -2,12 +2,14 @@
 
 Times are seconds from the recording's start, and pitches are MIDI numbers. Notes, f0 and onsets
 come from every annotation; chords, keys, segments and beats from the first of their kind, since
-two opinions cannot share one lane. Malformed values are left out.
+two opinions cannot share one lane, and the whole song's come before a stem's. Malformed values are
+left out.
 """
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ from muda2.labels import LabelTable
 from muda2.labels.namespaces import SEGMENTS, TAGS
 from muda2.labels.values import beat_positions, field_of, meant_ends, read_text
 from muda2.model import Recording, Signal
+from muda2.validation.audio_lookup import FoundAudio
 from muda2.validation.notes import as_floats, midi_pitches
 
 LANES = {
@@ -45,6 +48,7 @@ class Excerpt:
     end: float
     whole_s: float
     audio: tuple[Samples, int] | None  # of the window alone
+    stems: Mapping[str, Samples] = field(default_factory=dict)  # likewise
 
     @classmethod
     def cut(
@@ -57,10 +61,19 @@ class Excerpt:
         if duration is not None and not (is_number(duration) and duration > 0):
             raise ParameterError(f"duration must be more than 0 seconds, not {duration!r}")
         end = min(start + (duration or math.inf), whole_s)
+        first = min(math.floor(start * sr), recording.shape.n_samples - 1)
+        window = np.s_[..., first : math.ceil(end * sr)]
         if recording.mixture.has_samples:
-            first = min(math.floor(start * sr), recording.shape.n_samples - 1)
-            audio = recording.mixture.y[..., first : math.ceil(end * sr)].copy(), sr
-        return cls(list(filter(len, recording.labels)), start, end, whole_s, audio)
+            audio = recording.mixture.y[window].copy(), sr
+        stems = {name: signal.y[window].copy() for name, signal in recording.stems.items()}
+        labels = sorted(filter(len, recording.labels), key=lambda table: bool(stem_of(table)))
+        return cls(labels, start, end, whole_s, audio, stems)
+
+    def of_stem(self, stem: str) -> Excerpt:
+        """Give one stem's audio and its own labels; for "", the labels of the whole song."""
+        labels = [table for table in self.labels if stem_of(table) == stem]
+        audio = (self.stems[stem], self.audio[1]) if self.audio and stem in self.stems else None
+        return replace(self, labels=labels, audio=audio, stems={})
 
     @property
     def duration(self) -> float:
@@ -71,8 +84,9 @@ class Excerpt:
         tables = [table for table in self.labels if table.namespace in LANES[name]]
         joined = defaultdict(list)
         for table in tables if name == "tags" else tables[:1]:
+            owner = f" ({stem})" if (stem := stem_of(table)) else ""
             for start, end, text in filter(self._is_inside, text_labels(table, self.whole_s)):
-                joined[start, end].append(text)
+                joined[start, end].append(text + owner)
         return [TimedLabel(*interval, ", ".join(texts)) for interval, texts in joined.items()]
 
     @property
@@ -119,9 +133,15 @@ class Excerpt:
         return label.start < self.end and label.end > self.start
 
 
-def with_samples(labels: Recording, y: Samples, sr: int) -> Recording:
+def with_samples(labels: Recording, audio: FoundAudio) -> Recording:
     """Give labels audio to be shown with, whether or not it is the audio that they describe."""
-    return replace(labels, mixture=Signal.from_samples(y, sr))
+    stems = {name: Signal.from_samples(y, audio.sr) for name, y in audio.stems.items()}
+    return replace(labels, mixture=Signal.from_samples(audio.mixture, audio.sr), stems=stems)
+
+
+def stem_of(table: LabelTable) -> str:
+    """Name the stem that a table says it belongs to, or give "" for the whole song."""
+    return stem if isinstance(stem := table.marks.get("stem"), str) else ""
 
 
 def text_labels(table: LabelTable, whole_s: float) -> list[TimedLabel]:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from muda2.arguments import is_number
+from muda2.files.songs import MIXTURE
 from muda2.model import Entry
 
 _UNITS = {
@@ -48,9 +49,15 @@ def describe_step(entry: Entry) -> str:
         sentence = f"Pitch {shift}"
     elif name.endswith(("TimeStretch", "Speed")) and is_number(state.get("rate")):
         sentence = _describe_rate(state["rate"]) + (f", and so pitch {shift}" if shift else "")
-    else:
+    elif not (sentence := _describe_stem_step(entry)):
         details = list(_describe_state(state))
         sentence = step_name(name) + (f": {', '.join(details)}" if details else "")
+    if entry.stem == MIXTURE:
+        gain = entry.stem_gain
+        taken = "" if gain is None else f" (the stems take a gain of {format_value(gain)})"
+        sentence = f"On the mixture alone{taken}: {sentence}"
+    elif entry.stem:
+        sentence = f"On the stem {_quote(entry.stem)}: {sentence}"
     if fate := {"drop": "dropped", "keep": "kept as they were"}.get(entry.on_unknown or ""):
         sentence += f" (any labels without a rule were {fate})"
     return sentence
@@ -77,6 +84,35 @@ def format_value(value: Any) -> str:
     if not is_number(value):
         return str(value)[:_LONGEST_VALUE]
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _describe_stem_step(entry: Entry) -> str:
+    """Describe a deformer that exists for stems. Of any other, or a malformed state, say ""."""
+    match "" if entry.is_custom else entry.name, entry.state:
+        case "DropStem", {"dropped": dropped}:
+            return "Dropped" if dropped else "Not dropped, as no other stem sounds"
+        case "SumStems", {"residual_db": level}:
+            rest = f"it differed by {format_value(level)} dB"
+            return f"The mixture becomes the sum of the stems, from which {rest}"
+        case "Remix", {"replaced": list(replaced), "match": on_beats}:
+            stems = "; ".join(filter(None, (_describe_donor(each, on_beats) for each in replaced)))
+            return f"Remix: {stems or 'no stem was replaced'}"
+    return ""
+
+
+def _describe_donor(replacement: Any, on_beats: Any) -> str:
+    match replacement:
+        case {"stem": stem, "song": song, "pieces": [[start, *_], *_], "semitones": shift}:
+            words = f"{_quote(stem)} from the song {_quote(song)}, from {format_value(start)} s on"
+            words += ", on this song's beats" if on_beats else ""
+            return words + (
+                f", {_describe_shift(shift, shift)}" if is_number(shift) and shift else ""
+            )
+    return ""
+
+
+def _quote(name: Any) -> str:
+    return f"“{str(name)[:_LONGEST_VALUE]}”"
 
 
 def _describe_state(state: dict[str, Any]) -> Iterator[str]:

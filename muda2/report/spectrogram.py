@@ -3,6 +3,7 @@
 Figures are made without pyplot, so drawing needs no display and leaves no global state.
 """
 
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from matplotlib.lines import Line2D
 from muda2.dsp import Samples
 from muda2.dsp.channels import to_mono
 from muda2.labels.values import midi_to_hz
-from muda2.report.excerpt import LANES, Excerpt, TimedLabel
+from muda2.report.excerpt import LANES, Excerpt, TimedLabel, stem_of
 
 # Where the time axis starts and ends, as shares of the width; the page's cursor runs between.
 LEFT, RIGHT = 0.085, 0.99
@@ -30,7 +31,14 @@ _N_COLUMNS, _ROWS_PER_SEMITONE = 1200, 5
 _RANGE_DB = 70
 _MOST_BEAT_LINES = 120  # More would hide the spectrogram, so they become ticks.
 _INK = "#1c2230"
-_COLORS = {"notes": "#22e0ff", "f0": "#8dff6b", "beats": "#ffffff", "onsets": "#ffd43b"}
+_BEAT_COLOR = "#ffffff"
+# The labels of each stem have a colour of their own, if there are enough.
+_COLORS = {
+    "notes": ("#22e0ff", "#ff9de2", "#b9ffd0", "#a9b4ff"),
+    "f0": ("#8dff6b", "#ffffb0"),
+    "onsets": ("#ffd43b", "#ff6b6b"),
+}
+_LONGEST_STEM_NAME, _LEGEND_LETTERS = 14, 110
 _PLAIN_TEXT: dict[str, Any] = {"color": _INK, "parse_math": False, "usetex": False, "clip_on": True}
 _LANE_SHADES = {
     "tags": ("#e9ecf1", "#dde1e8"),
@@ -79,37 +87,64 @@ def _draw_pitches(axes: Axes, excerpt: Excerpt) -> None:
     top = high if len(beats) <= _MOST_BEAT_LINES else low + 3
     for is_downbeat, width, alpha in ((False, 0.5, 0.4), (True, 0.9, 0.75)):
         times = [time for time, starts_bar in beats if starts_bar == is_downbeat]
-        axes.vlines(times, low, top, _COLORS["beats"], linewidth=width, alpha=alpha, gid="beats")
-    axes.vlines(excerpt.onsets, high - 6, high, _COLORS["onsets"], linewidth=0.8, gid="onsets")
-    boxes = [
-        _box(start, min(end, excerpt.end), pitch - 0.8, pitch + 0.8) for start, end, pitch in notes
+        axes.vlines(times, low, top, _BEAT_COLOR, linewidth=width, alpha=alpha, gid="beats")
+    keys = [("beats", _BEAT_COLOR)] if beats else []
+    for kind, colors in _COLORS.items():
+        for row, (name, marks) in enumerate(_marks_by_stem(excerpt, kind)):
+            _draw_marks(axes, kind, marks, colors[row], excerpt.end, high - 6 * row)
+            keys += [(name, colors[row])] if marks else []
+    if keys:
+        _draw_legend(axes, keys)
+
+
+def _marks_by_stem(excerpt: Excerpt, kind: str) -> list[tuple[str, list[Any]]]:
+    """List the notes, f0 or onsets of each stem under its name in the legend, or all as one."""
+    read = attrgetter("f0_lines" if kind == "f0" else kind)
+    stems = dict.fromkeys(map(stem_of, excerpt.labels))
+    own = [
+        (f"{kind}: {_printable(stem, _LONGEST_STEM_NAME)}" if stem else kind, marks)
+        for stem in stems
+        if (marks := read(excerpt.of_stem(stem)))
     ]
-    axes.add_collection(
-        PolyCollection(
-            boxes, facecolor="none", edgecolor=_COLORS["notes"], linewidth=0.75, gid="notes"
+    return own if 0 < len(own) <= len(_COLORS[kind]) else [(kind, read(excerpt))]
+
+
+def _draw_marks(
+    axes: Axes, kind: str, marks: list[Any], color: str, end_s: float, ticks_top: float
+) -> None:
+    if kind == "onsets":
+        axes.vlines(marks, ticks_top - 6, ticks_top, color, linewidth=0.8, gid=kind)
+    elif kind == "f0":
+        axes.add_collection(LineCollection(marks, color=color, linewidth=0.5, gid=kind))
+    else:
+        boxes = [_box(start, min(end, end_s), at - 0.8, at + 0.8) for start, end, at in marks]
+        axes.add_collection(
+            PolyCollection(boxes, facecolor="none", edgecolor=color, linewidth=0.75, gid=kind)
         )
-    )
-    axes.add_collection(LineCollection(lines, color=_COLORS["f0"], linewidth=0.5, gid="f0"))
-
-    drawn = {"notes": notes, "f0": lines, "beats": beats, "onsets": excerpt.onsets}
-    if names := [name for name, marks in drawn.items() if marks]:
-        _draw_legend(axes, names)
 
 
-def _draw_legend(axes: Axes, names: list[str]) -> None:
-    axes.legend(
-        handles=[Line2D([], [], color=_COLORS[name], label=name) for name in names],
-        ncols=len(names),
+def _draw_legend(axes: Axes, keys: list[tuple[str, str]]) -> None:
+    n_letters = sum(len(name) + 8 for name, _ in keys)  # with the line and the gaps
+    legend = axes.legend(
+        handles=[Line2D([], [], color=color, label=name) for name, color in keys],
+        ncols=len(keys),
         loc="upper left",
         bbox_to_anchor=(0, -0.21 / _SPECTRUM_IN),
         borderaxespad=0,
-        fontsize=_FONT_PT - 1,
+        fontsize=(_FONT_PT - 1) * min(1, _LEGEND_LETTERS / n_letters),
         handlelength=1.2,
         facecolor=_INK,
         edgecolor="none",
         labelcolor="white",
         framealpha=1,
     )
+    for text in legend.get_texts():
+        text.set(parse_math=False, usetex=False)
+
+
+def _printable(text: str, room: int) -> str:
+    shown = "".join(letter if letter.isprintable() else " " for letter in text[:room])
+    return shown if len(text) <= room else shown[:-1] + "…"
 
 
 def _draw_lane(axes: Axes, name: str, labels: list[TimedLabel], excerpt: Excerpt) -> None:
@@ -129,8 +164,7 @@ def _draw_lane(axes: Axes, name: str, labels: list[TimedLabel], excerpt: Excerpt
         scale = 1.0 if len(value) * letter_s <= end - left else _SMALL_PRINT
         room = int((end - left) / (scale * letter_s))
         if room >= min(len(value), 3):
-            text = "".join(letter if letter.isprintable() else " " for letter in value[:room])
-            text = text if len(value) <= room else text[:-1] + "…"
+            text = _printable(value, room)
             axes.text(left, 0.45, text, va="center", size=scale * _FONT_PT, **_PLAIN_TEXT)
             written_until = min(end, left + (len(text) + 1) * scale * letter_s)
 

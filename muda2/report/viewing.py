@@ -6,18 +6,18 @@ import jams
 lazy from matplotlib.figure import Figure
 
 from muda2.errors import InputError, ParameterError
-from muda2.files.songs import MIXTURE
-from muda2.jams_io.convert import check_packed, from_document
+from muda2.jams_io.convert import from_document
 from muda2.jams_io.documents import stored_history, to_document
 from muda2.model import Recording
 from muda2.report import require_extra
 from muda2.report.excerpt import Excerpt, with_samples
 from muda2.report.history_text import describe_step
+from muda2.validation.audio_lookup import FoundAudio
 lazy from muda2.report.page import render
 lazy from muda2.report.panel import Panel
 lazy from muda2.report.spectrogram import draw_excerpt
 
-# The notebook stores both players' audio, which is 4 to 5 MB for two minutes.
+# The notebook stores both players' audio, which is 4 to 5 MB for two minutes; a stem adds 1 or 2.
 _LONGEST_SHOWN_S = 120
 
 
@@ -59,8 +59,8 @@ def plot(jam: jams.JAMS, *, start: float = 0.0, duration: float | None = None) -
 def show(jam: jams.JAMS, *, start: float = 0.0, duration: float = 30.0) -> NotebookView:
     """Show a recording in a notebook: its picture, its history in words, and two players.
 
-    One player has the recording, and the other has its labels mixed in as sound. End a cell with
-    the call, or pass its result to ``display``.
+    One player has the recording, and the other has its labels mixed in as sound. Each stem has
+    players too. End a cell with the call, or pass its result to ``display``.
 
     Parameters
     ----------
@@ -100,5 +100,4 @@ def _to_recording(jam: jams.JAMS) -> Recording:
     labels = from_document(to_document(jam), "the JAMS")
     if (packed := stored_history(jam).get("_audio")) is None:
         return labels
-    parts, sr = check_packed(packed, "the packed audio")
-    return with_samples(labels, parts[MIXTURE], sr)
+    return with_samples(labels, FoundAudio.from_packed(packed))
