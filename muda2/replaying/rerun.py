@@ -153,19 +153,19 @@ def rebuild(
 def _repeat_step(
     recording: Recording, entry: Entry, assets: AssetFinder, is_own_source: bool, approximate: bool
 ) -> Recording:
+    if entry.stem not in (None, MIXTURE, *recording.stems):
+        raise ReplayError(f"it changes the stem {entry.stem!r:.60}, which this source lacks")
+    # Stems that took a gain were outside `OnMixture`.
+    focused = recording.with_focus(entry.stem if entry.stem_gain is None else None)
     deformer: BaseDeformer
     if entry.by:
         deformer, state, entry = translate_entry(entry, recording.shape, assets.find, approximate)
     else:
         deformer = _find_deformer(entry, assets)
         state = assets.resolve(entry.state, deformer.takes_paths_as_text)
-        state = deformer.with_input_length(state, recording.shape)
+        state = deformer.with_input_length(state, focused.shape)
         if not is_own_source and entry.semitones is not None:
             state.pop("tuning", None)  # Other audio has a tuning of its own.
-    if entry.stem not in (None, MIXTURE, *recording.stems):
-        raise ReplayError(f"it changes the stem {entry.stem!r:.60}, which this source lacks")
-    # Stems that took a gain were outside `OnMixture`.
-    focused = recording.with_focus(entry.stem if entry.stem_gain is None else None)
     after = apply_step(focused, deformer, state, entry.on_unknown, may_fuse=entry.fused)
     *earlier, made = after.history.entries
     made = replace(made, name=entry.name, params=entry.params, is_custom=entry.is_custom)
