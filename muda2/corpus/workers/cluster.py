@@ -9,7 +9,6 @@ import pickle
 import uuid
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -48,9 +47,14 @@ def run_on_cluster(
         with silence_logging_cmgr(logging.CRITICAL), client:
             n_threads = sum(client.nthreads().values())
             at_once = at_once or max(_FEWEST_IN_FLIGHT, _TASKS_PER_THREAD * n_threads)
+            # It may hold a whole corpus's songs. As a task's result it goes to each worker once.
+            shared = client.submit(lambda call: call, _lazy(call), key=f"call-{uuid.uuid4().hex}")
             for _ in tasks:
                 for index, item in islice(waiting, at_once - len(running)):
-                    future = client.submit(_lazy_call(call, item), key=f"muda2-{uuid.uuid4().hex}")
+                    key = f"muda2-{uuid.uuid4().hex}"
+                    future = client.submit(
+                        lambda call, item: call()(item()), shared, _lazy(item), key=key
+                    )
                     running[future] = index
                     future.add_done_callback(finished.put)
                 future, result = _next_finished(finished, client, address), None
@@ -77,11 +81,11 @@ def _next_finished(finished: SimpleQueue, client: Client, address: str) -> Any:
             logging.getLogger("muda2").warning("%s has no workers; waiting", address)
 
 
-def _lazy_call(call: Callable[[Any], Any], item: Any) -> Callable[[], Any]:
-    """Wrap a call so that it imports muda2 only when it runs.
+def _lazy(value: Any) -> Callable[[], Any]:
+    """Wrap a value in a function, so that it imports muda2 only when that is called.
 
     Dask unpickles a task in the event loops of the scheduler and the worker. A slow import there
     blocks them, and one that fails ends the worker.
     """
-    pickled = cloudpickle.dumps(partial(call, item))
-    return lambda: pickle.loads(pickled)()
+    pickled = cloudpickle.dumps(value)
+    return lambda: pickle.loads(pickled)

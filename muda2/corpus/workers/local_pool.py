@@ -6,6 +6,7 @@ task. A new worker imports this module before anything else, so it imports nothi
 
 import logging
 import os
+import pickle
 import signal
 import tempfile
 import threading
@@ -14,11 +15,13 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
+from functools import cache
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 from filelock import FileLock, Timeout
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
@@ -27,7 +30,7 @@ _ONE_THREAD = {
 } | {"VECLIB_MAXIMUM_THREADS": "1"}
 _POLL_S = 0.2
 _QUEUE_POLL_S = 0.005
-_NOTICE = "notice"
+_NOTICE, _CALL = "notice", "call"
 
 
 def run_locally(
@@ -47,6 +50,8 @@ def run_locally(
         # loky says so when it renews a worker that has grown, which loses nothing.
         warnings.filterwarnings("ignore", "A worker stopped while")
         notice, is_announced = Path(folder, _NOTICE), False
+        # It may hold a whole corpus's songs, so each worker reads it once.
+        (stored := Path(folder, _CALL)).write_bytes(cloudpickle.dumps(call))
 
         def start_next(worker: ProcessPoolExecutor | None = None) -> None:
             if worker is None:
@@ -56,7 +61,7 @@ def run_locally(
                 )
                 last_submitted[worker] = None
             try:
-                future = worker.submit(call, waiting[0][1])
+                future = worker.submit(_call_stored, stored, waiting[0][1])
             except BrokenProcessPool:  # It died between two tasks.
                 return start_next()
             running[future] = waiting.popleft()[0], worker
@@ -86,6 +91,15 @@ def run_locally(
                 while last and not (last.running() or last.done()):
                     wait([last], _QUEUE_POLL_S)
                 worker.shutdown(kill_workers=worker in busy)
+
+
+def _call_stored(path: Path, item: Any) -> Any:
+    return _read_call(path)(item)
+
+
+@cache
+def _read_call(path: Path) -> Callable[[Any], Any]:
+    return pickle.loads(path.read_bytes())
 
 
 def _start_worker(lifeline: Connection, folder: Path) -> None:
