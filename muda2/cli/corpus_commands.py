@@ -41,6 +41,10 @@ def augment(
     labels: options.Labels = None,
     tags: options.Tags = None,
     only: options.Only = None,
+    stems: options.Stems = False,
+    stem: options.Stem = None,
+    separate: options.Separate = False,
+    audio_column: options.AudioColumn = None,
     export: Annotated[
         list[str] | None, Option(metavar="same|lab|csv|midi", help="Write label files too.")
     ] = None,
@@ -59,6 +63,7 @@ def augment(
     # The options have the names of `augment_corpus`'s parameters.
     given = {name: value for name, value in context.params.items() if value is not None}
     given["audio"] = not given.pop("no_audio")
+    given["stems"] = given.pop("stem", None) or stems
     with progress_bar("Counting" if dry_run else "Augmenting") as progress:
         frame = augment_corpus(**given, progress=progress)
     run = SimpleNamespace(frame.attrs)

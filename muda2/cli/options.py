@@ -43,8 +43,20 @@ Annotations = Annotated[
 ]
 Labels = Annotated[
     list[str] | None,
-    Option(metavar="SUFFIX=LAYOUT", help="Label files to read, as in .lab=chords."),
+    Option(
+        metavar="SUFFIX=LAYOUT",
+        help="Label files to read, as in .lab=chords or 'labels/{name}.txt=beats'.",
+    ),
 ]
+Stems = Annotated[bool, Option("--stems", help="Take each folder of audio files as one song.")]
+Stem = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=GLOB", help="Sum these files of each song into a stem; implies --stems."),
+]
+Separate = Annotated[
+    bool, Option("--separate", help="Take a song's files as recordings of their own.")
+]
+AudioColumn = Annotated[str | None, Option(metavar="NAME", help="The CSV's column of files.")]
 Tags = Annotated[
     str | None, Option(metavar="folders|irmas|CSV", help="Where tags of whole tracks come from.")
 ]

@@ -1,6 +1,7 @@
 """``muda2 study``."""
 
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -45,6 +46,10 @@ def study(
         str | None, _option("WHAT", "artist, song, folder, file, or a CSV's column.")
     ] = None,
     namespace: Annotated[str | None, _option("NAME", "The JAMS tags to learn.")] = None,
+    stems: options.Stems = False,
+    stem: options.Stem = None,
+    separate: options.Separate = False,
+    audio_column: options.AudioColumn = None,
     classes: Annotated[int | None, _option("N", "Only the N commonest classes.")] = None,
     test: Annotated[list[Path] | None, _option("DIR...", "Other corpora to test on.")] = None,
     test_layout: Annotated[str | None, _option("NAME", "Theirs, if it differs.")] = None,
@@ -63,8 +68,9 @@ def study(
 ) -> None:
     """Measure which recipes help which classes."""
     require_extra("study", "sklearn")
-    clips = read_corpus(corpus, layout, group_by=group_by, namespace=namespace)
-    tests = [read_corpus(path, test_layout or layout, namespace=namespace) for path in test or ()]
+    read = partial(read_corpus, namespace=namespace, stems=stem or stems, separate=separate)
+    clips = read(corpus, layout, group_by=group_by, audio_column=audio_column)
+    tests = [read(path, test_layout or layout) for path in test or ()]
     with ExitStack() as stack:
         bars = {}
 

@@ -1,7 +1,8 @@
 """The manifest: a CSV with a row for each output.
 
-Its columns are ``source``, ``audio`` and ``jams``, then the user's own, then ``deformers`` and the
-drawn parameters. Paths have forward slashes; those of outputs start at the manifest's folder.
+Its columns are ``source``, ``audio`` and ``jams``, then ``stem.NAME`` for each stem, then the
+user's own, then ``deformers`` and the drawn parameters. Paths have forward slashes; those of
+outputs start at the manifest's folder.
 """
 
 import csv
@@ -10,7 +11,7 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from muda2.errors import InputError
 from muda2.files.column_names import column_kind
 from muda2.files.delimited import find_header, split_lines, split_rows
 from muda2.files.opening import read_text_file
+from muda2.files.songs import saved_path
 from muda2.files.spreadsheet import as_text, from_text
 from muda2.model import History
 
@@ -27,6 +29,7 @@ MANIFEST = "manifest.csv"
 RUN_FILE = "muda2-run.json"
 FIXED_COLUMNS = ("source", "audio", "jams")
 STEPS_COLUMN = "deformers"
+STEM_PREFIX = "stem."
 MAX_MANIFEST_BYTES = 2**30
 _LONGEST_CELL = 200
 _LEAVES_FOLDER = re.compile(r"^/|(^|/)\.\.(/|$)")
@@ -62,6 +65,12 @@ def manifest_schema() -> dict[str, Any]:
             name: {"description": meaning} | inside
             for name, meaning in zip(FIXED_COLUMNS, meanings, strict=True)
         },
+        "patternProperties": {
+            f"^{re.escape(STEM_PREFIX)}": {
+                "description": "The file of this stem, as audio is; empty if the output lacks it.",
+                "type": "string",
+            }
+        },
         "additionalProperties": {
             "description": "The user's own, tags, deformers or CLASS.PARAMETER; it may be empty.",
             "type": "string",
@@ -78,7 +87,28 @@ def is_inside(name: str) -> bool:
 def user_columns(columns: dict[str, str]) -> dict[str, str]:
     """Rename those of a table's columns whose names the manifest uses."""
     ours = (*FIXED_COLUMNS, STEPS_COLUMN)
-    return {f"user.{k}" if k in ours else k: value for k, value in columns.items()}
+    return {
+        f"user.{name}" if name in ours or name.startswith(STEM_PREFIX) else name: cell
+        for name, cell in columns.items()
+    }
+
+
+def stem_columns(audio: str, stems: Iterable[str]) -> dict[str, str]:
+    """Give the cells that name the files of the stems which were saved with `audio`."""
+    return {STEM_PREFIX + stem: saved_path(Path(audio), stem).as_posix() for stem in sorted(stems)}
+
+
+def is_file_column(name: str) -> bool:
+    return name in ("audio", "jams") or name.startswith(STEM_PREFIX)
+
+
+def split_off_stems(row: dict[str, str]) -> tuple[list[str], dict[str, str]]:
+    """List the stems of a row, and give its other cells. In 0.1.0 any column was the user's."""
+    named = [name.removeprefix(STEM_PREFIX) for name in row if name.startswith(STEM_PREFIX)]
+    cells = stem_columns(row["audio"], named)
+    ours = {name for name, cell in cells.items() if row[name] in ("", cell.strip())}
+    stems = [name.removeprefix(STEM_PREFIX) for name in cells if name in ours and row[name]]
+    return stems, {name: cell for name, cell in row.items() if name not in ours}
 
 
 def output_column(name: str) -> str:

@@ -47,6 +47,7 @@ def donors_of(
             is_of_split = song.split in (split, "")
         else:
             is_of_split = song.split in _FOR_TRAINING or pool.splits == {song.split}
+        is_of_split &= not own or song.fold in (own.fold, "")
         is_akin = own and (song is own or (own.group and song.group == own.group))
         if stem in song.stems and is_of_split and not is_akin and not _is_copy(song, recording):
             yield song

@@ -106,7 +106,7 @@ def find_songs(folder: Path) -> list[Song]:
     return [_with_split(song, splits.split_of) for song in _without_omitted(songs, folder)]
 
 
-def regroup(song: Song, globs: Mapping[str, Sequence[str]]) -> Song:
+def regroup(song: Song, globs: Mapping[str, Sequence[str]] | Sequence[tuple[str, str]]) -> Song:
     """Sum a song's files into the stems that `globs` name, and let their labels follow.
 
     A file goes to the first name with a glob that matches, in any letter case, its name with or
@@ -115,16 +115,18 @@ def regroup(song: Song, globs: Mapping[str, Sequence[str]]) -> Song:
     """
     if song.problem or not globs:
         return song
+    if isinstance(globs, Mapping):
+        globs = [(name, glob) for name, own in globs.items() for glob in own]
 
     def new_name(stem: str, file: Path) -> str:
         # The name of a stream's file is the song's title.
         names = [stem] if stream_of(file) else [stem, file.name, file.stem]
-        for name, patterns in globs.items():
-            if any(fnmatchcase(_folded(n), _folded(glob)) for glob in patterns for n in names):
+        for name, glob in globs:
+            if any(fnmatchcase(_folded(n), _folded(glob)) for n in names):
                 return name
         return spelled.get(stem.casefold(), stem)
 
-    spelled = {name.casefold(): name for name in globs}
+    spelled = {name.casefold(): name for name, _ in globs}
     old = {file: stem for stem, files in song.stems.items() if stem != MIXTURE for file in files}
     new = {file: new_name(old[file], file) for file in sorted(old, key=lambda file: file.parts)}
     mixture = () if MIXTURE in new.values() else song.stems.get(MIXTURE, ())

@@ -34,6 +34,7 @@ class Song:
     jams: Path | None = None
     label_files: tuple[LabelFile, ...] = ()
     split: str = ""  # such as "train", where that is known
+    fold: str = ""  # its cells in a table's columns of folds, which divide songs as splits do
     group: str = ""  # what it shares with other takes and outputs of the same performance
     problem: str | None = None  # why it cannot be loaded, where that is known beforehand
     # What each stem that its JAMS may name is now called; None for one that has been divided.
@@ -63,15 +64,16 @@ class Song:
 
 
 class SongPool:
-    """Songs to draw from, which can also be found by any of their files."""
+    """Songs to draw from. They can be found by their files, as can all the songs of `known`."""
 
-    def __init__(self, songs: Iterable[Song]) -> None:
-        self.songs = list(songs)
+    def __init__(self, songs: Iterable[Song], known: SongPool | None = None) -> None:
+        self.songs, self._known = list(songs), known
         self.splits = {song.split for song in self.songs}
 
     def find(self, paths: Iterable[str | Path]) -> Song | None:
         """Find the song that holds the first of these files which any song holds."""
-        return next(filter(None, (self._by_file.get(os.path.realpath(p)) for p in paths)), None)
+        by_file = (self._known or self)._by_file
+        return next(filter(None, (by_file.get(os.path.realpath(p)) for p in paths)), None)
 
     @cached_property
     def _by_file(self) -> dict[str, Song]:

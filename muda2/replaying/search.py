@@ -61,6 +61,18 @@ class _Finder:
     def _named(self, name: str | None) -> list[Path]:
         return self._by_name.get(name or "", [])
 
+    @cached_property
+    def _by_song(self) -> dict[tuple[str, str], list[Path]]:
+        found = defaultdict(list)
+        for path in chain.from_iterable(self._by_name.values()):
+            for folder in path.parents[:2]:  # Stems lie in their song's folder, or one below.
+                found[folder.name, path.name].append(path)
+        return dict(found)
+
+    def _in_song(self, name: str | None, song: str | None) -> list[Path]:
+        """List the files of this name in the folder of a song; every song has a ``drums.wav``."""
+        return self._by_song.get((song, name), []) if song and name else []
+
     def _others(self, name: str | None, suits: Callable[[Path], bool]) -> Iterator[Path]:
         """Yield the files of other names that suit, or that were given one by one."""
         given = {place.absolute() for place in self.places}
@@ -91,7 +103,7 @@ class AssetFinder(_Finder):
         for path in [*bundled_responses().values(), *(p for p in used if file_of(p).exists())]:
             self._by_name.setdefault(path.name, []).append(path)
 
-    def find(self, stored: dict[str, Any]) -> Asset:
+    def find(self, stored: dict[str, Any], song: str | None = None) -> Asset:
         wanted = Asset(Path(), stored)
         name, named = wanted.name, self._named(wanted.name)
         if not wanted.hash and named:
@@ -101,7 +113,9 @@ class AssetFinder(_Finder):
         if wanted.hash:
             last = [self._found[wanted.hash]] if wanted.hash in self._found else []
             others = self._others(name, is_audio_file if wanted.sr else _may_be_jams)
-            for path in chain(last, named, self._among_sources(name), others):
+            finders = filter(None, [self, self._sources])
+            likely = chain.from_iterable(finder._in_song(name, song) for finder in finders)
+            for path in chain(last, likely, named, self._among_sources(name), others):
                 for reading in filter(wanted.is_held_by, readings(path, wanted)):
                     self._found[wanted.hash] = path
                     return Asset(reading, stored)
@@ -117,16 +131,17 @@ class AssetFinder(_Finder):
         )
         raise ReplayError(f"the history uses {name!r:.200}, which {where}")
 
-    def resolve(self, value: Any, as_text: bool = False) -> Any:
+    def resolve(self, value: Any, as_text: bool = False, song: str | None = None) -> Any:
         """Copy a state so that each asset knows its path or, `as_text`, is its path."""
         if isinstance(value, list):
-            return [self.resolve(item, as_text) for item in value]
+            return [self.resolve(item, as_text, song) for item in value]
         if not isinstance(value, dict):
             return value
         if isinstance(value.get("asset"), str) and not (as_text and len(value) > 1):
-            return str(self.find(value).path) if as_text else self.find(value)
+            return str(self.find(value).path) if as_text else self.find(value, song)
+        song = value["song"] if isinstance(value.get("song"), str) else song  # as `Remix` has it
         return {
-            self._key(key) if as_text else key: self.resolve(item, as_text)
+            self._key(key) if as_text else key: self.resolve(item, as_text, song)
             for key, item in value.items()
         }
 
@@ -185,7 +200,7 @@ class SourceFinder(_Finder):
         """Find each file of a song on its own, so that neither layout nor options are needed."""
         stems = defaultdict[str, tuple[Path, ...]](tuple)
         for file in source.stems:
-            paths = sorted(self._named(file.name), key=lambda path: source.name not in path.parts)
+            paths = chain(self._in_song(file.name, source.name), self._named(file.name))
             beside = (saved_path(place, file.stem) for place in self.places if place.is_file())
             others = () if by_name else self._others(file.name, is_audio_file)
             found = (p for p in chain(paths, beside, others) if self._holds(p, file, source))

@@ -29,9 +29,9 @@ class Clip:
         return {tag_key(name) for _, _, name in self.tags}
 
     def load(self) -> Recording:
-        """Load the audio as mono, with these tags as its only labels."""
+        """Load the mixture as mono, with these tags as its only labels."""
         tags = LabelTable.from_columns(NAMESPACE, *zip(*sorted(self.tags), strict=True))
-        return self.source.load(LoadOptions(mono=True)).with_labels([tags])
+        return replace(self.source.load(LoadOptions(mono=True)), labels=[tags], stems={})
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from muda2.arguments import AnyPath, is_number
 from muda2.corpus.discovery import find_sources
 from muda2.corpus.inputs.label_lookup import with_pitched_tags_marked
 from muda2.corpus.inputs.listing import absolute
+from muda2.corpus.inputs.song_listing import Stems
 from muda2.corpus.inputs.source import Source
 from muda2.corpus.inputs.splits import performance_of
 from muda2.errors import InputError, ParameterError
@@ -32,6 +33,9 @@ def read_corpus(
     *,
     group_by: str | None = None,
     namespace: str | None = None,
+    stems: Stems = False,
+    separate: bool = False,
+    audio_column: str | None = None,
 ) -> Corpus:
     """List the recordings of a corpus, with their tags and groups.
 
@@ -48,6 +52,8 @@ def read_corpus(
         stay together too.
     namespace
         Which tags of a JAMS are the classes, where it has several kinds.
+    stems, separate, audio_column
+        As for `find_sources`. Of a song, a study hears the mixture.
 
     Returns
     -------
@@ -68,7 +74,12 @@ def read_corpus(
             f"{namespace!r:.60} is not a namespace of tags, and other labels can change with "
             "the audio; choose one such as tag_open"
         )
-    sources = find_sources(path, tags=layout if layout in ("folders", "irmas") else None)
+    if layout == "medleydb":  # It picks the mixes out itself.
+        stems, separate = False, True
+    tags = layout if layout in ("folders", "irmas") else None
+    sources = find_sources(
+        path, tags=tags, stems=stems, separate=separate, audio_column=audio_column
+    )
     if layout == "medleydb":
         clips = [_clip(*track, group_by) for track in read_medleydb(Path(path), sources)]
         return Corpus(name, *divide_as_published(path, clips, group_by), n_classes=MEDLEYDB_CLASSES)
@@ -106,7 +117,8 @@ def _tagged_clips(
         # An output of muda2 belongs with the recording that it was made from.
         history, metadata = labels.history, labels.metadata["file_metadata"]
         origin = history.sources[0].name if history.entries and history.sources else None
-        song = metadata["title"] or _song(origin or source.group, layout)
+        first = source.paired_as.name if source.group == source.name else source.group
+        song = metadata["title"] or _song(origin or first, layout)
         if tags:
             yield _clip(source, tags, metadata["artist"], song, group_by)
 

@@ -22,7 +22,10 @@ from muda2.core.recipe import Recipe
 from muda2.core.seeding import DrawOptions
 from muda2.corpus.inputs.leaks import refuse_mixing_into_training
 from muda2.corpus.outputs.receipts import digest
+from muda2.corpus.outputs.recipe_files import parts_of
 from muda2.corpus.workers.runner import Runner
+from muda2.deformers.remix import Remix
+from muda2.deformers.stems import PerStem
 from muda2.errors import InputError, ParameterError
 from muda2.files.atomic import write_bytes
 from muda2.model import Recording
@@ -188,6 +191,11 @@ def extract_study_data(
 
     # Any clip may be tested or validated on, so no recipe may mix one in.
     sources = [clip.source for part in (corpus, *tests) for clip in part.clips]
+    for part in parts_of([extractor.recipes, extractor.degradations]):
+        if isinstance(part, PerStem | Remix):
+            raise ParameterError(
+                f"a study hears mixtures alone, and {type(part).__name__} needs stems; take it out"
+            )
     for recipe in extractor.recipes.values():
         refuse_mixing_into_training(recipe, sources)
     clips, others = extract(corpus), dict[str, list[ClipFeatures]]()

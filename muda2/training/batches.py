@@ -7,16 +7,17 @@ import jams
 import numpy as np
 
 from muda2.errors import InputError, ParameterError
-from muda2.jams_io.loading import get_audio
+from muda2.jams_io.loading import get_audio, get_stems
 from muda2.training.vocabulary import NO_CLASS
 
 
 def collate(items: Sequence[Any]) -> Any:
     """Stack items along a new first axis; for a DataLoader's ``collate_fn``.
 
-    JAMS become ``{"audio", "lengths", "sr", "jams"}``. Dicts and tuples are collated field by
-    field. Arrays are padded at their ends to the largest: signed integers with -1, which is no
-    class, and others with 0. Anything else is listed.
+    JAMS become ``{"audio", "lengths", "sr", "jams"}``. With stems there is ``"stems"`` too, a
+    dict of batches, which have zeros where an item lacks the stem. Dicts and tuples are collated
+    field by field. Arrays are padded at their ends to the largest: signed integers with -1, which
+    is no class, and others with 0. Anything else is listed.
 
     Parameters
     ----------
@@ -58,12 +59,17 @@ def _collate_jams(items: Sequence[jams.JAMS]) -> dict[str, Any]:
     if len({y.shape[:-1] for y in signals}) > 1:
         raise InputError("a batch mixes numbers of channels; give the data set mono=True")
     lengths = np.array([y.shape[-1] for y in signals])
+    by_item = list(zip(map(get_stems, items), signals, strict=True))
+    stems = {
+        name: _pad_and_stack([own[name] if name in own else np.zeros_like(y) for own, y in by_item])
+        for name in sorted({name for own, _ in by_item for name in own})
+    }
     return {
         "audio": _pad_and_stack(signals),
         "lengths": lengths,
         "sr": rates[0],
         "jams": list(items),
-    }
+    } | ({"stems": stems} if stems else {})
 
 
 def _pad_and_stack(arrays: Sequence[np.ndarray]) -> np.ndarray:

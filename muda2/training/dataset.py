@@ -9,6 +9,7 @@ import jams
 
 from muda2.core.seeding import DrawOptions
 from muda2.corpus.inputs.leaks import refuse_mixing_splits
+from muda2.corpus.inputs.song_listing import Stems
 from muda2.corpus.inputs.source import Source
 from muda2.deformers.editing import MAX_S, MIN_S
 from muda2.errors import MudaError, ParameterError
@@ -17,7 +18,7 @@ from muda2.model import LoadOptions
 from muda2.recipes import load_recipe
 from muda2.training.epochs import Epochs
 from muda2.training.excerpts import ItemDraw
-from muda2.training.recordings import labels_and_shape, list_originals, name_of
+from muda2.training.recordings import labels_and_shape, list_originals, name_of, song_pools
 
 
 class AugmentedDataset:
@@ -28,8 +29,8 @@ class AugmentedDataset:
     Parameters
     ----------
     corpus
-        A folder, a manifest, or a list of these, of audio files, of (JAMS file, audio file) pairs,
-        of loaded JAMS or of what `find_sources` gives. A list keeps its order.
+        A folder, a manifest, or a list of these, of audio files, of songs' folders, of (JAMS file,
+        audio file) pairs, of loaded JAMS or of what `find_sources` gives. A list keeps its order.
     recipe
         A deformer or a combination, a recipe's name or file, or None to augment nothing. One that
         would mix a file of one split into another is refused.
@@ -45,6 +46,8 @@ class AugmentedDataset:
         A function of the augmented JAMS; what it returns is the item.
     on_unknown
         "drop" or "keep" the annotations that have no rule for a change, instead of refusing.
+    stems, separate
+        Whether folders are songs, as for `find_sources`. `Remix` draws from the data set's songs.
 
     Attributes
     ----------
@@ -70,6 +73,8 @@ class AugmentedDataset:
         mono: bool = False,
         transform: Callable[[jams.JAMS], Any] | None = None,
         on_unknown: str | None = None,
+        stems: Stems = False,
+        separate: bool = False,
     ) -> None:
         DrawOptions(seed, on_unknown)
         LoadOptions(sr, duration=duration)
@@ -78,7 +83,8 @@ class AugmentedDataset:
         if transform is not None and not callable(transform):
             raise ParameterError(f"transform must be a function of a JAMS, not {transform!r:.60}")
         self.recipe = None if recipe is None else load_recipe(recipe)
-        self.recordings = list_originals(corpus)
+        self.recordings = list_originals(corpus, stems, separate)
+        self._pools = song_pools(self.recipe, self.recordings)
         if self.recipe is not None:
             sources = [original for original in self.recordings if isinstance(original, Source)]
             refuse_mixing_splits(self.recipe, sources, sources)
@@ -113,7 +119,9 @@ class AugmentedDataset:
             )
         options = LoadOptions(self.sr, self.mono, on_unknown=self.on_unknown or "error")
         draws = DrawOptions(self.seed, self.on_unknown, one=True, uses_own_rng=False)
-        draw = ItemDraw(original, self.recipe, options, draws, f"{epoch}/{index}")
+        draw = ItemDraw(
+            original, self.recipe, options, draws, f"{epoch}/{index}", self._pools[index]
+        )
         try:
             output = draw.whole() if self.duration is None else draw.excerpt(self.duration)
             if isinstance(original, Source) and original.pitched_tag:

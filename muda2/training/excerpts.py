@@ -6,16 +6,18 @@ the same on whichever window is then read. No draw is ever turned down, so none 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from muda2.core.recipe import Recipe
 from muda2.core.seeding import DrawOptions
+from muda2.corpus.inputs.source import Source
 from muda2.deformers import FixLength
+from muda2.files.songs import SongPool
 from muda2.labels import Effect, LabelTable, TimeMap, kind_of
 from muda2.labels.apply import apply_effect
-from muda2.model import AudioShape, LoadOptions, Recording, Signal
-from muda2.training.recordings import Original, Window, labels_and_shape, load_window
+from muda2.model import AudioShape, LoadOptions, Recording, Signal, SourceInfo
+from muda2.training.recordings import Original, Window, labels_and_shape, load_window, stem_names
 
 # Read this much more, in seconds of output, against the rounding of lengths to whole samples.
 SLACK_S = 0.002
@@ -32,6 +34,7 @@ class ItemDraw:
     options: LoadOptions
     draws: DrawOptions
     seed_path: str
+    pool: SongPool | None
 
     def whole(self) -> Recording:
         return self._draw(load_window(self.original, None, self.options))
@@ -70,7 +73,10 @@ class ItemDraw:
         shape, sr = self._shape, self.options.sr or self._shape.sr
         axes = shape.axes[-1:] if self.options.mono else shape.axes
         silent = Signal(AudioShape(int(sr), axes).with_length(length * sr / shape.sr))
-        blank = Recording(silent, self._tags(length), self._labels_and_shape[0].history)
+        history, stems = self._labels_and_shape[0].history, stem_names(self.original)
+        if stems and isinstance(self.original, Source):  # As if loaded, and with no mixture.
+            history = history.with_source(SourceInfo(0, shape.sr, length, "", self.options))
+        blank = Recording(silent, self._tags(length), history, stems=dict.fromkeys(stems, silent))
         try:
             return self._draw(blank).shape.duration
         except Exception:  # A deformer that must hear the audio. A real fault comes again with it.
@@ -94,7 +100,8 @@ class ItemDraw:
     def _draw(self, recording: Recording) -> Recording:
         if self.recipe is None:
             return recording
-        return self.recipe.first_output(recording.shared(self.seed_path), self.draws)
+        recording = replace(recording.shared(self.seed_path), corpus=self.pool)
+        return self.recipe.first_output(recording, self.draws)
 
     @cached_property
     def _labels_and_shape(self) -> tuple[Recording, AudioShape]:

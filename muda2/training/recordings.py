@@ -4,8 +4,10 @@ A window is a start and a length in samples at the recording's own rate.
 """
 
 import threading
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -18,10 +20,15 @@ from muda2.core.recipe import Recipe
 from muda2.core.seeding import DrawOptions
 from muda2.corpus.discovery import Source, find_sources
 from muda2.corpus.inputs.listing import absolute
+from muda2.corpus.inputs.song_listing import Stems
+from muda2.corpus.inputs.song_pools import SongPools
 from muda2.deformers import Crop, Downmix, Resample
 from muda2.errors import InputError, ParameterError
-from muda2.files.audio.reader import audio_info, is_audio_file
+from muda2.files.audio.reader import is_audio_file
 from muda2.files.identity import FileVersion
+from muda2.files.pairing import is_jams_file
+from muda2.files.songs import MIXTURE, Song, SongPool
+from muda2.files.split_names import split_of_path
 from muda2.jams_io import from_jams
 from muda2.model import AudioShape, LoadOptions, Recording
 
@@ -33,7 +40,7 @@ Original = Source | Recording
 Window = tuple[int, int]
 
 
-def list_originals(corpus: Any) -> list[Original]:
+def list_originals(corpus: Any, stems: Stems, separate: bool) -> list[Original]:
     """List the recordings of a path or a list, in the list's order and as often as it has them."""
     is_one = isinstance(corpus, str | PathLike | jams.JAMS | Source)
     if not is_one and (not isinstance(corpus, Iterable) or isinstance(corpus, set | Mapping)):
@@ -41,13 +48,16 @@ def list_originals(corpus: Any) -> list[Original]:
     entries = [corpus] if is_one else list(corpus)
     if not entries:
         raise InputError("the corpus is an empty list; give it a recording")
+    find = partial(find_sources, stems=stems, separate=separate)
     # All at once, so that a folder is searched for JAMS only once.
-    files = [absolute(entry) for entry in entries if _is_audio_path(entry)]
-    found = {source.audio: source for source in find_sources(files)} if files else {}
-    return [original for entry in entries for original in _expand(entry, found)]
+    files = [] if stems else [absolute(entry) for entry in entries if _is_audio_path(entry)]
+    found = {source.audio: source for source in find(files)} if files else {}
+    return [original for entry in entries for original in _expand(entry, found, find)]
 
 
-def _expand(entry: Any, found: dict[Path, Source]) -> Iterable[Original]:
+def _expand(
+    entry: Any, found: dict[Path, Source], find: Callable[..., list[Source]]
+) -> Iterable[Original]:
     if isinstance(entry, Source):
         return [entry]
     if isinstance(entry, jams.JAMS):
@@ -55,14 +65,12 @@ def _expand(entry: Any, found: dict[Path, Source]) -> Iterable[Original]:
         if not recording.mixture.has_samples:
             raise InputError("a JAMS in the corpus was loaded without audio; load it with its file")
         return [recording]
-    if _is_audio_path(entry):
-        return [found[absolute(entry)]]
     if _is_path(entry):
-        return find_sources(absolute(entry))
+        return [found[path]] if (path := absolute(entry)) in found else find(path)
     if isinstance(entry, tuple | list) and len(entry) == 2 and all(map(_is_path, entry)):
-        labels, audio = map(absolute, sorted(entry, key=is_audio_file))
-        if is_audio_file(audio) and not is_audio_file(labels):
-            return find_sources(audio, annotations=labels)
+        labels, audio = map(absolute, sorted(entry, key=_may_be_audio))
+        if _may_be_audio(audio) and not is_audio_file(labels):
+            return find(audio, annotations=labels)
     raise ParameterError(
         f"the corpus holds {entry!r:.60}; list paths, (JAMS file, audio file) pairs or loaded JAMS"
     )
@@ -72,8 +80,47 @@ def _is_path(entry: Any) -> bool:
     return isinstance(entry, str | PathLike)
 
 
+def _may_be_audio(path: Any) -> int:
+    """Rank a pair's paths: an audio file, a song's folder, or neither."""
+    return 2 if is_audio_file(path) else Path(path).is_dir()
+
+
 def _is_audio_path(entry: Any) -> bool:
     return _is_path(entry) and is_audio_file(entry) and not Path(entry).is_dir()
+
+
+def song_pools(recipe: Recipe | None, originals: Sequence[Original]) -> list[SongPool | None]:
+    """Give each original that has stems the songs of the data set that it may be remixed with."""
+    sources = [o if isinstance(o, Source) else _as_loaded(o) for o in originals]
+    songs = [source for source in sources if source and source.song]
+    pools = SongPools(recipe, songs, songs)
+    return [pools.pool_of(source) if source else None for source in sources]
+
+
+def _as_loaded(recording: Recording) -> Source | None:
+    """Name the files of a loaded song. Others draw on it only if those hold all of it as it is."""
+    history = recording.history
+    if not recording.stems or not history.source:
+        return None
+    files, paths = history.source.stems, list(map(Path, history.paths))
+    names, wanted = [path.name for path in paths], [file.name for file in files]
+    starts = (at for at in range(len(paths)) if names[at : at + len(files)] == wanted)
+    if (start := next(starts, None)) is None:
+        return None
+    stems = defaultdict[str, tuple[Path, ...]](tuple)
+    for file, path in zip(files, paths[start:], strict=False):
+        stems[file.stem] += (path,)
+    jams_file = paths[0] if start and is_jams_file(paths[0]) else None
+    is_whole = history.source.step == len(history.entries) and not history.source.load.cuts
+    problem = None if is_whole and (jams_file or not recording.labels) else "its files differ"
+    first = paths[start]
+    song = Song(dict(stems), first.parent, split=split_of_path(first))
+    return Source(first, str(first), str(first), jams_file, problem=problem, song=song)
+
+
+def stem_names(original: Original) -> list[str]:
+    song = original.song if isinstance(original, Source) else original
+    return [name for name in song.stems if name != MIXTURE] if song else []
 
 
 def name_of(original: Original) -> str:
@@ -107,7 +154,8 @@ def load_window(original: Original, window: Window | None, options: LoadOptions)
 def _version(source: Source) -> tuple[Any, ...]:
     """Make a key that changes when a file does. Reading says what is wrong with a missing one."""
     stamps = [FileVersion.of(path) for path in source.paths if path.exists()]
-    return source.audio, source.jams, source.label_files, source.tags, source.problem, *stamps
+    labels = source.jams, source.label_files, source.tags
+    return source.audio, *labels, source.problem, *source.stem_of_each_file(), *stamps
 
 
 def _n_rows(entry: tuple[Recording, AudioShape]) -> int:
@@ -117,6 +165,4 @@ def _n_rows(entry: tuple[Recording, AudioShape]) -> int:
 
 @cachetools.cached(cachetools.LRUCache(CACHE_ROWS, _n_rows), _version, threading.Lock())
 def _read(source: Source) -> tuple[Recording, AudioShape]:
-    labels, info = source.labels(), audio_info(source.audio)
-    axes = (info.channels, info.n_samples) if info.channels > 1 else (info.n_samples,)
-    return labels, AudioShape(info.sr, axes)
+    return source.labels(), source.shape()

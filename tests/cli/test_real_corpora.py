@@ -71,6 +71,26 @@ def test_medleydb_songs_keep_their_kinds_of_label_file(data, tmp_path, recipe):
             assert sorted(after[:, 1]) == sorted(before[:, 1])
 
 
+def test_medleydb_songs_are_remixed_in_four_stems_and_replay_when_moved(data, tmp_path):
+    for name in ("80sRock", "Shadows"):
+        shutil.copytree(data / "annotated/mdb" / name, tmp_path / "mdb" / name)
+    recipe, out = tmp_path / "remix.yaml", tmp_path / "out"
+    recipe.write_text(
+        "- Crop: {duration: 10}\n- Remix: {stems: [drums], match: true}\n"
+        "- PitchShift: {n_semitones: 2}\n- TimeStretch: {rate: 1.1}\n"
+    )
+    stems = ["drums=*drum*", "bass=*bass*", "vocals=*singer*", "other=*"]
+    labels = ["beats.txt=beats", "drum_onsets.txt=onsets:stem=drums"]
+    flags = [*(f"--stem={stem}" for stem in stems), *(f"--labels={each}" for each in labels)]
+    run("augment", tmp_path / "mdb", "--recipe", recipe, *flags, "--seed", 0, "--out", out)
+    assert [bool(row["stem.vocals"]) for row in manifest(out)] == [True, False]
+    assert "2 files: 0 errors, 0 warnings" in run("validate", out, "--against-audio")
+
+    source, tree = (tmp_path / "mdb").rename(tmp_path / "songs"), out.rename(tmp_path / "tree")
+    assert "2 by hash" in run("replay", tree, "--source", source, "-o", tmp_path / "again")
+    assert contents(tmp_path / "again/Shadows") == contents(tree / "Shadows")
+
+
 @pytest.mark.parametrize("name", ["drc", "ir"])  # The second goes past full scale.
 def test_a_history_by_muda_replays(data, tmp_path, name):
     folder = data / "muda-outputs"

@@ -8,10 +8,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from muda2.corpus.inputs.listing import absolute, without_outputs
-from muda2.corpus.inputs.source import LabelFile, Source
+from muda2.corpus.inputs.label_templates import LabelTemplate, is_template
+from muda2.corpus.inputs.listing import absolute, is_table, without_outputs
+from muda2.corpus.inputs.source import Source
 from muda2.corpus.manifest import user_columns
 from muda2.errors import InputError, ParameterError
 from muda2.files.folders import composed, files_in, files_under
@@ -23,6 +24,7 @@ from muda2.files.label_files import (
     read_tag_table,
 )
 from muda2.files.pairing import Pairing, is_jams_file, jams_files, shared_folders, stems_for
+from muda2.files.songs import MIXTURE, LabelFile
 
 log = logging.getLogger("muda2")
 
@@ -41,14 +43,18 @@ def with_jams(
         if len(sources) == 1:
             return [replace(sources[0], jams=annotations)]
     pairing_for = jams_pairings(annotations, exclude)
-    paired = _pair_each(
-        sources, lambda s: replace(s, jams=s.jams or pairing_for(s.audio).find(s.audio))
-    )
+
+    def add(source: Source) -> Source:
+        own = source.song.jams if source.song else None
+        jams = source.jams or (None if annotations else own)
+        return replace(source, jams=jams or pairing_for(source.audio).find(source.paired_as) or own)
+
+    paired = _pair_each(sources, add)
     passed_over = [
         (source.audio, namesakes[0])
         for source in paired
         if not source.jams and not source.problem
-        for stem in stems_for(source.audio)[1:]
+        for stem in stems_for(source.paired_as)[1:]
         if (namesakes := pairing_for(source.audio).by_stem.get(stem))
     ]
     if passed_over:
@@ -66,7 +72,7 @@ def _pair_each(sources: list[Source], pair: Callable[[Source], Source]) -> list[
     claims: dict[Path, dict[int, Path]] = defaultdict(dict)
     for index, (old, new) in enumerate(zip(sources, paired, strict=True)):
         for file in Counter(new.paths) - Counter(old.paths):
-            claims[absolute(file)][index] = new.audio
+            claims[absolute(file)][index] = new.paired_as
     for file, claimants in claims.items():
         for find_losers in (_farther_namesakes, _farther_takes) if len(claimants) > 1 else ():
             for index, problem in list(find_losers(file, claimants)):
@@ -126,12 +132,44 @@ def jams_pairings(
 def with_label_files(
     sources: list[Source], request: str, annotations: Path | None, exclude: Sequence[Path]
 ) -> list[Source]:
-    """Add the files that ``SUFFIX=LAYOUT`` names, from beside the audio or under `annotations`."""
-    suffix, _, layout = request.partition("=")
-    suffix = suffix.lstrip("*")
-    if not suffix or not layout or "/" in suffix:
-        raise ParameterError(f"--labels takes SUFFIX=LAYOUT, such as .lab=chords, not {request!r}")
+    """Add the files that ``SUFFIX=LAYOUT`` or ``TEMPLATE=LAYOUT`` names."""
+    wanted, _, layout = request.partition("=")
+    if not wanted.lstrip("*") or not layout:
+        raise ParameterError(
+            "--labels takes SUFFIX=LAYOUT or TEMPLATE=LAYOUT, such as .lab=chords or "
+            f"'labels/{{name}}.txt=beats', not {request!r}"
+        )
     parse_layout(layout)
+    if is_template(wanted):
+        template = LabelTemplate(wanted, layout, annotations, sources)
+        added = template.without_shared(_change_each(sources, template.add_file), sources)
+        example = template.example(sources)
+        fix = "check the template, whose paths start at the corpus"
+    else:
+        wanted = wanted.lstrip("*")
+        added = _with_suffix(sources, wanted, layout, annotations, exclude)
+        example, fix = sources[0].title + wanted, "check the suffix, or give --annotations DIR"
+    without = [old for old, new in zip(sources, added, strict=True) if new is old]
+    if len(without) == len(sources):
+        raise InputError(
+            f"--labels {request}: no recording has such a file, as {example} would be; {fix}"
+        )
+    if without:
+        log.warning(
+            "%d of %d recordings have no %s, such as %s",
+            *(len(without), len(sources), wanted, without[0].audio),
+        )
+    return added
+
+
+def _with_suffix(
+    sources: list[Source],
+    suffix: str,
+    layout: str,
+    annotations: Path | None,
+    exclude: Sequence[Path],
+) -> list[Source]:
+    """Add the file of this suffix from a song's folder, beside the audio or from `annotations`."""
     # "beats.txt" may follow a stem after a mark, or be the whole name.
     marks = ("", ".", "_", "-", " ") if suffix[0].isalnum() else ("",)
     endings = [(mark + suffix).lower() for mark in marks]
@@ -147,30 +185,33 @@ def with_label_files(
     if annotations and annotations.is_dir():
         elsewhere = pairing_of(without_outputs(files_under(annotations), annotations, exclude))
 
+    def within(song: Source) -> tuple[Path, str] | None:
+        """Find the one such file in a song's folder, or that which has no other name."""
+        by_stem = beside(song.audio).by_stem
+        exact = next(filter(None, map(by_stem.get, ("", composed(song.title)))), None)
+        found = exact or list(dict.fromkeys(path for own in by_stem.values() for path in own))
+        if len(found) > 1:
+            raise InputError(
+                f"{song.audio}: both {found[0].name} and {found[1].name} could be its {suffix}; "
+                "give --labels more of the name"
+            )
+        return (found[0], song.label_suffix(found[0]) or f".{found[0].name}") if found else None
+
     def add(source: Source) -> Source:
-        own = beside(source.audio.parent)
-        if path := own.find(source.audio) or elsewhere.find(source.audio):
-            suffixes = suffixes_by_stem(path)
-            ending = next(suffixes[stem] for stem in stems_for(source.audio) if stem in suffixes)
-        elif alone := [path for path in own.by_stem.get("", ()) if path.name[0].isalnum()]:
+        own, audio = beside(source.audio.parent), source.paired_as
+        alone = [path for path in own.by_stem.get("", ()) if path.name[0].isalnum()]
+        if source.is_folder and (found := within(source)):
+            path, ending = found
+        elif paired := own.find(audio) or elsewhere.find(audio):
+            path, suffixes = paired, suffixes_by_stem(paired)
+            ending = next(suffixes[stem] for stem in stems_for(audio) if stem in suffixes)
+        elif alone and not source.is_folder:
             path, ending = alone[-1], f".{alone[-1].name}"
         else:
             return source
         return replace(source, label_files=(*source.label_files, LabelFile(path, layout, ending)))
 
-    added = _pair_each(sources, add)
-    without = [old for old, new in zip(sources, added, strict=True) if new is old]
-    if len(without) == len(sources):
-        raise InputError(
-            f"--labels {request}: no recording has such a file, as "
-            f"{sources[0].audio.stem}{suffix} would be; check the suffix, or give --annotations DIR"
-        )
-    if without:
-        log.warning(
-            "%d of %d recordings have no %s, such as %s",
-            *(len(without), len(sources), suffix, without[0].audio),
-        )
-    return added
+    return _pair_each(sources, add)
 
 
 def with_tags(sources: list[Source], tags: Path) -> list[Source]:
@@ -194,22 +235,32 @@ class NamedFiles:
         self._by_tail: dict[str, list[int]] = defaultdict(list)
         for index, path in enumerate(paths):
             whole = composed(absolute(path).as_posix())
-            for text in (whole, whole.removesuffix(path.suffix)):  # The suffix is optional.
+            # A suffix is optional. A song's folder has none, and may go by its mixture.
+            others = [f"{whole}/{MIXTURE}"] if path.is_dir() else [whole.removesuffix(path.suffix)]
+            for text in {whole, *others}:
                 parts = text.split("/")
                 for start in range(len(parts)):
                     self._by_tail["/".join(parts[start:])].append(index)
 
     def indices(self, name: str, table: Path | None = None) -> list[int]:
         """List the positions, among the paths given, of the files of this name."""
+        if PurePosixPath(name).stem == MIXTURE and composed(name) not in self._by_tail:
+            name = name.removesuffix(PurePosixPath(name).suffix)
         whole = absolute(table.parent / name).as_posix() if table else name
         return self._by_tail.get(composed(whole)) or self._by_tail.get(composed(name), [])
+
+
+def tag_file_column(sources: Sequence[Source]) -> str | None:
+    """Name the column of files in a table of tags: `audio_column`, unless an input has that."""
+    inputs = filter(None, {source.listed_in for source in sources})
+    return None if any(map(is_table, inputs)) else sources[0].options.audio_column
 
 
 def _with_table(sources: list[Source], table: Path) -> list[Source]:
     files, tag_table = NamedFiles(source.audio for source in sources), absolute(table)
     tagged = [replace(source, tag_table=tag_table) for source in sources]
     listed, absent = set(), []
-    for row in read_tag_table(table):
+    for row in read_tag_table(table, file_column=tag_file_column(sources)):
         named = files.indices(row.file, table)
         if not named:
             absent.append(row.file)

@@ -12,8 +12,9 @@ from pathlib import Path
 import xxhash
 
 from muda2.core.recipe import Recipe
-from muda2.corpus.inputs.label_lookup import NamedFiles
+from muda2.corpus.inputs.label_lookup import NamedFiles, tag_file_column
 from muda2.corpus.inputs.listing import absolute, is_table, list_sources, output_finder
+from muda2.corpus.inputs.song_listing import as_song
 from muda2.corpus.inputs.source import Source
 from muda2.corpus.inputs.splits import (
     Split,
@@ -25,7 +26,6 @@ from muda2.corpus.inputs.splits import (
 from muda2.corpus.manifest import RUN_FILE, user_columns
 from muda2.corpus.outputs.recipe_files import drawn_files, pool_folders
 from muda2.errors import ParameterError
-from muda2.files.audio.reader import audio_files
 from muda2.files.folders import spelling_finder
 from muda2.files.label_files import read_tag_table
 from muda2.files.opening import open_input
@@ -41,7 +41,7 @@ def refuse_mixing_splits(
     """Refuse a recipe that could mix a file into one of `chosen` that is in another split."""
     if not chosen or not (drawn := _drawn_paths(recipe)):
         return
-    known = [*corpus, *_listed_with(corpus, drawn)]
+    known = [*corpus, *listed_with(corpus, drawn)]
     columns = SplitColumns((s.columns for s in known), (s.columns for s in chosen))
     targets = {columns.split_of(source.columns) for source in chosen}
     listed = [(source, columns.split_of(source.columns)) for source in known]
@@ -61,7 +61,7 @@ def refuse_mixing_into_training(recipe: Recipe, tested: Sequence[Source]) -> Non
     """Refuse a recipe that draws on `tested`, or on a held-out split of any corpus."""
     if not (drawn := _drawn_paths(recipe)):
         return
-    others = list(_listed_with(tested, drawn))
+    others = list(listed_with(tested, drawn))
     columns = SplitColumns(source.columns for source in others)
     listed = [(source, columns.split_of(source.columns)) for source in others]
     listed += [(source, Split(TEST)) for source in tested]
@@ -84,26 +84,31 @@ def _drawn_paths(recipe: Recipe) -> list[Path]:
     return list(dict.fromkeys(map(absolute, drawn_files(recipe))))
 
 
-def _listed_with(sources: Sequence[Source], drawn: list[Path]) -> Iterator[Source]:
+def listed_with(sources: Sequence[Source], drawn: list[Path]) -> Iterator[Source]:
     """Yield all that the tables of these sources list, also what was not chosen or not an input."""
-    inputs = sorted({source.listed_in for source in sources if source.listed_in}, key=str)
-    tables = [path for path in inputs if is_table(path) or (path / RUN_FILE).is_file()]
-    listed = [source for table in tables for source in with_split_column(list_sources([table], []))]
+    inputs = {source.listed_in: source.options for source in sources if source.listed_in}
+    tables = [path for path in sorted(inputs) if is_table(path) or (path / RUN_FILE).is_file()]
+    listed = [s for t in tables for s in with_split_column(list_sources([t], [], inputs[t]))]
     yield from listed
-    tag_tables = sorted({source.tag_table for source in sources if source.tag_table}, key=str)
+    tag_tables = {source.tag_table: source for source in sources if source.tag_table}
     if not tag_tables:
         return
-    files = [source.audio for source in [*sources, *listed]]
-    files += [file for path in inputs if path.is_dir() for file in audio_files(path)]
+    members = [*sources, *listed]
+    for folder in (path for path in sorted(inputs) if path.is_dir() and path not in tables):
+        members += list_sources([folder], [], inputs[folder])
+    songs = {source.audio: source.song for source in members}
     # A bare name means the corpus's own file; only where there is none can it mean a drawn one.
-    places = [(paths, NamedFiles(paths)) for paths in (files, drawn)]
+    places = [(paths, NamedFiles(paths)) for paths in (list(songs), drawn)]
     on_disk = spelling_finder()
-    for table in tag_tables:
-        for row in read_tag_table(table):
+    for table, source in sorted(tag_tables.items()):
+        for row in read_tag_table(table, file_column=tag_file_column([source])):
             own, others = ([paths[i] for i in n.indices(row.file, table)] for paths, n in places)
             beside = on_disk(table.parent / row.file)
-            for path in dict.fromkeys(own or ([] if beside.is_file() else others) or [beside]):
-                yield Source(path, row.file, row.file, columns=user_columns(row.columns))
+            for path in dict.fromkeys(own or ([] if beside.exists() else others) or [beside]):
+                song = songs.get(path) or (
+                    as_song(Source(path, "")).song if path.is_dir() else None
+                )
+                yield Source(path, row.file, row.file, columns=user_columns(row.columns), song=song)
 
 
 def _splits_of_drawn(
@@ -113,7 +118,7 @@ def _splits_of_drawn(
     chosen: Sequence[Source],
 ) -> Iterator[tuple[Path, Split, bool]]:
     """Yield each drawn file with each split that it is in, and whether the corpus says so."""
-    in_corpus = _corpus_lookup([(source, split) for source, split in listed if split])
+    in_corpus = corpus_lookup([(source, split) for source, split in listed if split])
     find_output = output_finder()
     columns_in = cache(lambda table: SplitColumns(s.columns for s in list_sources([table], [])))
     pools = set(map(absolute, pool_folders(recipe)))
@@ -146,30 +151,31 @@ def _splits_of_drawn(
                     yield path, Split(role), not corpus_folders.isdisjoint(folder.parents)
 
 
-def _corpus_lookup(
-    listed: Sequence[tuple[Source, Split]],
-) -> Callable[[Path, str | None], list[Split]]:
+def corpus_lookup[S: tuple[str, str]](
+    listed: Sequence[tuple[Source, S]],
+) -> Callable[[Path, str | None], list[S]]:
     """Make a function that lists the splits of a file, or of the `source` that it was made from."""
-    by_file: dict[Hashable, set[Split]] = defaultdict(set)
-    by_first_source: dict[str, set[Split]] = defaultdict(set)
-    by_performance: dict[str, set[Split]] = defaultdict(set)
-    by_stem: dict[str, list[tuple[Path, Split]]] = defaultdict(list)
+    by_file: dict[Hashable, set[S]] = defaultdict(set)
+    by_first_source: dict[str, set[S]] = defaultdict(set)
+    by_performance: dict[str, set[S]] = defaultdict(set)
+    by_stem: dict[str, list[tuple[Path, S]]] = defaultdict(list)
     for source, split in listed:
-        by_file[_inode(source.audio)].add(split)
         by_first_source[source.group].add(split)
         by_performance[performance_of(Path(source.group).stem)].add(split)
-        by_stem[source.audio.stem].append((source.audio, split))
+        for path in source.audio_paths:
+            by_file[_inode(path)].add(split)
+            by_stem[path.stem].append((path, split))
     names = NamedFiles(source.audio for source, _ in listed)
 
     @cache
-    def by_content(stem: str) -> dict[bytes, set[Split]]:
+    def by_content(stem: str) -> dict[bytes, set[S]]:
         found = defaultdict(set)
         for path, split in by_stem[stem]:
             if path.is_file():
                 found[_hash_middle(path)].add(split)
         return found
 
-    def splits_of(path: Path, made_from: str | None) -> list[Split]:
+    def splits_of(path: Path, made_from: str | None) -> list[S]:
         if made_from is None:
             found, stem = by_file.get(_inode(path)), path.stem
             if not found and stem in by_stem:  # a copy, or else a namesake

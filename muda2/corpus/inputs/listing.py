@@ -4,17 +4,35 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
-from muda2.corpus.inputs.source import Source
-from muda2.corpus.manifest import MANIFEST, RUN_FILE, is_manifest, read_manifest, user_columns
+from muda2.corpus.inputs.song_listing import (
+    as_song,
+    refuse_named_songs,
+    refuse_songs,
+    song_path,
+    song_source,
+    without_saved_stems,
+)
+from muda2.corpus.inputs.source import ListingOptions, Source
+from muda2.corpus.manifest import (
+    MANIFEST,
+    RUN_FILE,
+    is_manifest,
+    read_manifest,
+    split_off_stems,
+    user_columns,
+)
 from muda2.errors import InputError
 from muda2.files.audio.reader import AUDIO_SUFFIXES, audio_files, is_audio_file
 from muda2.files.folders import spelling_finder
 from muda2.files.label_files import read_tag_table
 from muda2.files.pairing import jams_files
+from muda2.files.song_layouts import find_songs
+from muda2.files.songs import MIXTURE, Song, saved_path
 
+_PLAINLY = ListingOptions()
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _FORMATS = ", ".join(sorted(suffix[1:] for suffix in AUDIO_SUFFIXES))
 
@@ -24,23 +42,31 @@ def absolute(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
-def list_sources(inputs: Sequence[Path], exclude: Sequence[Path]) -> list[Source]:
+def list_sources(
+    inputs: Sequence[Path], exclude: Sequence[Path], options: ListingOptions = _PLAINLY
+) -> list[Source]:
     """List the recordings of all inputs, once each."""
     inputs = [p for p in inputs if not (p.is_file() and _is_hidden_audio(p))]
-    found = [_sources_in(path, exclude) for path in inputs]
+    find_output = output_finder()
+    if not options.stems:
+        inputs = without_saved_stems(inputs)
+    if not (options.stems or options.separate):
+        refuse_songs([path for path in inputs if is_audio_file(path) and path.is_file()])
+    found = [_sources_in(path, exclude, options) for path in inputs]
     prefixes = folder_names([folder for folder, _ in found])
     sources: dict[Path, Source] = {}
-    find_output = output_finder()
-    for path, (_, members), prefix in zip(inputs, found, prefixes, strict=True):
-        listed_in = absolute(path)
+    for path, (root, members), prefix in zip(inputs, found, prefixes, strict=True):
+        with_origin = partial(
+            replace, listed_in=absolute(path), options=options, root=absolute(root)
+        )
         for source in members:
             name = f"{prefix.as_posix()}/{source.name}" if prefix.parts else source.name
-            audio, group, columns = absolute(source.audio), source.group or name, source.columns
+            group, columns = source.group or name, source.columns
             # An earlier output keeps the first source and the columns of its manifest.
-            if not source.group and (output := find_output(audio)):
+            if not source.group and (output := find_output(absolute(source.audio_paths[0]))):
                 group, columns = output.group, output.columns | columns
-            named = replace(source, name=name, group=group, columns=columns, listed_in=listed_in)
-            sources.setdefault(audio, named)
+            named = with_origin(source, name=name, group=group, columns=columns)
+            sources.setdefault(absolute(source.audio), named)
     return list(sources.values())
 
 
@@ -114,7 +140,8 @@ def output_finder() -> Callable[[Path], Source | None]:
     @cache
     def listed_above(folder: Path) -> dict[Path, Source]:
         if (folder / RUN_FILE).is_file() and (folder / MANIFEST).is_file():
-            return {source.audio: source for source in _sources_in_manifest(folder / MANIFEST)}
+            outputs = _sources_in_manifest(folder / MANIFEST)
+            return {path: output for output in outputs for path in output.audio_paths}
         return {} if folder == folder.parent else listed_above(folder.parent)
 
     return lambda audio: listed_above(audio.parent).get(audio)
@@ -124,51 +151,80 @@ def _is_hidden_audio(path: Path) -> bool:
     return path.suffix.lower() in AUDIO_SUFFIXES and not is_audio_file(path)
 
 
-def _sources_in(path: Path, exclude: Sequence[Path]) -> tuple[Path, list[Source]]:
+def _sources_in(
+    path: Path, exclude: Sequence[Path], options: ListingOptions
+) -> tuple[Path, list[Source]]:
     """List the recordings of one input, after the folder that their names start from."""
     if path.is_dir() and (path / RUN_FILE).is_file():
         if not (path / MANIFEST).is_file():
             raise InputError(f"{path}: the run that wrote it is not finished; run it again")
         return path, _sources_in_manifest(path / MANIFEST)
     if path.is_dir():
-        if not (files := without_outputs(audio_files(path), path, exclude)):
-            raise InputError(f"{path}: holds no audio files ({_FORMATS}); check the path")
-        return path, [Source(file, file.relative_to(path).as_posix()) for file in files]
+        return _sources_in_folder(path, exclude, options)
     if not path.exists():
         raise InputError(f"{path}: no such file or folder; check the path")
     if path.suffix.lower() in _TABLE_SUFFIXES:
-        sources = _sources_in_manifest(path) if is_manifest(path) else _sources_in_table(path)
-        return path.parent, sources
+        if is_manifest(path):
+            return path.parent, _sources_in_manifest(path)
+        return path.parent, _sources_in_table(path, options)
     if path.suffix.lower() not in AUDIO_SUFFIXES:
         raise InputError(f"{path}: not an audio file ({_FORMATS}), a folder or a CSV of files")
+    if options.stems:
+        path = song_path(absolute(path))
+        return path.parent, [as_song(Source(path, path.name))]
     return path.parent, [Source(path, path.name)]
 
 
+def _sources_in_folder(
+    folder: Path, exclude: Sequence[Path], options: ListingOptions
+) -> tuple[Path, list[Source]]:
+    if not (files := without_outputs(audio_files(folder), folder, exclude)):
+        raise InputError(f"{folder}: holds no audio files ({_FORMATS}); check the path")
+    if not options.stems:
+        files = without_saved_stems(files)
+        if not options.separate:
+            refuse_songs(files, folder)
+        return folder, [Source(file, file.relative_to(folder).as_posix()) for file in files]
+    root, songs = folder, {song.path: song for song in find_songs(folder) if song.path}
+    names = {path: path.relative_to(folder) for path in songs}
+    if folder in songs:  # Its name is then part of the corpus.
+        whole = absolute(folder)
+        root, songs[folder] = whole.parent, replace(songs[folder], path=whole)
+        names = {path: whole.name / name for path, name in names.items()}
+    # A name within each song shows whether the song's own folder is left out.
+    kept = (path.parent for path in without_outputs((p / "_" for p in songs), folder, exclude))
+    return root, [song_source(songs[path], names[path].as_posix()) for path in kept]
+
+
 def _sources_in_manifest(path: Path) -> list[Source]:
-    on_disk = spelling_finder()
-    return [
-        Source(
-            on_disk(path.parent / row["audio"]),
-            name=row.pop("audio"),
-            group=row.pop("source"),
-            jams=on_disk(path.parent / row.pop("jams")),
-            columns=row,
-            listed_in=path,
-        )
-        for row in read_manifest(path)
-    ]
+    on_disk, sources = spelling_finder(), []
+    for stems, row in map(split_off_stems, read_manifest(path)):
+        name, group, jams = row.pop("audio"), row.pop("source"), row.pop("jams")
+        audio, song = on_disk(path.parent / name), None
+        if stems:
+            files = {stem: (on_disk(saved_path(audio, stem)),) for stem in [MIXTURE, *stems]}
+            if audio.stem == MIXTURE and "/" in name:
+                audio, name = audio.parent, name.rpartition("/")[0]
+            song = Song(files, audio)
+        labels = on_disk(path.parent / jams)
+        sources.append(Source(audio, name, group, labels, columns=row, song=song, listed_in=path))
+    return sources
 
 
-def _sources_in_table(path: Path) -> list[Source]:
-    rows = read_tag_table(path, need_tags=False)
+def _sources_in_table(path: Path, options: ListingOptions) -> list[Source]:
+    rows = read_tag_table(path, file_column=options.audio_column, need_tags=False)
     files = list(map(spelling_finder(), (path.parent / row.file for row in rows)))
     root = absolute(path.parent)
+    if options.stems:
+        files = list(map(song_path, files))
+    elif not options.separate:
+        refuse_named_songs(files)
     if all(absolute(file).is_relative_to(root) for file in files):
         names = [absolute(file).relative_to(root) for file in files]
     else:
         folders = folder_names([file.parent for file in files])
         names = [folder / file.name for folder, file in zip(folders, files, strict=True)]
-    return [
+    sources = [
         Source(
             file,
             name.as_posix(),
@@ -178,3 +234,4 @@ def _sources_in_table(path: Path) -> list[Source]:
         )
         for row, file, name in zip(rows, files, names, strict=True)
     ]
+    return list(map(as_song, sources)) if options.stems else sources

@@ -1,15 +1,17 @@
 """One recording of a corpus and where its labels are. Nothing is read until it is asked for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from muda2.errors import InputError, LabelError
-from muda2.files.audio.reader import audio_info
+from muda2.files.folders import composed
 from muda2.files.label_files import read_labels, tag_table_of
+from muda2.files.songs import MIXTURE, STEMS_SUFFIX, LabelFile, Song, with_renamed_stems
 from muda2.jams_io.loading import load_labels
 from muda2.labels.table import LabelTable, last_end
-from muda2.model import LoadOptions, Recording
-from muda2.model.audio_loading import load_audio
+from muda2.model import AudioShape, LoadOptions, Recording
+from muda2.model.audio_loading import load_audio, shape_of
 from muda2.model.history import AS_IT_IS
 from muda2.model.matching import refuse_other_length, refuse_overrun
 
@@ -17,17 +19,20 @@ _TAG_SLACK_S = 0.1
 
 
 @dataclass(frozen=True)
-class LabelFile:
-    path: Path
-    layout: str
-    suffix: str  # what follows the audio's stem when the file is written back
+class ListingOptions:
+    """How inputs are taken for recordings; see `find_sources`."""
+
+    stems: bool = False
+    globs: tuple[tuple[str, str], ...] = ()  # each a stem's name and a glob; the first match wins
+    separate: bool = False
+    audio_column: str | None = None
 
 
 @dataclass(frozen=True)
 class Source:
     """A recording with its labels' files; small, and safe to send to another process."""
 
-    audio: Path
+    audio: Path  # its file, or a song's folder
     name: str  # its path within the corpus, with forward slashes and its suffix
     group: str = ""  # the name of the first recording that it comes from; a manifest's `source`
     jams: Path | None = None
@@ -37,15 +42,70 @@ class Source:
     problem: str | None = None  # why it cannot be loaded, where that is known beforehand
     pitched_tag: str = ""  # one of its tags that names a chord, a key or a note
     tag_span_s: float | None = None  # how long its tags last, if their table says
+    song: Song | None = None  # the files of its stems, if it has any
     # The folder or table that listed it, and the table of its tags. They know the other splits.
     listed_in: Path | None = field(default=None, compare=False)
     tag_table: Path | None = field(default=None, compare=False)
+    options: ListingOptions = field(default=ListingOptions(), compare=False)
+    root: Path = field(default=Path(), compare=False)  # the folder in which templates start
+
+    @property
+    def place(self) -> Path:
+        return self.audio
+
+    @property
+    def audio_paths(self) -> list[Path]:
+        """Its audio files, in an order that does not depend on the names of stems."""
+        if not (self.song and self.song.stems):
+            return [self.audio]
+        mixture = self.song.stems.get(MIXTURE, ())
+        return sorted(self.song.audio_paths, key=lambda path: (path not in mixture, path.parts))
 
     @property
     def paths(self) -> list[Path]:
         """Every file that loading reads."""
-        found = [self.audio, self.jams, *(file.path for file in self.label_files)]
+        found = [*self.audio_paths, self.jams, *(file.path for file in self.label_files)]
         return [path for path in found if path]
+
+    @property
+    def is_folder(self) -> bool:
+        return bool(self.song) and not self.audio.is_file()
+
+    @property
+    def title(self) -> str:
+        """The name of its file without the suffix, or that of a song's folder."""
+        if self.is_folder:
+            return self.audio.name
+        return self.audio.stem.removesuffix(".stem") if self.song else self.audio.stem
+
+    @property
+    def bare_name(self) -> PurePosixPath:
+        """Its `name` without the suffix."""
+        name = PurePosixPath(self.name)
+        return name.with_name(self.title) if self.song else name.with_suffix("")
+
+    @property
+    def paired_as(self) -> Path:
+        """A path whose stem its labels bear; a folder's name may have dots, and has no suffix."""
+        return self.audio.with_name(self.title + STEMS_SUFFIX) if self.song else self.audio
+
+    def label_suffix(self, path: Path) -> str:
+        """Give what a file's name has after this recording's, or after a song's "mixture"."""
+        for title in (self.title, MIXTURE) if self.song else (self.title,):
+            _, found, rest = composed(path.name).partition(composed(title))
+            if found and rest.startswith(tuple("._- ")):
+                return rest
+        return ""
+
+    def stem_of_each_file(self) -> list[tuple[str, str]]:
+        """List the name of each of `audio_paths`, after that of the stem which it is part of."""
+        stems = self.song.stems if self.song else {}
+        stem_of = {path: stem for stem, paths in stems.items() for path in paths}
+        return [(stem_of.get(path, MIXTURE), path.name) for path in self.audio_paths]
+
+    def shape(self) -> AudioShape:
+        """Read the rate, the channels and the length of its audio."""
+        return shape_of(self.song or self.audio)
 
     @property
     def has_labels(self) -> bool:
@@ -56,6 +116,11 @@ class Source:
         if self.problem:
             raise InputError(self.problem)
         recording = load_labels(self.jams)
+        if self.song:
+            recording = recording.with_labels(
+                with_renamed_stems(recording.labels, self.song.renamed)
+            )
+        self._refuse_absent_stems(recording.labels, self.jams)
         tables = [table for file in self.label_files for table in self._read(file)]
         if self.tags:
             self._refuse_partial_tags()
@@ -65,7 +130,7 @@ class Source:
     def load(self, options: LoadOptions = AS_IT_IS, labels: Recording | None = None) -> Recording:
         """Load its audio with its labels, unless those are given. Refuse a clear mismatch."""
         labels = labels or self.labels()
-        recording = load_audio(labels, self.audio, options)
+        recording = load_audio(labels, self.song or self.audio, options)
         duration = recording.history.sources[-1].duration
         refuse_other_length(labels, duration, f"{self.audio}, paired with {self.jams}")
         return recording
@@ -83,22 +148,31 @@ class Source:
                 ".key=key), or give the shift on_unknown: keep (--on-unknown) if it is plain text"
             )
 
+    def _refuse_absent_stems(self, tables: Sequence[LabelTable], path: Path | None) -> None:
+        """Refuse labels of a stem that the song lacks, which would pass for the whole song's."""
+        for table in tables:
+            stem = table.marks.get("stem")
+            if self.song and len(table) and isinstance(stem, str) and stem not in self.song.stems:
+                raise LabelError(
+                    f"{path}: it labels the stem {stem!r}, and {self.audio} has only "
+                    f"{', '.join(sorted(self.song.stems)):.200}; check stem=NAME and --stem"
+                )
+
     def _refuse_partial_tags(self) -> None:
         """Refuse tags of a part of the file. UrbanSound8K's spans are as long as its clips."""
-        if self.tag_span_s is not None and self.tag_span_s < self._duration() - _TAG_SLACK_S:
+        if self.tag_span_s is None:
+            return
+        if self.tag_span_s < (duration := self.shape().duration) - _TAG_SLACK_S:
             raise LabelError(
                 f"{self.audio}: its row in the table of tags spans {self.tag_span_s:.2f} s of "
-                f"{self._duration():.2f} s, and these tags describe whole files; put timed "
+                f"{duration:.2f} s, and these tags describe whole files; put timed "
                 "tags in a label file (--labels .lab=tag_open:start,end,value), or remove the "
                 "start and end columns"
             )
 
     def _read(self, file: LabelFile) -> list[LabelTable]:
-        duration = self._duration()
+        duration = self.shape().duration
         tables = read_labels(file.path, file.layout, suffix=file.suffix, duration=duration)
         refuse_overrun(last_end(tables), duration, f"{file.path}, paired with {self.audio.name}")
+        self._refuse_absent_stems(tables, file.path)
         return tables
-
-    def _duration(self) -> float:
-        info = audio_info(self.audio)
-        return info.n_samples / info.sr

@@ -47,6 +47,7 @@ class SplitColumns:
         by_cells = [name for name, cells in self.values.items() if _holds_roles(name, cells)]
         by_name = [name for name in self.values if _NAMES_SPLITS.search("".join(words_of(name)))]
         self.has_roles = bool(by_cells)
+        self._folds = [name for name in by_name if name not in by_cells]
         self.names = sorted(
             by_cells or by_name,
             key=lambda name: (
@@ -56,6 +57,16 @@ class SplitColumns:
                 not self.is_certain(name),
             ),
         )
+        # Of several ways to split, one that a choice was made by is the one in use.
+        in_use = [n for n in by_cells if len(of_chosen.get(n, ())) == 1 < len(self.values[n])]
+        self._other_splits = [] if in_use else [n for n in by_cells if n != self.names[0]]
+
+    def side_of(self, row: Columns) -> tuple[str, str]:
+        """Give a row's train, validation or test, and all else that may set it apart in a test."""
+        cells, split = plain_columns(row), self.split_of(row)
+        names = sorted(name for name in [*self._folds, *self._other_splits] if name in cells)
+        folds = ", ".join(f"{name}={cells[name].casefold()}" for name in names)
+        return split.name if split and not split.column else "", folds
 
     def split_of(self, row: Columns) -> Split | None:
         """Return a row's split, if it has one."""
@@ -127,17 +138,19 @@ def performance_of(stem: str, is_irmas: bool = False) -> str:
 
 def with_groups(sources: list[Source], is_irmas: bool) -> list[Source]:
     """Fill in each source's ``group``, unless the user or an earlier round has."""
-    files = defaultdict(set)
+    files, bare_names = defaultdict(set), {}
     for source in sources:
-        first = PurePosixPath(source.group)
+        is_first = source.group == source.name
+        first = source.bare_name if is_first else PurePosixPath(source.group).with_suffix("")
+        bare_names[source.group] = first
         is_test_clip = is_irmas or "irmas-testingdata" in str(source.audio.absolute()).lower()
-        files[performance_of(first.stem, is_test_clip)].add(source.group)
+        files[performance_of(first.name, is_test_clip)].add(source.group)
     groups = {}
     for performance, names in files.items():
-        paths = {name: PurePosixPath(name) for name in names}
-        has_takes = any(composed(path.stem) != performance for path in paths.values())
+        paths = {name: bare_names[name] for name in names}
+        has_takes = any(composed(path.name) != performance for path in paths.values())
         # Takes may lie in several folders, but albums that each have a 01.wav are not one.
-        has_namesakes = len({path.name for path in paths.values()}) < len(paths)
+        has_namesakes = len({PurePosixPath(name).name for name in names}) < len(paths)
         for name, path in paths.items():
             folders = list(path.parent.parts)
             if has_takes:
@@ -146,7 +159,9 @@ def with_groups(sources: list[Source], is_irmas: bool) -> list[Source]:
     return [
         replace(source, columns=source.columns | {GROUP_COLUMN: own or groups[source.group]})
         for source in sources
-        for own in [plain_columns(source.columns).get(GROUP_COLUMN)]
+        for own in [
+            plain_columns(source.columns).get(GROUP_COLUMN) or (source.song and source.song.group)
+        ]
     ]
 
 

@@ -36,7 +36,7 @@ def point_out_unread_files(
     unpaired = [source for source in sources if not source.jams and not source.problem]
     searched = (source for source in unpaired if pairing_for(source.audio).by_stem)
     for source in islice(searched, _MOST_SHOWN):
-        if near := pairing_for(source.audio).near_match(source.audio, taken):
+        if near := pairing_for(source.audio).near_match(source.paired_as, taken):
             log.warning(
                 "%s has no JAMS; if %s is its own, give it the same stem", source.audio, near
             )
@@ -54,18 +54,25 @@ def point_out_unread_files(
 
 def _unread(sources: list[Source], corpus: list[Source]) -> Iterator[tuple[str, Path]]:
     """Yield the suffix and the path of each unread label file that lies beside a recording."""
-    read = {file.path for source in corpus for file in source.label_files}
+    read = {absolute(file.path) for source in corpus for file in source.label_files}
+    for song in (source for source in sources if source.is_folder and source.group == source.name):
+        for path in files_in(song.audio):
+            if path.suffix.lower() in LABEL_SUFFIXES and absolute(path) not in read:
+                yield path.name.removeprefix(song.title), path
     # Exports lie beside our own outputs, whose JAMS holds the same labels.
     stems: dict[Path, set[str]] = {s.audio.parent: set() for s in sources if s.group == s.name}
     for source in corpus:
         if source.audio.parent in stems:
-            stems[source.audio.parent].update(stems_for(source.audio))
+            stems[source.audio.parent].update(stems_for(source.paired_as))
     for folder, known in stems.items():
         paths = files_in(folder)
-        others = {stem for path in filter(is_audio_file, paths) for stem in stems_for(path)} - known
+        audio = list(filter(is_audio_file, paths))
+        others = {stem for path in audio for stem in stems_for(path)} - known
         for path in paths:
             if path.suffix.lower() in LABEL_SUFFIXES and absolute(path) not in read:
                 marks = [mark.start() for mark in re.finditer(r"[._\- ]", path.name)]
                 end = max((end for end in marks if path.name[:end] in known), default=0)
+                if not end and not audio:  # Beside songs' folders, it is none's own.
+                    continue
                 if not any(path.name[:later] in others for later in marks if later > end):
                     yield path.name[end:], path

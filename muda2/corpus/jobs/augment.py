@@ -18,6 +18,8 @@ from muda2.arguments import AnyPath, Paths, as_list
 from muda2.core.recipe import Recipe, is_built_in
 from muda2.corpus.discovery import find_sources, select_sources
 from muda2.corpus.inputs.leaks import refuse_mixing_splits
+from muda2.corpus.inputs.song_listing import Stems
+from muda2.corpus.inputs.song_pools import SongPools
 from muda2.corpus.inputs.source import Source
 from muda2.corpus.inputs.unread_labels import point_out_unread_files
 from muda2.corpus.jobs.convert import parse_export_kinds
@@ -60,6 +62,9 @@ def augment_corpus(
     labels: str | Iterable[str] = (),
     tags: AnyPath | None = None,
     only: str | Iterable[str] = (),
+    stems: Stems = False,
+    separate: bool = False,
+    audio_column: str | None = None,
     export: str | Iterable[str] = (),
     on_unknown: str | None = None,
     plugins: Paths = (),
@@ -94,6 +99,8 @@ def augment_corpus(
         False writes only the JAMS and the manifest, to replay later.
     annotations, labels, tags, only
         Where the labels are and which recordings to take, as for `find_sources`.
+    stems, separate, audio_column
+        Whether folders are songs, and a CSV's column of files, as for `find_sources`.
     export
         Label files to write beside each JAMS: "same", "lab", "csv" or "midi".
     on_unknown
@@ -137,7 +144,14 @@ def augment_corpus(
     places, only = list(map(runner.locate, as_list(inputs))), as_list(only)
     exclude = [noise] if noise else []
     corpus = find_sources(
-        places, annotations=annotations, labels=labels, tags=tags, exclude=exclude
+        places,
+        annotations=annotations,
+        labels=labels,
+        tags=tags,
+        exclude=exclude,
+        stems=stems,
+        separate=separate,
+        audio_column=audio_column,
     )
     folder = OutputFolder(out, f"{index}-of-{n_shards}" if shard else "all")
     folder.refuse_inputs_inside(path for source in corpus for path in source.paths)
@@ -158,10 +172,14 @@ def augment_corpus(
         "sr": sr and int(sr),
         "mono": bool(mono),
         "audio": bool(audio),
-    }
+    } | ({"stems": True} if stems else {})
     settings = check_settings(out, wanted)
     where = digest(sorted(str(path.resolve()) for path in places))
-    writer = TrackWriter(recipe, folder, settings, load, kinds, on_unknown, assets.status, where)
+    pools = SongPools(recipe, chosen, corpus)
+    songs = pools.statuses(sources) if recipe_files.remixes(recipe) else {}
+    writer = TrackWriter(
+        recipe, folder, settings, load, kinds, on_unknown, assets.status, pools, songs, where
+    )
     readable = [source for source in sources if not source.problem]
     recheck = partial(resuming.recheck_track, writer)
     current = resuming.still_current(writer, readable, recheck, runner, len(sources) == 1)
@@ -218,7 +236,7 @@ def _run(
     dry_run: bool,
 ) -> dict[str, Any]:
     """Write, or only estimate, the pending tracks. Those that fail are in no other count."""
-    subfolders = _subfolders([source.name for source in corpus], writer.folder.receipts())
+    subfolders = _subfolders(corpus, writer.folder.receipts())
     results, failures = runner.run_all(
         writer.estimate if dry_run else writer.write,
         {source.name: (source, subfolders[source.name]) for source in pending},
@@ -238,10 +256,12 @@ def _run(
     }
 
 
-def _subfolders(names: list[str], receipts: dict[str, Receipt]) -> dict[str, str]:
+def _subfolders(corpus: list[Source], receipts: dict[str, Receipt]) -> dict[str, str]:
     """Name each track's folder after its file, with the suffix only where two would clash."""
-    paths = {name: PurePosixPath(name) for name in [*names, *receipts]}
-    folders = {name: _make_portable(str(path.with_suffix(""))) for name, path in paths.items()}
+    bare = {name: PurePosixPath(name).with_suffix("") for name in receipts}
+    bare |= {source.name: source.bare_name for source in corpus}
+    paths = {name: PurePosixPath(name) for name in bare}
+    folders = {name: _make_portable(str(path)) for name, path in bare.items()}
     for marks in (
         {name: path.suffix[1:] for name, path in paths.items()},
         {name: digest(name)[:8] for name in paths},

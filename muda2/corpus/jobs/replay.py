@@ -7,12 +7,21 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 
 from muda2 import __version__
+from muda2.arguments import as_list
 from muda2.corpus.inputs.label_lookup import jams_pairings
 from muda2.corpus.inputs.listing import absolute, list_jams
-from muda2.corpus.manifest import MANIFEST, Row, drawn_columns, is_manifest, read_manifest
+from muda2.corpus.manifest import (
+    MANIFEST,
+    Row,
+    drawn_columns,
+    is_file_column,
+    is_manifest,
+    read_manifest,
+    stem_columns,
+)
 from muda2.corpus.outputs import resuming
 from muda2.corpus.outputs.folder import OutputFolder
 from muda2.corpus.outputs.receipts import Receipt, Stamp, digest, read_and_stamp, status_digest
@@ -20,6 +29,7 @@ from muda2.corpus.outputs.settings import claim_folder
 from muda2.corpus.workers.runner import Runner
 from muda2.errors import InputError, ReplayError
 from muda2.files.pairing import Pairing
+from muda2.files.songs import MIXTURE, Song
 from muda2.jams_io.documents import stored_history
 from muda2.jams_io.reader import read_document
 from muda2.jams_io.saving import save_recording
@@ -41,13 +51,13 @@ _FEW_OUTPUTS = 32
 @dataclass(frozen=True)
 class ReplayTask:
     name: str
-    path: Path
+    place: Path
     row: Row | None  # from the manifest of its tree
     was_named: bool  # and not found in a folder, where sources' own JAMS may lie too
 
     @property
     def paths(self) -> list[Path]:
-        return [self.path]
+        return [self.place]
 
 
 @dataclass
@@ -72,7 +82,8 @@ class ReplayJob:
         """Give the status of an output's source, which only an unverified output depends on."""
         with suppress(InputError):
             facts = receipt.facts
-            return "" if facts["verified"] else self._status(self.source / facts["source"])
+            paths = [self.source / name for name in as_list(facts["source"])]
+            return "" if facts["verified"] else self._status(paths)
         return None
 
     def write(self, task: ReplayTask) -> str | None:
@@ -80,7 +91,7 @@ class ReplayJob:
         try:
             stamp, published = self._read(task)
         except ReplayError:
-            if task.was_named or "history" in stored_history(read_document(task.path)):
+            if task.was_named or "history" in stored_history(read_document(task.place)):
                 raise
             return NO_HISTORY
         name, history = PurePosixPath(task.name), published.history
@@ -92,8 +103,11 @@ class ReplayJob:
             format, subtype = "wav", "FLOAT" if abs(output.mixture.y).max() > 1 else None
         audio = name.with_suffix(f".{format}")
         first = history.sources[0].name if history.sources else None
-        row = task.row or {"source": first or self._latest.path.name} | drawn_columns(history)
-        rows = [row | {"audio": str(audio), "jams": task.name}]
+        row = task.row or {"source": first or Path(str(self._latest.audio)).name} | drawn_columns(
+            history
+        )
+        files = {"audio": str(audio), "jams": task.name} | stem_columns(str(audio), output.stems)
+        rows = [row | files]
         with self.folder.stage(str(name.parent)) as staged:
             save_recording(staged / audio.name, staged / name.name, output, subtype=subtype)
             receipt = Receipt(task.name, stamp, rows, facts=facts, context=context)
@@ -111,29 +125,35 @@ class ReplayJob:
             if not resuming.StoredOutput(self.folder, receipt, task.name).matches(output):
                 return None
         (row,) = receipt.rows
-        rows = [(task.row or row) | {"audio": row["audio"], "jams": task.name}]
+        files = {column: cell for column, cell in row.items() if is_file_column(column)}
+        rows = [(task.row or row) | files]
         return replace(receipt, stamp=stamp, rows=rows, facts=facts, context=context)
 
-    def _status(self, source: Path) -> str:
-        return status_digest([path for path in (source, self._labels_for(source)) if path])
+    def _status(self, paths: list[Path]) -> str:
+        """Digest the status of a source's one file and its JAMS, or of a song's files."""
+        labels = self._labels_for(paths[0]) if len(paths) == 1 else None
+        return status_digest([*paths, *filter(None, [labels])])
 
-    def _labels_for(self, source: Path) -> Path | None:
+    def _labels_for(self, source: Path | Song) -> Path | None:
         if self.annotations and self.annotations.is_file():
             return self.annotations
-        return self._pairing_for(source).find(source)
+        return source.jams if isinstance(source, Song) else self._pairing_for(source).find(source)
 
     def _read(self, task: ReplayTask) -> tuple[Stamp, Published]:
-        return read_and_stamp(task.paths, self.options_for(task), lambda: Published.read(task.path))
+        return read_and_stamp(
+            task.place, task.paths, self.options_for(task), lambda: Published.read(task.place)
+        )
 
     def _rebuild(self, published: Published, name: PurePosixPath) -> tuple[Recording, dict, str]:
         """Rebuild an output, and give it with the facts and the context for its receipt."""
         # A source is loaded once for the outputs of a track that follow each other.
-        key, latest = (name.parent, published.history.sources), self._latest
+        key, latest = (_track_folder(name), published.history.sources), self._latest
         if getattr(latest, "key", None) != key or not published.history.sources:
-            path, info = self._locate(published, name)
-            status = self._status(path)  # Taken first, so that a change while loading shows later.
-            recording = load_source(path, self._labels_for(path), info, self.load)
-            latest.key, latest.path, latest.status, latest.source = key, path, status, recording
+            audio, info = self._locate(published, name)
+            # Taken first, so that a change while loading shows later.
+            status = self._status(_files_of(audio))
+            recording = load_source(audio, self._labels_for(audio), info, self.load)
+            latest.key, latest.audio, latest.status, latest.source = key, audio, status, recording
         output, verified = rebuild(
             published,
             latest.source,
@@ -142,14 +162,17 @@ class ReplayJob:
             approximate=self.approximate,
             prefers_given=not published.recording.labels,
         )
-        source = Path(os.path.relpath(latest.path, self.source)).as_posix()
-        return output, {"verified": verified, "source": source}, "" if verified else latest.status
+        names = [Path(os.path.relpath(p, self.source)).as_posix() for p in _files_of(latest.audio)]
+        facts = {"verified": verified, "source": names if len(names) > 1 else names[0]}
+        return output, facts, "" if verified else latest.status
 
-    def _locate(self, published: Published, name: PurePosixPath) -> tuple[Path, SourceInfo | None]:
+    def _locate(
+        self, published: Published, name: PurePosixPath
+    ) -> tuple[Path | Song, SourceInfo | None]:
         """Look first where `augment` would have found it: corpora repeat their files' names."""
-        if source := published.history.source:
-            likely = self.source / name.parent.parent / Path(source.name or "").name
-            if likely.is_file():
+        if (source := published.history.source) and source.name:
+            likely = self.source / _track_folder(name).parent / Path(source.name).name
+            if likely.exists() if source.stems else likely.is_file():
                 with suppress(ReplayError):
                     return locate_source(SourceFinder(likely), published, self.verify)
         return locate_source(self._sources, published, self.verify)
@@ -165,7 +188,7 @@ class ReplayJob:
 
     @cached_property
     def _assets(self) -> AssetFinder:
-        return AssetFinder(self.assets)
+        return AssetFinder([*self.assets, *filter(None, [self.annotations])], sources=self._sources)
 
     @cached_property
     def _pairing_for(self) -> Callable[[Path], Pairing]:
@@ -192,7 +215,7 @@ def replay_files(
         for name, path in found.items()
         if absolute(path) not in withdrawn
     ]
-    is_small = len(tasks) <= _FEW_OUTPUTS and len({t.path.parent for t in tasks}) == 1
+    is_small = len(tasks) <= _FEW_OUTPUTS and len({_track_folder(t.place) for t in tasks}) == 1
     with claim_folder(folder, {"command": "replay"}):
         resumable = tasks if job.verify else []
         done = resuming.still_current(job, resumable, job.recheck, runner, is_small)
@@ -204,13 +227,22 @@ def replay_files(
         for receipt in [*done.values(), *(replace(r, is_listed=False) for r in unlisted)]:
             if receipt != before.get(receipt.name):
                 folder.write_receipt(receipt)
-        names = [task.path for task in pending.values()]
+        names = [task.place for task in pending.values()]
         results, failures = runner.run_all(job.write, pending, names, is_small=is_small)
         folder.write_manifest()
     checks = Counter([*results.values(), *(r.facts["verified"] for r in done.values())])
     if checks[NO_HISTORY] == len(found):
         raise ReplayError(f"{paths[0]}: no JAMS there has a history; give what muda2 or muda wrote")
     return checks, len(done), failures
+
+
+def _track_folder[P: PurePath](jams: P) -> P:
+    """Give the folder of a track's outputs; with stems, each has a folder of its own in it."""
+    return jams.parent.parent if jams.stem == MIXTURE else jams.parent
+
+
+def _files_of(audio: Path | Song) -> list[Path]:
+    return audio.audio_paths if isinstance(audio, Song) else [audio]
 
 
 def _withdrawn_files(paths: Sequence[Path]) -> set[Path]:

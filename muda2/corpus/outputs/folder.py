@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from muda2.corpus.manifest import MANIFEST, Row, manifest_bytes, output_column
+from muda2.corpus.manifest import MANIFEST, STEM_PREFIX, Row, manifest_bytes, output_column
 from muda2.corpus.outputs.receipts import Receipt, content_digest, digest
 from muda2.errors import InputError, MudaError, ParameterError
 from muda2.files.audio.reader import is_audio_file
@@ -62,9 +62,9 @@ class OutputFolder:
                     f"{out}: it holds the input {path}; give the outputs a new folder"
                 )
 
-    def refuse_loss(self, receipt: Receipt, path: Path) -> None:
+    def refuse_loss(self, receipt: Receipt, path: Path, first_file: Path) -> None:
         """Refuse to replace outputs that the input at `path` could not make again."""
-        if receipt.stamp.is_of_namesake(path):
+        if receipt.stamp.is_of_namesake(path, first_file):
             raise InputError(
                 f"{path}: {self.path} holds the outputs of another {receipt.name}; give another "
                 "--out, or name both inputs in one run into a new folder"
@@ -105,12 +105,11 @@ class OutputFolder:
 
     def commit(self, receipt: Receipt, staged: Path, subfolder: str) -> None:
         """Put the staged files in the place of the input's earlier outputs."""
-        # Audio first, so that a JAMS never lies there without it.
-        paths = sorted(staged.iterdir(), key=lambda path: not is_audio_file(path))
-        files = {Path(subfolder, path.name).as_posix(): path for path in paths}
+        paths = (path for path in staged.rglob("*") if path.is_file())
+        files = {Path(subfolder, path.relative_to(staged)).as_posix(): path for path in paths}
         receipt.files = {name: files[name].stat().st_size for name in sorted(files)}
         receipt.label_hashes = {
-            name: content_digest([path]) for name, path in files.items() if not is_audio_file(path)
+            name: content_digest([files[name]]) for name in receipt.files if not is_audio_file(name)
         }
         if not _marker(staged).exists():
             raise InputError(f"{self.path}: its run ended before this was done; run it again")
@@ -128,8 +127,7 @@ class OutputFolder:
             )
         (self.path / subfolder).mkdir(parents=True, exist_ok=True)
         self.write_receipt(receipt)
-        for name, path in files.items():
-            path.rename(self.path / name)
+        _move_contents(staged, self.path / subfolder)
 
     def write_receipt(self, receipt: Receipt) -> None:
         self.put(self._receipt_path(receipt.name), json.dumps(receipt, default=vars).encode())
@@ -159,6 +157,17 @@ class OutputFolder:
         return self.path / HIDDEN / "receipts" / f"{digest(name)}.json"
 
 
+def _move_contents(staged: Path, target: Path) -> None:
+    """Move what a folder holds, and a folder that is new in one step. A JAMS follows its audio."""
+    for path in sorted(
+        staged.iterdir(), key=lambda path: not (path.is_dir() or is_audio_file(path))
+    ):
+        if path.is_dir() and (target / path.name).is_dir():
+            _move_contents(path, target / path.name)
+        else:
+            path.rename(target / path.name)
+
+
 def _manifest_rows(receipts: Iterable[Receipt]) -> list[Row]:
     """Sort the rows of these receipts, with the user's columns before the drawn parameters."""
     receipts = sorted((r for r in receipts if r.is_listed), key=lambda receipt: receipt.name)
@@ -166,7 +175,9 @@ def _manifest_rows(receipts: Iterable[Receipt]) -> list[Row]:
         {output_column(name): cell for name, cell in receipt.facts.get("columns", {}).items()}
         for receipt in receipts
     ]
-    blanks = {name: "" for own in columns for name in own}
+    made = {name for receipt in receipts for row in receipt.rows for name in row}
+    blanks = dict.fromkeys(sorted(name for name in made if name.startswith(STEM_PREFIX)), "")
+    blanks |= {name: "" for own in columns for name in own}
     rows = [
         blanks | own | row
         for receipt, own in zip(receipts, columns, strict=True)

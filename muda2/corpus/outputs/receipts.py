@@ -48,14 +48,14 @@ class Stamp:
 
     status: str  # spares reading files that were not touched
     content: str
-    # Of the first file alone. The place is a digest, as the folder may be published.
+    # Where the input lies (a digest, as the folder may be published), and its first file alone.
     first_place: str = ""
     first_content: str = ""
 
     @classmethod
-    def of(cls, paths: list[Path], options: Any) -> Stamp:
+    def of(cls, place: Path, paths: list[Path], options: Any) -> Stamp:
         status, hashes = status_digest(paths, options), list(map(hash_file, paths))
-        return cls(status, digest([options, hashes]), _place(paths[0]), digest([None, hashes[:1]]))
+        return cls(status, digest([options, hashes]), _place(place), digest([None, hashes[:1]]))
 
     def matches(self, paths: list[Path], options: Any) -> bool:
         """Tell whether these files still hold what was stamped."""
@@ -64,20 +64,22 @@ class Stamp:
             return is_untouched or self.content == content_digest(paths, options)
         return False
 
-    def is_of_namesake(self, path: Path) -> bool:
-        """Tell whether another file was stamped, and not this one before it moved or changed."""
-        is_elsewhere = self.first_place not in ("", _place(path))
-        return is_elsewhere and self.first_content != content_digest([path])
+    def is_of_namesake(self, place: Path, first_file: Path) -> bool:
+        """Tell whether another input was stamped, and not this one before it moved or changed."""
+        is_elsewhere = self.first_place not in ("", _place(place))
+        return is_elsewhere and self.first_content != content_digest([first_file])
 
 
-def read_and_stamp[T](paths: list[Path], options: Any, read: Callable[[], T]) -> tuple[Stamp, T]:
+def read_and_stamp[T](
+    place: Path, paths: list[Path], options: Any, read: Callable[[], T]
+) -> tuple[Stamp, T]:
     """Call `read`, and stamp the very content that it saw, though the files may be rewritten."""
     for _ in range(_READ_ATTEMPTS):
-        stamp, result = Stamp.of(paths, options), read()
+        stamp, result = Stamp.of(place, paths, options), read()
         # Times are coarse on some disks, so the content is compared too.
-        if stamp == Stamp.of(paths, options):
+        if stamp == Stamp.of(place, paths, options):
             return stamp, result
-    raise InputError(f"{paths[0]}: it or its labels changed while being read; run this again")
+    raise InputError(f"{place}: it or its labels changed while being read; run this again")
 
 
 @dataclass

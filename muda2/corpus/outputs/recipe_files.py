@@ -1,25 +1,25 @@
 """The files of a recipe: those that it draws on, and the recipe.json in an output folder."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from muda2 import __version__
+from muda2.arguments import as_list
 from muda2.core.deformer import Deformer
 from muda2.core.parameters import Files
 from muda2.core.recipe import Recipe
 from muda2.corpus.inputs.label_lookup import jams_pairings
 from muda2.corpus.outputs.folder import HIDDEN, OutputFolder
 from muda2.corpus.outputs.receipts import digest, status_digest
-from muda2.deformers import Mix
+from muda2.deformers import Mix, Remix
 from muda2.errors import InputError
 from muda2.files.assets import Asset
 from muda2.files.identity import hash_file
 from muda2.files.pairing import is_jams_file
+from muda2.files.songs import Song, SongPool
 from muda2.recipes.documents import NOISE_PLACEHOLDER, to_document
 
 _HASHES_FILE = Path(HIDDEN, "asset-hashes.json")
@@ -76,9 +76,20 @@ def published_recipe(recipe: Recipe, noise: Path | None) -> bytes:
 
 
 def pool_folders(recipe: Recipe) -> list[Path]:
-    """List the folders that the recipe draws files from."""
+    """List the folders that the recipe draws files or songs from."""
     given = [getattr(part, name) for part, name in _file_parameters(recipe)]
-    return [Path(path) for paths in given for path in np.atleast_1d(paths) if Path(path).is_dir()]
+    paths = (Path(path) for paths in given if paths is not None for path in as_list(paths))
+    return [path for path in paths if path.is_dir()]
+
+
+def remixes(recipe: Recipe | None) -> bool:
+    return any(isinstance(part, Remix) for part in parts_of(recipe))
+
+
+def drawn_songs(recipe: Recipe | None) -> list[Song]:
+    """List the readable songs of the folders that the recipe names."""
+    pools = (pool for pool in _pools(recipe) if isinstance(pool, SongPool))
+    return [song for pool in pools for song in pool.songs if not song.problem]
 
 
 def asset_files(recipe: Recipe) -> Iterator[Path]:
@@ -99,13 +110,17 @@ def _asset_hash(path: Path) -> str:
 
 
 def drawn_files(recipe: Recipe) -> Iterator[Path]:
-    """Yield the audio files that the recipe may draw."""
+    """Yield the audio files that the recipe may draw, but for those of songs."""
+    for pool in _pools(recipe):
+        yield from () if isinstance(pool, SongPool) else pool
+
+
+def _pools(recipe: Recipe | None) -> Iterator[Sequence[Path] | SongPool]:
     for part, name in _file_parameters(recipe):
-        for pool in part.checked_options[name]:
-            yield from pool
+        yield from filter(None, part.checked_options[name])
 
 
-def _file_parameters(recipe: Recipe) -> Iterator[tuple[Deformer, str]]:
+def _file_parameters(recipe: Recipe | None) -> Iterator[tuple[Deformer, str]]:
     for part in parts_of(recipe):
         if isinstance(part, Deformer):
-            yield from ((part, n) for n, kind in part.parameters.items() if type(kind) is Files)
+            yield from ((part, n) for n, kind in part.parameters.items() if isinstance(kind, Files))

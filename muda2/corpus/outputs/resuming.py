@@ -32,13 +32,13 @@ log = logging.getLogger("muda2")
 
 _TOLERANCE = 1e-6
 _DECIMAL = re.compile(rb"(-?\d+\.\d+(?:e[-+]?\d+)?)")
-_SOURCE_FIELDS = ("step", "name", "sr", "n_samples", "hash", "load")
+_SOURCE_FIELDS = ("step", "name", "sr", "n_samples", "hash", "load", "stems")
 # A fingerprint counts half decibels down from +20 dB, so this is -60 dB.
 _SILENT_LEVEL = 160
 
 
 class Job[Track](Protocol):
-    """What resuming asks of a job. Each of its tracks has a `name`, and `paths` that it reads."""
+    """What resuming asks of a job. A track has a `name`, a `place` and `paths` that it reads."""
 
     @property
     def folder(self) -> OutputFolder: ...
@@ -68,7 +68,7 @@ def still_current(
             current.append(receipt)
     if doubted:
         log.info("checking tracks made by another version or with other files: %d", len(doubted))
-    names = [track.paths[0] for track, _ in doubted]
+    names = [track.place for track, _ in doubted]
     for _, result, _ in runner.run(recheck, doubted, names, is_small=is_small or len(names) == 1):
         if isinstance(result, MudaError):
             raise result
@@ -87,8 +87,10 @@ def recheck_track(writer: TrackWriter, task: tuple[Source, Receipt]) -> Receipt 
     stamp, recording = writer.load_and_stamp(source)
     stored = [StoredOutput(writer.folder, receipt, row["jams"]) for row in receipt.rows]
     n_earlier = len(recording.history.entries)
+    steps = [step for output in stored for step in output.history["history"][n_earlier:]]
     try:
-        for asset in _assets_in([output.history["history"][n_earlier:] for output in stored]):
+        # Songs come and go with the corpus, and the draws below tell whether that matters.
+        for asset in _assets_in([s for s in steps if s["transformer"]["__class__"] != "Remix"]):
             writer.assets.find(asset)
     except ReplayError:
         refusal = settings_error(writer.folder.path, f"different {ASSETS_SETTING}")
@@ -104,8 +106,8 @@ def recheck_track(writer: TrackWriter, task: tuple[Source, Receipt]) -> Receipt 
         if not (earlier.matches(output) and all(earlier.holds(*f) for f in files.items())):
             return None
         rows.append(writer.manifest_row(source, output, base))
-        main = writer.file_names(base).values() if writer.settings["audio"] else [earlier.name]
-        names.update(main, files)
+        saved = writer.file_names(output, base).values()
+        names.update(saved if writer.settings["audio"] else [earlier.name], files)
     if names != receipt.files.keys():
         return None
     return replace(receipt, stamp=stamp, rows=rows, context=writer.context_for(receipt))
@@ -116,8 +118,8 @@ def stale_receipts(folder: OutputFolder, pending: Sequence[Any]) -> list[Receipt
     stale = []
     for track in pending:
         # An input that is missing may only be on a disk that is not mounted.
-        if (receipt := folder.receipt(track.name)) and track.paths[0].exists():
-            folder.refuse_loss(receipt, track.paths[0])
+        if (receipt := folder.receipt(track.name)) and track.place.exists():
+            folder.refuse_loss(receipt, track.place, track.paths[0])
             stale.append(receipt)
     older = [receipt.name for receipt in stale if receipt.version != __version__]
     _note("tracks that this version of muda2 reads or labels differently are made again", older)
@@ -135,7 +137,7 @@ def make_way(
     """Remove the stale outputs of `sources`, a shard of `chosen`, and renew the other receipts.
 
     A track that `only` leaves out keeps its files. It leaves the manifest if it has changed, or if
-    its cell in a column of `only` has.
+    its cell in a column of `only` has, or if it was remixed with a song now in another split.
     """
     folder = writer.folder
     stale = stale_receipts(folder, [source for source in sources if source.name not in current])
@@ -168,6 +170,7 @@ def _unchosen_receipt(
     options = writer.options_for(source)
     has_changed = source.audio.exists() and not receipt.stamp.matches(source.paths, options)
     is_listed = receipt.is_listed and not has_moved and not has_changed
+    is_listed &= writer.pools.are_on_one_side(source.name, receipt.facts.get("remixed_with", ()))
     return replace(receipt, facts=receipt.facts | {"columns": source.columns}, is_listed=is_listed)
 
 

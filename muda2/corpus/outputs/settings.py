@@ -48,8 +48,8 @@ def check_settings(out: Path, wanted: Settings) -> Settings:
         if stored.get(key) != wanted.get(key) and (
             key != ASSETS_SETTING or __version__ in versions
         ):
-            is_plain = key in ("command", "seed", "format", "sr", "mono", "audio")
-            values = f"{key} {stored.get(key)}, not {wanted.get(key)}"
+            is_plain = key in ("command", "seed", "format", "sr", "mono", "audio", "stems")
+            values = f"{key} {stored.get(key, False)}, not {wanted.get(key, False)}"
             raise settings_error(out, values if is_plain else f"different {key}")
     return wanted
 

@@ -10,8 +10,9 @@ from typing import Any
 from muda2.core.muda_hooks import MAX_STATES
 from muda2.core.recipe import Recipe
 from muda2.core.seeding import DrawOptions
+from muda2.corpus.inputs.song_pools import SongPools
 from muda2.corpus.inputs.source import Source
-from muda2.corpus.manifest import Row, drawn_columns
+from muda2.corpus.manifest import Row, drawn_columns, stem_columns
 from muda2.corpus.outputs.folder import OutputFolder
 from muda2.corpus.outputs.receipts import Receipt, Stamp, digest, read_and_stamp
 from muda2.corpus.outputs.recipe_files import asset_files, pool_folders
@@ -21,6 +22,7 @@ from muda2.files.audio.reader import is_audio_file
 from muda2.files.audio.writer import deepest_subtype
 from muda2.files.label_files import export_tables
 from muda2.files.pairing import is_jams_file
+from muda2.files.songs import MIXTURE
 from muda2.jams_io.convert import recording_document
 from muda2.jams_io.saving import save_recording
 from muda2.jams_io.writer import encode_document
@@ -49,6 +51,8 @@ class TrackWriter:
     export: tuple[str, ...]
     on_unknown: str | None
     assets_status: str  # see `AssetStamp`
+    pools: SongPools
+    songs_status: dict[str, str]  # by a track's name: a digest of the songs that it may draw
     inputs: str  # a digest of where the run's inputs are
 
     def write(self, task: tuple[Source, str]) -> tuple[int, float]:
@@ -61,21 +65,24 @@ class TrackWriter:
         stamp, recording = self.load_and_stamp(source)
         digits = max(_FEWEST_DIGITS, len(str(self.count_outputs(recording) - 1)))
         rows: list[Row] = []
+        others: set[str] = set()
         with self.folder.stage(subfolder) as staged:
             for output in self.iter_outputs(source, recording):
-                number = f"{len(rows):0{digits}}"
-                paths = {key: staged / name for key, name in self.file_names(number).items()}
+                base = f"{len(rows):0{digits}}" + (f"/{MIXTURE}" if output.stems else "")
+                paths = {key: staged / name for key, name in self.file_names(output, base).items()}
                 audio = paths["audio"] if self.settings["audio"] else None
                 save_recording(audio, paths["jams"], output, format=self.settings["format"])
-                label_files = self.label_files(output, number)
+                label_files = self.label_files(output, base)
                 for name, content in label_files.items():
                     (staged / name).write_bytes(content)
                 if self.export and not label_files and not rows:
                     log.warning("%s: none of its labels can be exported so", source.audio)
-                rows.append(self.manifest_row(source, output, f"{subfolder}/{number}"))
+                rows.append(self.manifest_row(source, output, f"{subfolder}/{base}"))
+                others |= self.pools.names_of(output.history.paths) - {source.name}
             if not rows:
                 raise ParameterError("the recipe gives no output for it")
             facts = {"folder": subfolder} | self.facts_of(source)
+            facts |= {"remixed_with": sorted(others)} if others else {}
             receipt = Receipt(source.name, stamp, rows, facts=facts)
             receipt.context = self.context_for(receipt)
             self.folder.commit(receipt, staged, subfolder)
@@ -84,7 +91,7 @@ class TrackWriter:
 
     def estimate(self, task: tuple[Source, str]) -> tuple[int, float]:
         """Count a track's outputs and estimate their bytes, rendering only what the draws need."""
-        recording = task[0].load(self.load)
+        recording = self._load(task[0])
         self.count_outputs(recording)
         format, has_audio = self.settings["format"], self.settings["audio"]
         subtype = deepest_subtype(format, recording.history.sources[-1].subtype)
@@ -95,12 +102,16 @@ class TrackWriter:
                 jams = encode_jams(output, replace(output.history, paths=()).to_json())
                 label_bytes = sum(map(len, [jams, *self.label_files(output, "").values()]))
             count += 1
-            size += label_bytes + has_audio * rate * output.shape.channels * output.shape.n_samples
+            n_samples = (1 + len(output.stems)) * output.shape.channels * output.shape.n_samples
+            size += label_bytes + has_audio * rate * n_samples
         return count, size
 
     def load_and_stamp(self, source: Source) -> tuple[Stamp, Recording]:
         options = self.options_for(source)
-        return read_and_stamp(source.paths, options, lambda: source.load(self.load))
+        return read_and_stamp(source.place, source.paths, options, lambda: self._load(source))
+
+    def _load(self, source: Source) -> Recording:
+        return replace(source.load(self.load), corpus=self.pools.pool_of(source))
 
     def count_outputs(self, recording: Recording) -> int:
         """Count a track's outputs, and refuse too many."""
@@ -114,9 +125,10 @@ class TrackWriter:
             source.refuse_untrue_tag(recording, output)
             yield output
 
-    def file_names(self, base: str) -> dict[str, str]:
+    def file_names(self, output: Recording, base: str) -> dict[str, str]:
         """Name an output's files, by the manifest's column for each."""
-        return {"audio": f"{base}.{self.settings['format']}", "jams": f"{base}.jams"}
+        audio = f"{base}.{self.settings['format']}"
+        return {"audio": audio, "jams": f"{base}.jams"} | stem_columns(audio, output.stems)
 
     def label_files(self, output: Recording, base: str) -> dict[str, bytes]:
         """Encode the label files that `export` asks for, by their names."""
@@ -124,7 +136,7 @@ class TrackWriter:
         return {base + suffix: content for suffix, content in files.items()}
 
     def manifest_row(self, source: Source, output: Recording, base: str) -> Row:
-        row: Row = {"source": source.group} | self.file_names(base)
+        row: Row = {"source": source.group} | self.file_names(output, base)
         if source.tags or "tags" in source.columns:  # A mix or a cut may have changed them.
             tags = (tag for t in output.labels if t.namespace == "tag_open" for tag in t.values)
             row["tags"] = ";".join(dict.fromkeys(map(str, tags)))
@@ -133,10 +145,11 @@ class TrackWriter:
     def options_for(self, source: Source) -> Any:
         """List what a track's outputs depend on, besides its files and the run's settings."""
         layouts = [(file.layout, file.suffix) for file in source.label_files]
-        return [layouts, source.tags, source.group, self.export, self.on_unknown]
+        options = [layouts, source.tags, source.group, self.export, self.on_unknown]
+        return [*options, source.stem_of_each_file()] if source.song else options
 
     def context_for(self, receipt: Receipt) -> str:
-        return digest([self.settings, self.assets_status])
+        return digest([self.settings, self.assets_status + self.songs_status.get(receipt.name, "")])
 
     def facts_of(self, source: Source) -> dict[str, Any]:
         """Give what a track's receipt keeps, though its outputs do not depend on it."""

@@ -1,0 +1,1 @@
+- Gain: {gain_db: {Uniform: [-6, 0]}}

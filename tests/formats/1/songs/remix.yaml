@@ -1,0 +1,1 @@
+- Remix: {stems: bass}
