@@ -366,3 +366,10 @@ def test_two_files_that_could_be_a_songs_labels_fail_it():
     assert "both my_beats.txt and your_beats.txt" in augment(
         "--stems --labels beats.txt=beats", status=1
     )
+
+
+def test_a_table_of_tags_may_name_a_song_by_its_mixture():
+    write("a.1", "a", with_mixture=True)
+    Path("tags.csv").write_text("file,tags\na.1/mixture.wav,rock\na,pop\n")
+    found = muda2.find_sources("corpus", stems=True, tags="tags.csv")
+    assert [(source.name, source.tags) for source in found] == [("a", ("pop",)), ("a.1", ("rock",))]
