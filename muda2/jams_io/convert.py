@@ -22,7 +22,8 @@ from muda2.jams_io.documents import (
     to_document,
 )
 from muda2.labels import LabelTable
-from muda2.labels.midi_part import part_from_json, part_to_json
+from muda2.labels.midi_part import SANDBOX_KEY, part_from_json, part_to_json
+from muda2.labels.performance import BENDS_OF
 from muda2.labels.table import CUT_COLUMNS, Column
 from muda2.model import History, Recording
 from muda2.model.recording import identify_parts
@@ -111,10 +112,11 @@ def table_from_document(annotation: Document) -> LabelTable:
     metadata = dict(annotation)
     namespace, (times, durations, *cells) = metadata.pop("namespace"), metadata.pop("data")
     covers, marks = (metadata.pop("time"), metadata.pop("duration")), dict(marks_of(annotation))
-    if marks:
-        metadata["sandbox"] = {key: v for key, v in metadata["sandbox"].items() if key != "muda"}
+    sandbox = metadata["sandbox"]
+    midi = sandbox.get(SANDBOX_KEY) if type(sandbox) is dict else None
+    if marks or midi is not None:
+        metadata["sandbox"] = {k: v for k, v in sandbox.items() if k not in ("muda", SANDBOX_KEY)}
     cut_rows = {name: marks.pop(name) for name in CUT_COLUMNS if name in marks}
-    midi = marks.pop("midi", None)
     seconds = (np.fromiter(column, float, len(column)) for column in (times, durations))
     table = LabelTable.from_columns(
         namespace, *seconds, *cells, covers=covers, marks=marks, metadata=metadata
@@ -203,7 +205,7 @@ def _header(table: LabelTable) -> Document:
         if np.count_nonzero(is_cut := getattr(table, name)):
             marks[name] = is_cut.nonzero()[0].tolist()
     if table.midi:
-        marks["midi"] = part_to_json(table, table.midi)
+        header["sandbox"] = header["sandbox"] | {SANDBOX_KEY: part_to_json(table, table.midi)}
     if marks:
         header["sandbox"] = header["sandbox"] | {"muda": marks}
     return header
@@ -219,6 +221,7 @@ def _identity_of_labels(recording: Recording, document: Document) -> str:
     rows = [
         (table.namespace, xxhash.xxh3_64_hexdigest(table.times.tobytes()), source["data"][2][:64])
         for table, source in zip(recording.labels, document["annotations"], strict=True)
+        if BENDS_OF not in table.marks
     ]
     title, (sr, axes) = document["file_metadata"]["title"], recording.shape
     text = f"[{title!a}, Extent(sr={sr}, shape={axes}), {rows!a}, {len(recording.history.entries)}]"

@@ -15,6 +15,7 @@ RESET = re.compile(
     rb"\xf0(\x7e.\x09[\x01\x03]|\x41.\x42\x12[\x40\0]\0\x7f[\0\x01]|\x43.\x4c\0\0[\x7e\x7f]\0)",
     re.DOTALL,
 )
+FOR_ONE_CHANNEL = re.compile(rb"\xf0(\x41.\x42\x12\x40[\x10-\x4f]|\x43.\x4c\x08)", re.DOTALL)
 
 BANK, SUSTAIN_PEDAL, ALL_SOUND_OFF, RESET_CONTROLLERS = (0, 32), 64, 120, 121
 ALL_NOTES_OFF = range(123, 128)  # A change of mode releases the keys too.

@@ -1,7 +1,7 @@
 """How the notes of one table were played in their MIDI file, and the events around them.
 
 A part has its channel's events and all that belong to no channel with notes, so it can be moved,
-mixed or written without the file's other parts. A JAMS has it at ``annotation.sandbox.muda.midi``.
+mixed or written without the file's other parts. A JAMS has it in ``annotation.sandbox``.
 """
 
 import re
@@ -26,6 +26,7 @@ STROKE = np.dtype(
     [("key", int), ("release", float)]
     + [(name, int) for name in ("off_kind", "off_velocity", "on_order", "off_order")]
 )
+SANDBOX_KEY = "muda_midi"
 MAX_PORTS = 256
 MAX_TICKS_PER_BEAT = 0x7FFF
 
@@ -106,7 +107,7 @@ def part_from_json(table: LabelTable, stored: Any) -> MidiPart | None:
         rows = _find_rows(table, stored["notes"], part.strokes["key"])
     except (LookupError, TypeError, ValueError, OverflowError) as error:
         raise InputError(
-            f"sandbox.muda.midi of a {table.namespace} annotation is damaged, or of a later "
+            f"sandbox.{SANDBOX_KEY} of a {table.namespace} annotation is damaged, or of a later "
             "muda2; import the MIDI file again"
         ) from error
     if rows is not None:

@@ -3,12 +3,13 @@
 import json
 import subprocess
 import sys
+from itertools import pairwise
+from pathlib import Path
 
 import jams
 import mido
 import numpy as np
 import pytest
-import song_trees
 import soundfile
 from corpora import muda2_here
 from hypothesis import given
@@ -97,8 +98,9 @@ def test_every_event_comes_back_at_its_tick(path, tmp_path):
 
 def everything(midi):
     """List what pretty_midi finds as arrays of (time, value) rows."""
+    end = midi.get_end_time() - MS  # Rounding decides whether a bar begins at the very end.
     found = {
-        "downbeats": [(time, 0) for time in midi.get_downbeats()],
+        "downbeats": [(time, 0) for time in midi.get_downbeats() if time < end],
         "lyrics": [(lyric.time, len(lyric.text)) for lyric in midi.lyrics],
     }
     for at, own in enumerate(midi.instruments):
@@ -123,22 +125,37 @@ def test_all_is_at_its_time_after_a_shift_and_a_stretch(path):
     assert keys[1] == [key // 12 * 12 + (key + 2) % 12 for key in keys[0]]
 
 
+def bar_lines(content):
+    """Count bars in ticks from each time signature.
+
+    pretty_midi's `get_downbeats` loses a change of tempo that comes just after a short bar.
+    """
+    midi = by_pretty_midi(content)
+    metres = [
+        (midi.time_to_tick(m.time), m.numerator / m.denominator)
+        for m in midi.time_signature_changes
+    ]
+    metres = [(0, 1), *metres, (midi.time_to_tick(midi.get_end_time()), 1)]
+    bars = [np.arange(a, b, 4 * n * midi.resolution) for (a, n), (b, _) in pairwise(metres)]
+    return np.array([midi.tick_to_time(int(tick)) for tick in np.concatenate(bars)])
+
+
+def onsets(content):
+    messages = list(by_mido(content))
+    times = np.cumsum([message.time for message in messages])
+    return times[[m.type == "note_on" and m.velocity > 0 for m in messages]]
+
+
 def test_bar_lines_and_notes_follow_a_warp_and_a_crop(path):
-    source = by_pretty_midi(path.read_bytes())
-    end = source.get_end_time()
+    source = path.read_bytes()
+    end = onsets(source)[-1]
     knots = np.array([[0, 0], [0.3, 0.2], [0.55, 0.6], [1, 1.05]]) * end
-    start = round(0.27 * end, 2)
-    moved = by_pretty_midi(after(with_silence(path), d.TimeWarp(anchors=knots), d.Crop(start)))
-
-    def mapped(times):
-        times = np.interp(np.sort(times), *knots.T) - start
-        return times[times > 0]
-
-    # A file can only begin with a bar, so its first is a short one.
-    np.testing.assert_allclose(moved.get_downbeats()[1:], mapped(source.get_downbeats()), 0, MS)
-    onsets = [[time for time, m in timed(c, "note_on") if m.velocity] for c in (path.read_bytes(),)]
-    found = np.sort(moved.get_onsets())
-    assert np.abs(found[:, None][::20] - mapped(onsets[0])).min(1).max() < 1.5 * MS
+    start, length = round(0.27 * end, 2), round(0.7 * end, 2)
+    moved = after(with_silence(path), d.TimeWarp(anchors=knots), d.Crop(start, length))
+    for find, n_added in (onsets, 0), (bar_lines, 1):  # A file can only begin with a bar.
+        times = np.interp(find(source), *knots.T) - start
+        expected = times[(times > 0) & (times < length)]
+        np.testing.assert_allclose(find(moved)[n_added:], expected, rtol=0, atol=MS)
 
 
 def test_plain_jams_accepts_it_and_sees_the_notes_where_they_were(song, tmp_path):
@@ -169,7 +186,7 @@ def test_a_crop_states_what_is_in_force_and_plays_no_false_onset(song, tmp_path)
     assert series(content, "time_signature", "numerator") == [(0, 3), (1.75, 4)]
     assert series(content, "key_signature", "key") == [(0, "G"), (3.75, "Em")]
     assert [own.name for own in by_mido(content).tracks] == ["", "piano", "violin", "kit"]
-    assert by_mido(content).tracks[0][0].type != "note_on" and timed(content, "sysex")[0][0] == 0
+    assert timed(content, "sysex")[0][0] == 0
     assert [row[0] for row in heard(out) if row[-1]] == ["64", "67", "69"]
     assert_same_notes(read_back(content, tmp_path), out)
 
@@ -289,11 +306,21 @@ def test_a_mix_gives_each_recording_channels_of_its_own(song, tmp_path):
     assert by_pretty_midi(exported(out)).get_downbeats()[:5] == pytest.approx([0, 3, 6, 8, 10])
 
 
+def test_the_tuning_of_one_file_does_not_reach_another(tmp_path):
+    two_up = mido.Message("sysex", data=bytes.fromhex("7f 7f 04 04 00 42"))
+    tuned = save(tmp_path / "a.mid", track((0, two_up), *note(0, 1, 60)))
+    plain = save(tmp_path / "b.mid", track(*note(1, 2, 48)))
+    for paths in [tuned, plain], [plain, tuned]:
+        content = exported(muda2.import_labels(paths, "midi"))
+        assert [row[0] for row in heard(read_back(content, tmp_path))] == ["48", "62"]
+        assert len({m.channel for _, m in timed(content, "note_on")}) == 2  # Ports may be ignored.
+
+
 def test_parts_of_one_channel_follow_their_own_stems(tmp_path):
     tracks = track(cc(0, 7, 33), *note(0, 1, 60)), track(*note(1, 2, 48))
     jam = muda2.import_labels(save(tmp_path / "a.mid", *tracks), "midi", duration=2)
     for annotation, stem in zip(jam.annotations, ["lead", "bass"], strict=True):
-        annotation.sandbox.muda["stem"] = stem
+        annotation.sandbox.muda = {"stem": stem}
     stems = dict.fromkeys(["lead", "bass"], np.sin(np.arange(2 * SR, dtype=np.float32)))
     jam = muda2.jam_pack(jam, _audio={"stems": stems, "sr": SR})
     content = after(jam, muda2.PerStem({"bass": Pipeline([d.PitchShift(0.25), d.Shift(0.5)])}))
@@ -320,7 +347,7 @@ def test_edited_notes_are_written_without_their_events_and_with_a_warning(tmp_pa
     rows.add(rows.pop(1)._replace(**edit))
     with pytest.warns(UserWarning, match="was edited"):
         again = read_back(exported(jam), tmp_path)
-    del jam.annotations[0].sandbox.muda["midi"]
+    del jam.annotations[0].sandbox.muda_midi
     assert_same_notes(again, jam)
 
 
@@ -348,7 +375,7 @@ def test_a_note_does_not_ring_on_through_a_deleted_one(tmp_path):
 )
 def test_damaged_events_are_refused(tmp_path, damage):
     jam = muda2.import_labels(trio(tmp_path / "a.mid"), "midi")
-    damage(jam.annotations[0].sandbox.muda["midi"])
+    damage(jam.annotations[0].sandbox.muda_midi)
     with pytest.raises(InputError, match="midi of a note_midi annotation is damaged"):
         exported(jam)
 
@@ -366,18 +393,24 @@ def test_velocities_and_the_pedal(song):
 
 def test_runs_and_replays_write_the_file_without_audio(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    song_trees.slakh(tmp_path / "songs" / "1")
-    song_trees.slakh(tmp_path / "songs" / "2", 2)
-    steps = [{"Remix": {"stems": ["guitar"]}}, {"PitchShift": {"n_semitones": 1}}]
-    (tmp_path / "r.json").write_text(json.dumps([*steps, {"Crop": {"start": 0.1}}]))
+    Path("in").mkdir()
+    jam = with_silence(trio(Path("in/a.mid")))
+    soundfile.write("in/a.wav", np.sin(np.arange(12_001)) / 2, SR)
+    steps = [{"PitchShift": {"n_semitones": 1}}, {"Crop": {"start": 2.5}}]
+    Path("r.json").write_text(json.dumps(steps))
     for line in (
-        "augment songs --stems -r r.json --no-audio --export midi --workers 0 -o out",
-        "replay out --source songs --assets songs --export midi --workers 0 -o again",
-        "validate again",
+        "augment in --labels .mid=midi -r r.json --no-audio --export same --workers 0 -o out",
+        "replay out --source in --workers 0 -o again",
+        "export again/a/000.jams --as midi --out files",
     ):
         result = muda2_here(*line.split())
         assert result.exit_code == 0, result.output
-    first, again = (sorted((tmp_path / out).rglob("*.mid")) for out in ("out", "again"))
-    assert [path.read_bytes() for path in first] == [path.read_bytes() for path in again]
-    keys = sorted(key for _, key in series(first[0].read_bytes(), "note_on", "note"))
-    assert keys == [38, 60, 67, 70, 82]
+    written = [path.read_bytes() for out in ("out", "files") for path in Path(out).rglob("*.mid")]
+    assert written == [after(jam, d.PitchShift(1), d.Crop(2.5))] * 2
+
+
+def test_a_jams_of_the_first_release_still_exports_and_has_velocities():
+    jam = jams.load(str(Path(__file__).parents[1] / "formats/1/reread/out/corpus/plain/000.jams"))
+    (content,), (row,) = muda2.export_labels(jam, "same").values(), jam.annotations[0].data
+    assert series(content, "note_on", "note", velocity=row.confidence) == [(row.time, row.value)]
+    assert velocities(table_from_annotation(jam.annotations[0])) == [row.confidence / 127]

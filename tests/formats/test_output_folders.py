@@ -3,7 +3,7 @@
 1/folders/ holds a corpus, `out`, which two shards of `AUGMENT` wrote, and `again`, its `REPLAY`.
 That version read `headerless.mp3` early, and lost the first chord of `points.jams` in the crop.
 1/reread/ is a folder of its own, from `REREAD`. That version passed over the tuning in `tuned.mid`,
-and took "Violin, fiddle" for two tags.
+kept no MIDI events but the notes, and took "Violin, fiddle" for two tags.
 """
 
 import json
@@ -76,11 +76,11 @@ def test_tracks_whose_label_files_now_read_differently_are_made_again(tmp_path, 
         [60],
         ["Violin", "fiddle"],
     )
-    before = written("out", ["corpus/plain"])
-    assert "reads or labels differently are made again: 2" in run(REREAD)
+    assert "reads or labels differently are made again: 3" in run(REREAD)
     assert values("tuned", "note_midi") == [62]  # Its coarse tuning is two semitones up.
     assert values("fiddle", "tag_open") == ["Violin, fiddle"]
-    assert written("out", ["corpus/plain"]) == before
+    assert "muda_midi" in jams.load("out/corpus/plain/000.jams").annotations[0].sandbox
+    assert "Already done: 3" in run(REREAD)
 
 
 def test_a_track_is_checked_once_and_without_rendering(monkeypatch):

@@ -3,7 +3,7 @@
     python render_stand_in.py SOUND_FONT OUT [--songs N] [--seed N]
 
 Files are laid out and named like IRMAS's training set. The two clips of a song share its key,
-tempo, register and band, so a study must keep them together.
+tempo, register and band, so a study must keep them together. It needs the package mido.
 """
 
 import argparse

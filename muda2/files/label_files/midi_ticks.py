@@ -11,6 +11,9 @@ from muda2.labels.midi_events import MidiEvents, TempoMap
 from muda2.labels.midi_part import MAX_TICKS_PER_BEAT
 
 _MOST_ERROR_S = 0.0005
+_MOST_TICKS = 9_999_999  # pretty_midi refuses a file with more.
+# A player may lose part of a tick at each change of tempo, as FluidSynth does.
+_TICKS_UNDER_A_WARP = 2000
 _SLOWEST_TEMPO = 0xFFFFFF
 # A file rounds a tempo to a microsecond a beat. Restated this often, it drifts by under 0.3 ms.
 _BEATS_OF_ONE_TEMPO = 512
@@ -24,13 +27,18 @@ def on_ticks(events: MidiEvents, ticks_per_beat: int) -> tuple[MidiEvents, NDArr
     """
     events = _with_tempos_restated(events)
     is_tempo = events.tempos > 0
+    n_beats = max(events.tempo_map.beats_at(events.times.max(initial=0)), 1)
+    finest = min(MAX_TICKS_PER_BEAT, _MOST_TICKS / n_beats)
+    if events.times[is_tempo & (events.orders < 0)].any():
+        while 2 * ticks_per_beat <= min(finest, _TICKS_UNDER_A_WARP):
+            ticks_per_beat *= 2
     while True:
         written = _whole_tempos(events.tempo_map, ticks_per_beat)
         beats = written.beats_at(events.times)
         beats[is_tempo] = written.beats[1:]
         ticks = np.maximum.accumulate(np.round(beats * ticks_per_beat))
         errors = np.abs(written.times_at(ticks / ticks_per_beat) - events.times)
-        if errors.max(initial=0) <= _MOST_ERROR_S or 2 * ticks_per_beat > MAX_TICKS_PER_BEAT:
+        if errors.max(initial=0) <= _MOST_ERROR_S or 2 * ticks_per_beat > finest:
             break
         ticks_per_beat *= 2
     messages = events.messages.copy()

@@ -40,6 +40,11 @@ class _Performance:
         n_resets = np.count_nonzero(self.shared.times[self.shared.resets] == 0)
         return bool(np.count_nonzero(self.shared.kinds == gm.SYSEX) == n_resets)
 
+    @property
+    def names_channels(self) -> bool:
+        """Whether a system exclusive message is meant for one channel, which must then stay."""
+        return any(map(gm.FOR_ONE_CHANNEL.match, self.shared.messages))
+
 
 def write_midi_labels(tables: Sequence[LabelTable]) -> bytes:
     """Write the content of a MIDI file."""
@@ -136,11 +141,10 @@ class _Sheet:
             )
             options = [16 * port + channel] if may_stay else []
             if may_move:
-                # A system exclusive message may be meant for one channel.
-                is_free = (
-                    not is_drums and performance.can_share_ports and channel != gm.DRUM_CHANNEL
-                )
+                is_free = not (is_drums or channel == gm.DRUM_CHANNEL or performance.names_channels)
                 channels = [channel, *MELODIC_CHANNELS] if is_free else [channel]
+                # Many players ignore ports, so a number that no port has used is the best.
+                channels.sort(key={number % 16 for number in self.taken}.__contains__)
                 ports = [port] * may_stay + self.own_ports[performance] + [self.n_ports]
                 options = [16 * each + number for each in ports for number in channels]
             if (number := next((n for n in options if n not in self.taken), None)) is None:
