@@ -49,8 +49,10 @@ lazy from .recipes import deserialize as deserialize
 lazy from .recipes import load_recipe as load_recipe
 lazy from .recipes import serialize as serialize
 lazy from .replaying import replay as replay
+lazy from .replaying.map_back import map_back as map_back
 lazy from .report.viewing import plot as plot
 lazy from .report.viewing import show as show
+lazy from .training.frames import Frames as Frames
 lazy from .training.frames import to_frames as to_frames
 lazy from .validation import validate as validate
 

@@ -161,7 +161,7 @@ def _repeat_step(
     if entry.by:
         deformer, state, entry = translate_entry(entry, recording.shape, assets.find, approximate)
     else:
-        deformer = _find_deformer(entry, assets)
+        deformer = find_deformer(entry, assets)
         state = assets.resolve(entry.state, deformer.takes_paths_as_text)
         state = deformer.with_input_length(state, focused.shape)
         if not is_own_source and entry.semitones is not None:
@@ -174,7 +174,7 @@ def _repeat_step(
     return replace(after, focus=None, history=replace(after.history, entries=(*earlier, made)))
 
 
-def _find_deformer(entry: Entry, assets: AssetFinder) -> BaseDeformer:
+def find_deformer(entry: Entry, assets: AssetFinder) -> BaseDeformer:
     cls = find_custom(entry.name) if entry.is_custom else BUILT_IN.get(entry.name)
     if cls is None or not issubclass(cls, BaseDeformer):
         raise ReplayError(

@@ -32,8 +32,7 @@ from muda2.model import Recording
 from muda2.study.clips import NAMESPACE, Clip, Corpus
 from muda2.study.features import FeatureKind
 from muda2.study.splits import SplitIndices, merge_groups
-from muda2.training.frames import encoder, select_labels
-from muda2.training.grid import Grid
+from muda2.training.frames import Frames
 
 NONE, CHANCE = "none", "chance"
 VALIDATION, HELD_OUT = "validation", "held-out"
@@ -159,9 +158,9 @@ class FeatureExtractor:
 
     def _compute_rows(self, recording: Recording) -> np.ndarray:
         values = self.features.extract(recording.mixture.y, recording.shape.sr)
-        grid = Grid(1 / self.features.hop_s, len(values), recording.shape.duration)
-        tags = select_labels(recording.labels, NAMESPACE, None, recording.name or "a clip")
-        labels = encoder(NAMESPACE, None, self.classes)(tags, grid)
+        rate, n_frames = 1 / self.features.hop_s, len(values)
+        frames = Frames(NAMESPACE, frame_rate=rate, vocabulary=self.classes, n_frames=n_frames)
+        labels = frames.encode(recording)
         return np.hstack([values, labels]).astype(np.float16)
 
 
