@@ -5,6 +5,7 @@ import importlib
 import re
 from pathlib import Path
 
+import piano_takes
 import pytest
 import signals
 
@@ -23,6 +24,8 @@ WITH_EXAMPLES = [
 def examples_folder(tmp_path, monkeypatch):
     signals.write(tmp_path, "song", demo_piece())
     signals.write_noise(tmp_path / "noise" / "hiss.wav")
+    for take in "ab":
+        piano_takes.write(tmp_path / "piano", take, seconds=3)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(RULES, "vector", RULES["vector"])
 

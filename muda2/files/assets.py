@@ -102,12 +102,17 @@ class Asset(dict[str, Any]):
         return cls(path, record)
 
 
+def info_of(path: Path) -> AudioInfo:
+    """Read a file's `audio_info`, once for as long as it is unchanged."""
+    return _info(FileVersion.of(path))
+
+
 def rate_of(path: Path) -> int:
-    return _info(FileVersion.of(path)).sr
+    return info_of(path).sr
 
 
 def duration_of(path: Path) -> float:
-    info = _info(FileVersion.of(path))
+    info = info_of(path)
     return info.n_samples / info.sr
 
 

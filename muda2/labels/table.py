@@ -8,7 +8,7 @@ from array import array
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from operator import itemgetter
 from typing import Any
 
@@ -154,6 +154,15 @@ def concatenate(first: Column, second: Column) -> Column:
     if first.dtype != second.dtype:
         first, second = (np.fromiter(as_list(part), object, len(part)) for part in (first, second))
     return np.concatenate([first, second])
+
+
+def unite(tables: Sequence[LabelTable]) -> LabelTable:
+    """Put the rows of tables in one, which has the first's marks and no MIDI events."""
+    columns: dict[str, Any] = {
+        name: reduce(concatenate, (getattr(table, name) for table in tables)) for name in COLUMNS
+    }
+    united = replace(tables[0], **columns, covers=(0, None), midi=None)
+    return united.take(united.times.argsort(kind="stable"))
 
 
 def _contour_points(values: Sequence[dict[str, Any]]) -> Column | None:

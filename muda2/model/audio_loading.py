@@ -7,7 +7,8 @@ from muda2.dsp import Samples
 from muda2.dsp.channels import downmix
 from muda2.dsp.resample import resample
 from muda2.errors import InputError, naming
-from muda2.files.audio.reader import audio_info, read_audio
+from muda2.files.assets import info_of
+from muda2.files.audio.reader import read_audio
 from muda2.files.songs import MIXTURE, Song, saved_path
 from muda2.labels import Effect, TimeMap
 from muda2.labels.apply import apply_effect
@@ -47,8 +48,7 @@ def with_saved_stems(audio: Path, output: OutputInfo | None) -> Path | Song:
 def shape_of(audio: Path | Song) -> AudioShape:
     """Find the shape that a file or a song loads with. Refuse stems that cannot belong together."""
     infos = {
-        path: audio_info(path)
-        for path in (audio.audio_paths if isinstance(audio, Song) else [audio])
+        path: info_of(path) for path in (audio.audio_paths if isinstance(audio, Song) else [audio])
     }
     longest = max(infos, key=lambda path: infos[path].n_samples / infos[path].sr)
     sr, n_samples = infos[longest].sr, infos[longest].n_samples

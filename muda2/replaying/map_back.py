@@ -10,7 +10,7 @@ from muda2.errors import ReplayError, naming
 from muda2.jams_io import build_jams
 from muda2.labels import Effect, LabelTable, PitchCurve, TimeMap, kind_of
 from muda2.labels.apply import apply_effect, check_on_unknown
-from muda2.labels.table import COLUMNS, concatenate
+from muda2.labels.table import unite
 from muda2.labels.time_map import Passage
 from muda2.model import Entry
 from muda2.replaying.published import Published
@@ -137,15 +137,12 @@ def _pieces(passage: Passage) -> np.ndarray:
 
 def _united(parts: Sequence[LabelTable]) -> LabelTable:
     """Unite the rows that the passages gave, and join each note that a seam had split."""
-    table = parts[0]
-    for part in parts[1:]:
-        if kind_of(part.namespace).whole_track:  # Each passage has those of the whole track.
-            part = part.take(part.ends > 0)
-        columns = {name: concatenate(getattr(table, name), getattr(part, name)) for name in COLUMNS}
-        table = replace(table, **columns, covers=(0, None))
-    if len(parts) == 1:
-        return table
-    table = table.take(table.times.argsort(kind="stable"))
+    first, *others = parts
+    if not others:
+        return first
+    if kind_of(first.namespace).whole_track:  # Each passage has the rows of the whole track.
+        others = [part.take(part.ends > 0) for part in others]
+    table = unite([first, *others])
     durations, no_release, is_kept = (
         table.durations.copy(),
         table.no_release.copy(),
@@ -153,9 +150,7 @@ def _united(parts: Sequence[LabelTable]) -> LabelTable:
     )
     for row in np.flatnonzero(table.no_attack):
         meets = is_kept & no_release & (np.abs(table.times + durations - table.times[row]) < _SEAM)
-        firsts = [
-            first for first in np.flatnonzero(meets) if table.values[first] == table.values[row]
-        ]
+        firsts = [i for i in np.flatnonzero(meets) if table.values[i] == table.values[row]]
         if firsts:
             durations[firsts[0]] += durations[row]
             no_release[firsts[0]] = no_release[row]

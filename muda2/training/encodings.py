@@ -1,6 +1,6 @@
 """The forms in which each kind of label is encoded on a grid of frames."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ from muda2.errors import LabelError, ParameterError
 from muda2.labels import KINDS, LabelTable, kind_of
 from muda2.labels.performance import pedal_spans, velocities
 from muda2.labels.spelling import key_identity
-from muda2.labels.time_map import Times
+from muda2.labels.time_map import SAME_TIME_S, Times
 from muda2.labels.values import (
     beat_positions,
     field_of,
@@ -104,6 +104,7 @@ def _note_onsets(tables: list[LabelTable], grid: Grid) -> np.ndarray:
 
 
 def _note_offsets(tables: list[LabelTable], grid: Grid) -> np.ndarray:
+    grid = grid._replace(duration=grid.duration + 2 * SAME_TIME_S)  # The last may end with it.
     marks = [(grid.nearest(t.ends), np.where(t.no_release, NO_CLASS, _notes_of(t))) for t in tables]
     return _mark(grid, N_NOTES, marks)
 
@@ -122,11 +123,10 @@ def _velocity(tables: list[LabelTable], grid: Grid) -> np.ndarray:
     return frames
 
 
-def _pedal(tables: list[LabelTable], grid: Grid, beside: Sequence[LabelTable]) -> np.ndarray:
-    """Mark where the sustain pedal is down. Its events are among the tables `beside` the notes."""
+def _pedal(tables: list[LabelTable], grid: Grid) -> np.ndarray:
     frames = np.zeros((grid.n_frames, 1), np.float32)
     for table in tables:
-        if (spans := pedal_spans(table, beside, grid.duration)) is None:
+        if (spans := pedal_spans(table, (), grid.duration)) is None:
             raise LabelError("these notes did not come with MIDI's events, so the pedal is unknown")
         frames[grid.covered(*spans).frames] = 1
     return frames

@@ -61,7 +61,7 @@ class Frames:
         owners = {_stem_of(table) for table in had} or ({self.stem} if self.stem else set())
         lost = owners - set(map(_stem_of, found))
         # A stem that is silent, or that the song lacks, needs no labels to have true frames.
-        heard = [stem for stem in lost if stem in output.stems and sounds(output.stems[stem])]
+        heard = [stem for stem, y in output.stems.items() if stem in lost and sounds(y)]
         if had and heard:
             raise LabelError(
                 f"the stem {heard[0]!r} sounds, but has lost its {self.namespace!r} labels, as "
@@ -71,19 +71,16 @@ class Frames:
         if not (found or is_silent):
             raise _missing_error(self, output.name or "the recording", output.labels)
         chosen = _at_positions(found, self.select, self.namespace) if found else []
-        return self.encode_tables(chosen, output.labels, output.shape.duration)
+        return self.encode_tables(chosen, output.shape.duration)
 
     def candidates(self, tables: Sequence[LabelTable]) -> list[LabelTable]:
         """List the tables of the namespace and, if one is named, of the stem."""
         of_namespace = (table for table in tables if table.namespace == self.namespace)
         return [table for table in of_namespace if self.stem in (None, _stem_of(table))]
 
-    def encode_tables(
-        self, chosen: list[LabelTable], tables: Sequence[LabelTable], duration: Any
-    ) -> np.ndarray:
-        encode = encoder(self.namespace, self.form, self.vocabulary)
+    def encode_tables(self, chosen: list[LabelTable], duration: Any) -> np.ndarray:
         grid = _grid(duration, self.frame_rate, self.n_frames)
-        return encode(chosen, grid, tables) if self.form == "pedal" else encode(chosen, grid)
+        return encoder(self.namespace, self.form, self.vocabulary)(chosen, grid)
 
 
 def to_frames(
@@ -138,7 +135,7 @@ def to_frames(
         raise ParameterError(f"to_frames needs a jams.JAMS, not {type(jam).__name__}")
     options: dict[str, Any] = {"form": form, "vocabulary": vocabulary, "n_frames": n_frames}
     frames = Frames(namespace, frame_rate=frame_rate, stem=stem, **options)
-    annotations = [a for a in jam.annotations if a.namespace == namespace or form == "pedal"]
+    annotations = [a for a in jam.annotations if a.namespace == namespace]
     tables = dict(zip(map(table_from_annotation, annotations), annotations, strict=True))
     parts, sr = packed_audio(jam) or ({}, 0)
     duration = parts[MIXTURE].shape[-1] / sr if parts else jam.file_metadata.duration
@@ -151,7 +148,7 @@ def to_frames(
         chosen = _at_positions(chosen, select, namespace)
     elif not (chosen := [table for table in chosen if select(tables[table])]):
         raise ParameterError(f"select turned down every {namespace!r} annotation")
-    return frames.encode_tables(chosen, list(tables), duration)
+    return frames.encode_tables(chosen, duration)
 
 
 def _stem_of(table: LabelTable) -> str | None:

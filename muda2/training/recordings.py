@@ -20,7 +20,6 @@ from muda2.core.recipe import Recipe
 from muda2.core.seeding import DrawOptions
 from muda2.corpus.discovery import Source, find_sources
 from muda2.corpus.inputs.listing import absolute
-from muda2.corpus.inputs.song_listing import Stems
 from muda2.corpus.inputs.song_pools import SongPools
 from muda2.deformers import Crop, Downmix, Resample
 from muda2.errors import InputError, ParameterError
@@ -31,16 +30,17 @@ from muda2.files.songs import MIXTURE, Song, SongPool
 from muda2.files.split_names import split_of_path
 from muda2.jams_io import from_jams
 from muda2.model import AudioShape, LoadOptions, Recording
+from muda2.training.targets import Targets
 
-# Per process. A row takes 100 to 400 bytes, and a recording without any as much as 50 rows.
-CACHE_ROWS = 500_000
-_ROWS_PER_RECORDING = 50
+# Per process. It holds the notes of MAESTRO.
+CACHE_BYTES = 2**29
+_ROW_BYTES, _OBJECT_BYTES, _RECORDING_BYTES = 56, 100, 10_000
 
 Original = Source | Recording
 Window = tuple[int, int]
 
 
-def list_originals(corpus: Any, stems: Stems, separate: bool) -> list[Original]:
+def list_originals(corpus: Any, **options: Any) -> list[Original]:
     """List the recordings of a path or a list, in the list's order and as often as it has them."""
     is_one = isinstance(corpus, str | PathLike | jams.JAMS | Source)
     if not is_one and (not isinstance(corpus, Iterable) or isinstance(corpus, set | Mapping)):
@@ -48,11 +48,25 @@ def list_originals(corpus: Any, stems: Stems, separate: bool) -> list[Original]:
     entries = [corpus] if is_one else list(corpus)
     if not entries:
         raise InputError("the corpus is an empty list; give it a recording")
-    find = partial(find_sources, stems=stems, separate=separate)
+    if any(options[name] for name in ("labels", "annotations", "tags", "only")):
+        if not all(map(_is_path, entries)):
+            raise ParameterError("labels, annotations, tags and only need a corpus of paths")
+        return _found_together(entries, options)
+    find: Callable[..., list[Source]] = partial(find_sources, **options)
+    stems = options["stems"]
     # All at once, so that a folder is searched for JAMS only once.
     files = [] if stems else [absolute(entry) for entry in entries if _is_audio_path(entry)]
     found = {source.audio: source for source in find(files)} if files else {}
     return [original for entry in entries for original in _expand(entry, found, find)]
+
+
+def _found_together(paths: list[Any], options: dict[str, Any]) -> list[Original]:
+    """Find all at once, as a table or a condition may leave nothing of one path; keep the order."""
+    sources = find_sources(list(dict.fromkeys(map(absolute, paths))), **options)
+    by_entry = defaultdict[Path | None, list[Original]](list)
+    for source in sources:
+        by_entry[source.listed_in or source.audio].append(source)
+    return [source for path in paths for source in by_entry[absolute(path)]]
 
 
 def _expand(
@@ -129,15 +143,18 @@ def name_of(original: Original) -> str:
     return original.name or "a loaded JAMS"
 
 
-def labels_and_shape(original: Original) -> tuple[Recording, AudioShape]:
-    """Get all of an original's labels and the shape of all its audio."""
-    return _read(original) if isinstance(original, Source) else (original, original.shape)
+def labels_and_shape(original: Original, targets: Targets | None) -> tuple[Recording, AudioShape]:
+    """Get an original's labels, as far as the targets need them, and the shape of all its audio."""
+    if isinstance(original, Source):
+        return _read(original, targets)
+    return original, original.shape
 
 
-def load_window(original: Original, window: Window | None, options: LoadOptions) -> Recording:
+def load_window(
+    original: Original, labels: Recording, shape: AudioShape, window: Window, options: LoadOptions
+) -> Recording:
     """Load a window of an original, converted as `options` say, with a history that replays."""
-    labels, shape = labels_and_shape(original)
-    if window and window[1] < shape.n_samples:
+    if window[1] < shape.n_samples:
         options = replace(options, offset=window[0] / shape.sr, duration=window[1] / shape.sr)
     if isinstance(original, Source):
         return original.load(options, labels)
@@ -148,21 +165,26 @@ def load_window(original: Original, window: Window | None, options: LoadOptions)
     if options.sr not in (None, shape.sr):
         steps.append(Resample(options.sr))
     draws = DrawOptions(0, options.on_unknown)
-    return Pipeline(steps).first_output(original, draws) if steps else original
+    return Pipeline(steps).first_output(labels, draws) if steps else labels
 
 
-def _version(source: Source) -> tuple[Any, ...]:
+def _version(source: Source, targets: Targets | None) -> tuple[Any, ...]:
     """Make a key that changes when a file does. Reading says what is wrong with a missing one."""
     stamps = [FileVersion.of(path) for path in source.paths if path.exists()]
     labels = source.jams, source.label_files, source.tags
-    return source.audio, *labels, source.problem, *source.stem_of_each_file(), *stamps
+    return source.audio, targets, *labels, source.problem, *source.stem_of_each_file(), *stamps
 
 
-def _n_rows(entry: tuple[Recording, AudioShape]) -> int:
-    """Count rows. A recording past the limit takes the whole cache, as it is in memory anyway."""
-    return min(CACHE_ROWS, _ROWS_PER_RECORDING + sum(map(len, entry[0].labels)))
+def _size(entry: tuple[Recording, AudioShape]) -> int:
+    """Estimate bytes. A recording past the limit takes the whole cache, as it is held anyway."""
+    sizes = (
+        len(table)
+        * (_ROW_BYTES + _OBJECT_BYTES * (table.values.dtype == object or bool(table.midi)))
+        for table in entry[0].labels
+    )
+    return min(CACHE_BYTES, _RECORDING_BYTES + sum(sizes))
 
 
-@cachetools.cached(cachetools.LRUCache(CACHE_ROWS, _n_rows), _version, threading.Lock())
-def _read(source: Source) -> tuple[Recording, AudioShape]:
-    return source.labels(), source.shape()
+@cachetools.cached(cachetools.LRUCache(CACHE_BYTES, _size), _version, threading.Lock())
+def _read(source: Source, targets: Targets | None) -> tuple[Recording, AudioShape]:
+    return targets.reduce(source.labels()) if targets else source.labels(), source.shape()

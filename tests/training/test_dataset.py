@@ -231,16 +231,19 @@ def test_labels_are_read_once_within_a_bound_and_again_when_they_change(tmp_path
     jams_path, audio = write(tmp_path, "song", tones())
     dataset = AugmentedDataset(audio, None)
     source = dataset.recordings[0]
-    assert recordings.labels_and_shape(source) is recordings.labels_and_shape(source)
+    assert recordings.labels_and_shape(source, None) is recordings.labels_and_shape(source, None)
     dataset[0].annotations[0].data.clear()
     assert len(rows(dataset[0])) == 3
     jams_path.write_text(jams_path.read_text().replace("E:7", "E:min7"))
     assert rows(dataset[0], "chord")[1][2] == "E:min7"
-    cache, weight = recordings._read.cache, recordings._n_rows(recordings.labels_and_shape(source))
-    assert weight > 300
-    for number in range(recordings.CACHE_ROWS // weight + 1):
-        cache[number] = recordings.labels_and_shape(source)
-    assert 0 not in cache and len(cache) <= recordings.CACHE_ROWS // 300
+    cache, weight = (
+        recordings._read.cache,
+        recordings._size(recordings.labels_and_shape(source, None)),
+    )
+    assert weight > 300 * 40
+    for number in range(recordings.CACHE_BYTES // weight + 1):
+        cache[number] = recordings.labels_and_shape(source, None)
+    assert 0 not in cache and len(cache) <= recordings.CACHE_BYTES // (300 * 40)
     cache.clear()
 
 
