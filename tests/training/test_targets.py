@@ -65,7 +65,8 @@ def test_excerpts_of_a_performance_agree_with_pretty_midi(tmp_path, forms, semit
 def test_a_real_performance_agrees_with_pretty_midi(data):
     path = data / "midi" / "asap_schumann_kreisleriana3_performance.mid"
     midi = pretty_midi.PrettyMIDI(str(path))
-    jam, n_frames = muda2.import_labels(path, "midi:pedal=off"), int(midi.get_end_time() * 100)
+    jam = muda2.import_labels(path, "midi:pedal=off", duration=midi.get_end_time())
+    n_frames = int(midi.get_end_time() * 100)
     for form, expected in expected_frames(midi.instruments[0], 0, n_frames).items():
         found = muda2.to_frames(jam, "note_midi", frame_rate=100, form=form, n_frames=n_frames)
         np.testing.assert_allclose(found, expected, atol=1e-6, err_msg=form)
