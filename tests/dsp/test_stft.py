@@ -26,10 +26,10 @@ def test_spectra_are_numpys_with_zeros_outside_the_signal(size):
 @pytest.mark.parametrize("size", [32, 480, 1280])
 @pytest.mark.parametrize("start", [-45, 0, 3])
 def test_frames_laid_end_to_end_give_the_signal_back_and_stop_at_its_ends(size, start):
-    y = noise(1, (LANES - 2) * size + 5)
+    y, n = noise(1, LANES * size), (LANES - 2) * size + 5
     stft = Stft.allocate(1, np.ones(size, np.float32))
-    analyse(stft, read_only(y), start + size * np.arange(LANES))
-    guarded = np.zeros((3, y.shape[1]), np.float32)
+    analyse(stft, read_only(y), size * np.arange(LANES))
+    guarded = np.zeros((3, n), np.float32)
     synthesise(stft, UNROTATED, stft.window, guarded[1:2], start, size)
-    y[:, : max(start, 0)] = 0
-    np.testing.assert_allclose(guarded, np.pad(y, [(1, 1), (0, 0)]), atol=1e-6)
+    expected = np.pad(y, [(0, 0), (100, 0)])[:, 100 - start :][:, :n]
+    np.testing.assert_allclose(guarded, np.pad(expected, [(1, 1), (0, 0)]), atol=1e-6)
