@@ -76,10 +76,8 @@ def to_sandbox(recording: Recording, audio: bool = True) -> jams.Sandbox:
 
 def recording_document(recording: Recording) -> Document:
     """Convert a recording to a document, but for its history. They share their values."""
-    # The keys are in jams' order, as resuming knows an edited output by its former bytes.
-    first = dict.fromkeys(("annotation_metadata", "namespace", "data"))
-    annotations = [first | _header(table) | {"data": table.lists} for table in recording.labels]
-    return {"annotations": annotations} | DEFAULTS["jams"] | _metadata(recording)
+    annotations = [_header(table) | {"data": table.lists} for table in recording.labels]
+    return DEFAULTS["jams"] | _metadata(recording) | {"annotations": annotations}
 
 
 @collector_paused()

@@ -13,6 +13,8 @@ from muda2.errors import InputError
 from muda2.jams_io.documents import CLASSES, FREE_FORM, Document
 
 _GZIP_LEVEL = 4
+# Keys keep jams' order, as resuming knows an edited output by its former bytes.
+_FIRST_KEYS = dict.fromkeys(("annotation_metadata", "namespace", "data"))
 
 
 def encode_document(document: Document, compress: bool = False) -> bytes:
@@ -20,8 +22,8 @@ def encode_document(document: Document, compress: bool = False) -> bytes:
 
     NaN is written as null. As in jams, fields whose names start with "_" are left out.
     """
-    annotations = [_public(encode_rows(annotation)) for annotation in document["annotations"]]
-    content = _json(_public(document) | {"annotations": annotations})
+    annotations = [_public(_FIRST_KEYS | encode_rows(each)) for each in document["annotations"]]
+    content = _json({"annotations": None} | _public(document) | {"annotations": annotations})
     if not content.isascii():  # jams.load reads in the locale's encoding.
         content = json.dumps(orjson.loads(content), separators=(",", ":")).encode()
     return gzip.compress(content, _GZIP_LEVEL, mtime=0) if compress else content
