@@ -106,7 +106,6 @@ def _window_start(entries: Sequence[Entry], source_s: float) -> float:
     """Find where to start a source's clip, so that it holds the start of an output."""
     if source_s <= CLIP_S:
         return 0.0
-    entries = [entry for entry in entries if entry.stem is None]  # These move all of the song.
     start = source_time(entries)
     if source_time(entries, _MOMENT_S) < start:  # played backwards
         return max(0.0, min(start, source_s) - CLIP_S)

@@ -3,9 +3,11 @@
 A file counts as a source only if its samples have the hash that the history records.
 """
 
+import glob
+import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,8 @@ from muda2.corpus.discovery import find_sources
 from muda2.corpus.inputs.source import Source
 from muda2.corpus.manifest import STEPS_COLUMN, Row
 from muda2.errors import MudaError
+from muda2.files.song_layouts import read_song
+from muda2.files.songs import MIXTURE, Song
 from muda2.model import Entry, LoadOptions, Recording
 from muda2.model.history import AS_IT_IS
 from muda2.replaying import AssetFinder, Published, SourceFinder
@@ -40,7 +44,7 @@ class FoundSource:
     def load(self, audio: bool) -> Recording:
         """Load its labels and, if asked for or if they must be cut, its audio."""
         assert self.source
-        if (audio or self.options.cuts) and self.source.audio.is_file():
+        if (audio or self.options.cuts) and self.source.audio.exists():
             return self.source.load(self.options)
         return self.source.labels()
 
@@ -75,18 +79,32 @@ class SourceLookup:
         return self._found[key]
 
     def _find_file(self, name: str, published: Published) -> FoundSource:
+        near = [path for folder in self._near if (path := folder / name).exists()]
+        is_song = any(source.stems for source in published.history.sources)
         try:
-            finder = self._finder or SourceFinder(
-                [path for folder in self._near if (path := folder / name).is_file()]
-            )
-            path, info = finder.find(published)
+            finder = self._finder or SourceFinder([p for p in near if is_song or p.is_file()])
+            audio, info = finder.find(published)
         except MudaError:
             return FoundSource(None, note=_NOT_IN_PLACES if self._finder else _NOT_NEAR)
         if info is None:
             return FoundSource(None, note="This output's history does not identify its source.")
-        (source,) = find_sources(path, **self._label_options)
+        if isinstance(audio, Song):
+            source = self._with_labels(audio, name)
+        else:
+            (source,) = find_sources(audio, separate=True, **self._label_options)
         note = _NO_LABELS if published.recording.labels and not source.has_labels else ""
         return FoundSource(source, info.load, info.step, note)
+
+    def _with_labels(self, song: Song, name: str) -> Source:
+        """Find the labels of a song whose files were found one by one, if they lie together."""
+        globs = {stem: [glob.escape(p.name) for p in paths] for stem, paths in song.stems.items()}
+        folder = Path(os.path.commonpath([path.parent for path in song.audio_paths]))
+        for place in (*song.stems.get(MIXTURE, ()), folder, folder.parent):
+            with suppress(MudaError):
+                if {*read_song(place).audio_paths} >= {*song.audio_paths}:
+                    source, *_ = find_sources(place, stems=globs, **self._label_options)
+                    return replace(source, song=replace(source.song or song, stems=song.stems))
+        return Source(folder, name, song=song)
 
 
 def source_time(entries: Sequence[Entry], time: float = 0.0) -> float:
@@ -94,7 +112,7 @@ def source_time(entries: Sequence[Entry], time: float = 0.0) -> float:
     assets = AssetFinder([])
     for entry in reversed(entries):
         cls = BUILT_IN.get(entry.name)
-        if cls and issubclass(cls, BaseDeformer) and not entry.by:
+        if cls and issubclass(cls, BaseDeformer) and not (entry.by or entry.stem):
             with suppress(MudaError):  # The deformers that need files move nothing in time.
                 deformer = cls.from_history(assets.resolve(entry.params, True))
                 if time_map := deformer.effect(assets.resolve(entry.state)).time_map:

@@ -1,5 +1,7 @@
 """The report, opened in headless Chromium."""
 
+import base64
+import io
 import json
 import shutil
 from contextlib import contextmanager
@@ -7,6 +9,8 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 import signals
+import songs
+import soundfile
 from playwright.sync_api import expect, sync_playwright
 from signals import annotation, pack
 from typer.testing import CliRunner
@@ -214,3 +218,61 @@ def test_a_wrong_call_gets_one_line_and_overwrites_nothing(tmp_path):
     result = report(run, "--out", run / "manifest.csv")[1]
     assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
     assert len(read_manifest(run / "manifest.csv")) == 1
+
+
+def clip_of(audio):
+    return soundfile.read(io.BytesIO(base64.b64decode(audio.get_attribute("src").split(",")[1])))
+
+
+def test_a_run_on_songs_plays_each_stem_beside_its_source(tmp_path, opened):
+    for index, name in enumerate(["one", "two"]):
+        folder = songs.write(
+            tmp_path / "corpus" / "train" / name, seconds=4, bpm=120 + index, seed=index
+        )
+        (folder / "other.wav").rename(folder / "hiss.wav")
+    d, odd = muda2.deformers, MARKUP + r"$\x$"
+    steps = [
+        d.Remix(stems=["drums"], match=True),
+        muda2.PerStem({"<*": d.DropStem(), "bass": d.Gain(-6)}),
+        ColoredNoise(snr_db=30),
+    ]
+    run = tmp_path / "run"
+    options = {"stems": {odd: "hiss*"}, "seed": 0, "workers": 1}
+    muda2.augment_corpus(tmp_path / "corpus", muda2.Pipeline(steps), run, **options)
+    out, result = report(run)
+    assert result.exit_code == 0 and "note:" not in result.output, result.output
+    with opened(out) as page:
+        group = page.locator(".group", has=page.locator(".source h3", has_text="train/one"))
+        source, output = group.locator(".source"), group.locator(".variant")
+        for card in source, output:
+            names = card.locator(".stem .name").all_inner_texts()
+            assert names == [odd, "bass note_hz", "drums onset"]
+        assert "Silent" in output.inner_text() and "Silent" not in source.inner_text()
+        told = output.locator(".steps li").all_inner_texts()
+        assert told[0].startswith("Remix: “drums” from the song “two”, from ")
+        assert told[1:3] == [
+            f"On the stem “{odd}”: Dropped",
+            "On the stem “bass”: Gain: gain -6 dB",
+        ]
+        assert told[3].startswith("On the mixture alone") and page.title() != "run"
+        bass = output.locator(".stem", has_text="bass")
+        y, sr = clip_of(bass.locator(".plain"))
+        assert signals.heard_hz(y, sr, 1, 3) == pytest.approx(110, abs=1)
+        assert np.sqrt(2) * y.std() == pytest.approx(0.1, rel=0.15)
+
+        output.locator("audio").first.evaluate("(clip) => { clip.currentTime = 1; clip.play() }")
+        wait_until_heard(page, "plain", 1)
+        bass.locator(".plain").evaluate("(clip) => clip.play()")
+        assert bass.locator(".plain").evaluate("(clip) => clip.currentTime") >= 1
+        page.locator("#label-sound").check()
+        wait_until_heard(page, "labelled", 1)
+        assert not bass.locator(".labelled").evaluate("(clip) => clip.paused")
+
+
+def test_stems_leave_room_for_fewer_examples(tmp_path, monkeypatch):
+    songs.write(tmp_path / "corpus" / "song", seconds=4)
+    run, recipe = tmp_path / "run", Gain([-1, -2, -3, -4])
+    muda2.augment_corpus(tmp_path / "corpus", recipe, run, stems=True, workers=1)
+    monkeypatch.setattr("muda2.report.examples.BUDGET_BYTES", 1_200_000)
+    assert 0 < write_report(run, tmp_path / "page.html").n_shown < 4
+    assert (tmp_path / "page.html").stat().st_size < 1_230_000

@@ -8,6 +8,7 @@ import jams
 import numpy as np
 import pytest
 import signals
+import songs
 import soundfile
 from jams_objects import read_jams
 from signals import annotation, only, pack
@@ -162,3 +163,19 @@ def test_without_the_extra_the_package_imports_and_plot_names_it():
     code = "import sys; sys.modules.update(matplotlib=None); from muda2 import plot; plot(0)"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert run.stderr.strip().endswith("pip install 'muda2[report]'")
+
+
+def test_a_stems_labels_are_drawn_under_its_name_and_it_has_players():
+    name = r"$\x$<b>"
+    stems, labels = songs.make(seconds=3)
+    own = [("note_hz", 440.0), ("key_mode", "C:major"), ("tag_open", "flute")]
+    extra = [songs.of_stem(signals.annotation(kind, [(0, 3, value)]), name) for kind, value in own]
+    audio = {"stems": stems | {name: signals.sine(440, 3)}, "sr": songs.SR}
+    song = muda2.jam_pack(jams.JAMS([*extra, *labels]), _audio=audio)
+    figure = muda2.plot(song)
+    legend = [text.get_text() for text in figure.axes[0].get_legend().get_texts()]
+    assert legend == ["beats", f"notes: {name}", "notes: bass", "onsets: drums"]
+    assert [label.value for label in excerpt(song).lane("key")] == ["A:minor"]
+    assert [label.value for label in excerpt(song).lane("tags")] == [f"flute ({name})"]
+    html = muda2.show(song).html
+    assert html.count("<audio") == 2 + 4 + 3 and "<b>" not in html and "&lt;b&gt;" in html
