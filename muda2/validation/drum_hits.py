@@ -21,8 +21,10 @@ _REACH_FRAMES = round(0.04 / ATTACK_HOP_S)
 # As shares of the onset strength that a quarter of the labels exceed.
 _LOUD, _UNHEARD = 0.25, 0.05
 _FEWEST, _LEAST_SHARE = 3, 0.01
-# After these, a stem may rightly have attacks without a label: pops, echoes and seams.
+# After these, a stem may rightly have attacks without a label: pops, echoes, seams, and faint
+# sounds that distortion has lifted.
 _MAKE_ATTACKS = ADDING | {"Crackle", "IRConvolution", "Repeat", "RepeatPart", "TimeMask"}
+_MAKE_ATTACKS |= {"BitCrush", "Clipping", "LinearClipping", "RandomClipping", "TanhDistortion"}
 
 
 def check_hits(
