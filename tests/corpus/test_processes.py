@@ -13,6 +13,7 @@ import signals
 from corpora import IS_POSIX, RECIPE, contents, muda2_process, track, wait_for
 
 import muda2
+from muda2.corpus.workers.local_pool import run_locally
 from muda2.labels.rules import RULES
 
 N_TRACKS = 8
@@ -287,3 +288,11 @@ def test_a_deformer_and_a_rule_of_a_script_reach_the_workers(site, tmp_path, mon
         )
         assert len(frame) == N_TRACKS
     assert contents(tmp_path / "0") == contents(tmp_path / "1")
+
+
+def test_a_worker_receives_the_function_once():
+    def call(item, seen=[]):  # noqa: B006 (a copy that came anew would have seen nothing)
+        seen.append(item)
+        return len(seen)
+
+    assert [count for _, count in run_locally(call, list(enumerate("abc")), 1)] == [1, 2, 3]
