@@ -11,12 +11,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from muda2.arguments import as_list
 from muda2.core.recipe import BUILT_IN
 from muda2.core.step import BaseDeformer
 from muda2.corpus.discovery import find_sources
+from muda2.corpus.inputs.label_lookup import with_label_files
+from muda2.corpus.inputs.listing import absolute
 from muda2.corpus.inputs.source import Source
 from muda2.corpus.manifest import STEPS_COLUMN, Row
-from muda2.errors import MudaError
+from muda2.errors import InputError, MudaError
 from muda2.files.song_layouts import read_song
 from muda2.files.songs import MIXTURE, Song
 from muda2.model import Entry, LoadOptions, Recording
@@ -58,7 +61,8 @@ class SourceLookup:
     def __init__(
         self, run: Path, rows: list[Row], places: Sequence[Path], label_options: dict[str, Any]
     ) -> None:
-        self._run, self._label_options = run, label_options
+        self._run, self._label_options = run, dict(label_options)
+        self._requests = as_list(self._label_options.pop("labels", ()))
         self._finder = SourceFinder(places) if places else None
         bases = dict.fromkeys([run.resolve(), run.resolve().parent, Path.cwd()])
         self._near = [folder for base in bases for folder in (base, *sorted(base.glob("*/")))]
@@ -70,7 +74,7 @@ class SourceLookup:
         name = row["source"]
         key = name, repr([(source.hash, source.load) for source in published.history.sources])
         if key not in self._found:
-            found = self._find_file(name, published)
+            found = self._find_file(row, published)
             is_whole = found.source and (found.source.has_labels or not published.recording.labels)
             if not is_whole and (unchanged := self._unchanged.get(name)):
                 audio, jams = self._run / unchanged["audio"], self._run / unchanged["jams"]
@@ -78,7 +82,8 @@ class SourceLookup:
             self._found[key] = found
         return self._found[key]
 
-    def _find_file(self, name: str, published: Published) -> FoundSource:
+    def _find_file(self, row: Row, published: Published) -> FoundSource:
+        name = row["source"]
         near = [path for folder in self._near if (path := folder / name).exists()]
         is_song = any(source.stems for source in published.history.sources)
         try:
@@ -92,14 +97,29 @@ class SourceLookup:
             source = self._with_labels(audio, name)
         else:
             (source,) = find_sources(audio, separate=True, **self._label_options)
+        source = self._with_label_files(source, row)
         note = _NO_LABELS if published.recording.labels and not source.has_labels else ""
         return FoundSource(source, info.load, info.step, note)
+
+    def _with_label_files(self, source: Source, row: Row) -> Source:
+        """Add its label files. Templates start at its corpus, and use its cells of the manifest."""
+        above = absolute(source.audio).parents
+        root = above[min(row["source"].count("/"), len(above) - 1)]
+        source = replace(source, root=root, columns=source.columns | row)
+        annotations = self._label_options.get("annotations")
+        for request in self._requests:
+            with suppress(InputError):  # Others in the run may have such a file.
+                (source,) = with_label_files(
+                    [source], request, annotations and Path(annotations), []
+                )
+        return source
 
     def _with_labels(self, song: Song, name: str) -> Source:
         """Find the labels of a song whose files were found one by one, if they lie together."""
         globs = {stem: [glob.escape(p.name) for p in paths] for stem, paths in song.stems.items()}
         folder = Path(os.path.commonpath([path.parent for path in song.audio_paths]))
-        for place in (*song.stems.get(MIXTURE, ()), folder, folder.parent):
+        # The outer folder first, as the labels lie above a ``stems/``.
+        for place in (*song.stems.get(MIXTURE, ()), folder.parent, folder):
             with suppress(MudaError):
                 if {*read_song(place).audio_paths} >= {*song.audio_paths}:
                     source, *_ = find_sources(place, stems=globs, **self._label_options)

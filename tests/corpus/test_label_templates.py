@@ -91,3 +91,15 @@ def test_the_files_are_exported():
     assert result.exit_code == 0, result.output
     for name in ("000_v1.beats", "000.onsets.txt"):
         assert float(Path("out/a", name).read_text().split()[0]) == 0.25
+
+
+def test_the_report_finds_the_sources_labels():
+    pytest.importorskip("matplotlib")
+    write("audio/a.wav", "notes/a.beats")
+    Path("r.yaml").write_text("- TimeStretch: {rate: 2}")
+    flags = "--labels notes/{name}.beats=beats"
+    assert muda2_here(*f"augment corpus -r r.yaml -o out {flags}".split()).exit_code == 0
+    for given, is_missed in {flags: False, "": True}.items():
+        result = muda2_here(*f"report out --source corpus {given}".split())
+        assert result.exit_code == 0, result.output
+        assert ("labels were not found" in Path("report.html").read_text("utf-8")) == is_missed
