@@ -56,7 +56,7 @@ class BeatGrid:
         """Split each beat in two, and so each bar."""
         starts = np.stack([self.starts, self.starts + self.lengths / 2], 1).ravel()
         is_regular = np.stack([np.ones_like(self.is_regular), self.is_regular], 1).ravel()
-        places = (2 * self.places[:, None] + [0, 1]).ravel() % self.metre
+        places = np.stack([2 * self.places, 2 * self.places + 1], 1).ravel() % self.metre
         is_heard = starts < np.append(starts[1:], np.inf)  # A cut may come before the half.
         lengths = np.repeat(self.lengths / 2, 2)
         return BeatGrid(starts[is_heard], lengths[is_heard], is_regular[is_heard], places[is_heard])
