@@ -34,6 +34,7 @@ class Change(NamedTuple):
     shape: AudioShape  # of the output
     may_fuse: bool = False  # with the pitch or time step before it
     stem: str | None = None  # the one stem that it changes, or `MIXTURE`; None for all
+    stem_gain: float = 1.0  # what the stems take of a change of the mixture alone
 
     def moves(self, shape: AudioShape) -> bool:
         """Tell whether audio of this shape changes in time, pitch, rate or channels."""
@@ -89,7 +90,11 @@ class BaseDeformer(Recipe, abstract=True):
     def deform_recording(self, recording: Recording, change: Change) -> None:
         """Replace the audio of a new recording, whose labels have been moved already."""
         reached = {change.stem: recording.signal} if change.stem else recording.signals()
-        recording.replace_signals(self.deform_signals(recording, reached, change))
+        signals = self.deform_signals(recording, reached, change)
+        if change.stem_gain != 1:
+            stems = {name: scaled(y, change.stem_gain) for name, y in recording.stems.items()}
+            signals = {**signals, **stems}
+        recording.replace_signals(signals)
 
     def reaches_stems(self, shape: AudioShape, change: Change) -> bool:
         """Tell whether the stems are deformed too. Otherwise they stay as clean targets."""
@@ -154,24 +159,14 @@ def apply_step(
     params, recorded_state = deformer.describe_step(state, paths)
     change = deformer.plan_change(before.shape, state, may_fuse)
     before.shape.refuse_growth_to(change.shape)
-    after, semitones, steps, stem_gain = before.shared(seed_path), None, Steps(), None
+    after, semitones, steps = before.shared(seed_path), None, Steps()
     with naming(name):
-        if before.focus == MIXTURE and change.moves(before.shape):
-            raise ParameterError(
-                "it changes the time, pitch, rate or channels, so the stems would no longer match; "
-                "put it outside OnMixture"
-            )
-        if before.stems and before.focus:
-            change = change._replace(stem=before.focus)
-        elif before.stems and not deformer.reaches_stems(before.shape, change):
-            change, stem_gain = change._replace(stem=MIXTURE), deformer.music_gain(state)
+        change = _with_reach(change, before, deformer)
         if change.effect.shifts_pitch:
             semitones = change.effect.mean_semitones(before.shape.duration)
             steps = _symbol_steps(before, semitones, recorded_state)
         after.labels = deformer.move_labels(before, change, steps, on_unknown)
     deformer.deform_recording(after, change)
-    if stem_gain not in (None, 1):
-        after.stems = {stem: scaled(signal, stem_gain) for stem, signal in after.stems.items()}
     after.owns_audio = after.mixture is not before.mixture
     reached = after.stems.get(change.stem or min(after.stems, default=""), after.mixture)
     entry = Entry(
@@ -184,11 +179,25 @@ def apply_step(
         on_unknown=None if on_unknown == "error" else on_unknown,
         fused=after.owns_audio and reached.is_fused,
         stem=change.stem,
-        stem_gain=None if stem_gain == 1 else stem_gain,
+        stem_gain=None if change.stem_gain == 1 else change.stem_gain,
     )
     after.history = after.history.with_entry(entry, paths)
     remember_assets(paths)
     return after
+
+
+def _with_reach(change: Change, before: Recording, deformer: BaseDeformer) -> Change:
+    """Say which audio a change reaches: all of it, the stem in focus, or the mixture alone."""
+    if before.focus == MIXTURE and change.moves(before.shape):
+        raise ParameterError(
+            "it changes the time, pitch, rate or channels, so the stems would no longer match; "
+            "put it outside OnMixture"
+        )
+    if before.stems and before.focus:
+        return change._replace(stem=before.focus)
+    if before.stems and not deformer.reaches_stems(before.shape, change):
+        return change._replace(stem=MIXTURE, stem_gain=deformer.music_gain(change.state))
+    return change
 
 
 def _symbol_steps(before: Recording, semitones: float, recorded_state: State) -> Steps:

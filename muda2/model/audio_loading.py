@@ -12,10 +12,10 @@ from muda2.files.audio.reader import read_audio
 from muda2.files.songs import MIXTURE, Song, saved_path
 from muda2.labels import Effect, TimeMap
 from muda2.labels.apply import apply_effect
-from muda2.model.history import LoadOptions, OutputInfo, SourceInfo
 from muda2.model.matching import lengths_differ, note_other_length, refuse_other_audio
 from muda2.model.recording import Recording
 from muda2.model.signal import AudioShape, check_audio
+from muda2.model.sources import LoadOptions, OutputInfo, SourceInfo
 from muda2.model.stems import Parts, add_up, residual_db, to_common_shape
 
 

@@ -7,8 +7,9 @@ from muda2.dsp import Samples
 from muda2.dsp.identity import fingerprint, fingerprints_resemble
 from muda2.dsp.resample import resample
 from muda2.errors import InputError
-from muda2.model.history import History, SourceInfo
+from muda2.model.history import History
 from muda2.model.recording import Recording
+from muda2.model.sources import SourceInfo
 
 # A JAMS whose duration is further than both of these from its audio's is likely another's.
 MISMATCH_S = 2.0

@@ -12,8 +12,9 @@ from muda2.files.songs import MIXTURE, SongPool
 from muda2.labels import LabelTable
 from muda2.labels.stems import is_pitched
 from muda2.labels.table import last_end
-from muda2.model.history import History, SourceInfo
+from muda2.model.history import History
 from muda2.model.signal import AudioShape, Signal
+from muda2.model.sources import SourceInfo
 from muda2.model.stems import Parts, fit_to_song, residual_db, sounds, sum_signal, to_common_shape
 
 # Labels without audio are timed as if at this rate.

@@ -24,7 +24,8 @@ from muda2.from_muda import translate_entry
 from muda2.jams_io import from_jams, to_jams
 from muda2.model import Entry, LoadOptions, OutputInfo, Recording, SourceInfo
 from muda2.model.audio_loading import attach_window
-from muda2.model.history import build_versions, sample_marks
+from muda2.model.history import build_versions
+from muda2.model.sources import sample_marks
 from muda2.model.stems import Parts
 from muda2.replaying.published import Published
 from muda2.replaying.search import AssetFinder, SourceFinder

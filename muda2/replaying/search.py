@@ -23,7 +23,7 @@ from muda2.files.songs import Song, saved_path
 from muda2.files.stem_streams import file_of, stream_paths
 from muda2.model import SourceInfo
 from muda2.model.audio_loading import read_source
-from muda2.model.history import StemInfo
+from muda2.model.sources import StemInfo
 from muda2.replaying.published import Published
 
 ON_PURPOSE = "verify=False (--no-verify) applies the history to other audio on purpose"

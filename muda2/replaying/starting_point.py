@@ -14,8 +14,9 @@ from muda2.from_muda import stated_duration
 from muda2.jams_io import load_labels
 from muda2.model import LoadOptions, Recording, SourceInfo
 from muda2.model.audio_loading import attach_window, load_audio
-from muda2.model.history import AS_IT_IS, changed_fields
+from muda2.model.history import changed_fields
 from muda2.model.matching import lengths_differ
+from muda2.model.sources import AS_IT_IS
 from muda2.replaying.published import Published
 from muda2.replaying.search import ON_PURPOSE, wrong_source_error
 

@@ -23,7 +23,7 @@ from muda2.errors import InputError, MudaError
 from muda2.files.song_layouts import read_song
 from muda2.files.songs import MIXTURE, Song
 from muda2.model import Entry, LoadOptions, Recording
-from muda2.model.history import AS_IT_IS
+from muda2.model.sources import AS_IT_IS
 from muda2.replaying import AssetFinder, Published, SourceFinder
 
 _NO_LABELS = "The source's labels were not found. Give the run's --annotations, --labels or --tags."

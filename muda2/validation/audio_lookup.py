@@ -16,7 +16,7 @@ from muda2.files.songs import MIXTURE, STEMS_SUFFIX, Song, saved_path
 from muda2.jams_io.convert import check_packed
 from muda2.model import History, Recording
 from muda2.model.audio_loading import load_audio, read_source, shape_of
-from muda2.model.history import AS_IT_IS
+from muda2.model.sources import AS_IT_IS
 from muda2.model.stems import Parts, check_parts
 
 

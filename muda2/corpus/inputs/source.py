@@ -13,8 +13,8 @@ from muda2.labels.performance import contours_last
 from muda2.labels.table import LabelTable, last_end
 from muda2.model import AudioShape, LoadOptions, Recording
 from muda2.model.audio_loading import load_audio, shape_of
-from muda2.model.history import AS_IT_IS
 from muda2.model.matching import refuse_other_length, refuse_overrun
+from muda2.model.sources import AS_IT_IS
 
 _TAG_SLACK_S = 0.1
 
