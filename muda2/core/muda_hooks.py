@@ -16,7 +16,7 @@ import numpy as np
 from muda2 import jams_io
 from muda2.core.json_values import to_json_value
 from muda2.core.seeding import DrawOptions
-from muda2.core.step import BaseDeformer, Change, Signals, State
+from muda2.core.step import BaseDeformer, Change, Signals, State, replace_audio
 from muda2.errors import LabelError, ParameterError, naming
 from muda2.files.songs import MIXTURE
 from muda2.labels import Effect, LabelTable
@@ -107,20 +107,12 @@ class BaseTransformer(BaseDeformer, abstract=True):
         # A label hook stands for a move that no effect declares.
         return super().reaches_stems(shape, change) or "_label_hooks" in vars(self)
 
-    def deform_signals(self, recording: Recording, signals: Signals, change: Change) -> Signals:
-        if type(self).audio is BaseTransformer.audio or not recording.mixture.has_samples:
-            return super().deform_signals(recording, signals, change)
-        made = {name: self._call_audio(recording, s, change.state) for name, s in signals.items()}
-        if change.stem == MIXTURE and made[MIXTURE].shape != signals[MIXTURE].shape:
-            raise LabelError(
-                f"{type(self).__name__} changed the mixture's rate, channels or length, and not "
-                "the stems'; give it linear = True, or an effect()"
-            )
-        return made
-
     def deform_recording(self, recording: Recording, change: Change) -> None:
         cls, before, label_hooks = type(self), recording.shape, vars(self).get("_label_hooks", {})
-        super().deform_recording(recording, change)
+        if cls.audio is BaseTransformer.audio or not recording.mixture.has_samples:
+            super().deform_recording(recording, change)
+        else:
+            replace_audio(recording, change, self._call_audio_on_each)
         if recording.shape != change.shape:
             self._check_length(recording, change, label_hooks)
         if cls.metadata is not BaseTransformer.metadata:
@@ -162,6 +154,17 @@ class BaseTransformer(BaseDeformer, abstract=True):
                     raise ParameterError("states must yield dicts")
                 state = to_json_value(state)
             yield index, self.with_input_length(state, recording.shape)
+
+    def _call_audio_on_each(
+        self, recording: Recording, signals: Signals, change: Change
+    ) -> Signals:
+        made = {name: self._call_audio(recording, s, change.state) for name, s in signals.items()}
+        if change.stem == MIXTURE and made[MIXTURE].shape != signals[MIXTURE].shape:
+            raise LabelError(
+                f"{type(self).__name__} changed the mixture's rate, channels or length, and not "
+                "the stems'; give it linear = True, or an effect()"
+            )
+        return made
 
     def _call_audio(self, recording: Recording, signal: Signal, state: State) -> Signal:
         name = f"the audio from {type(self).__name__}"

@@ -4,7 +4,7 @@ A deformer draws a state, declares the state's effect, and renders it. `transfor
 `augment` and `replay` all go through `apply_step`.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -89,12 +89,7 @@ class BaseDeformer(Recipe, abstract=True):
 
     def deform_recording(self, recording: Recording, change: Change) -> None:
         """Replace the audio of a new recording, whose labels have been moved already."""
-        reached = {change.stem: recording.signal} if change.stem else recording.signals()
-        signals = self.deform_signals(recording, reached, change)
-        if change.stem_gain != 1:
-            stems = {name: scaled(y, change.stem_gain) for name, y in recording.stems.items()}
-            signals = {**signals, **stems}
-        recording.replace_signals(signals)
+        replace_audio(recording, change, self.deform_signals)
 
     def reaches_stems(self, shape: AudioShape, change: Change) -> bool:
         """Tell whether the stems are deformed too. Otherwise they stay as clean targets."""
@@ -184,6 +179,18 @@ def apply_step(
     after.history = after.history.with_entry(entry, paths)
     remember_assets(paths)
     return after
+
+
+def replace_audio(
+    recording: Recording, change: Change, deform: Callable[[Recording, Signals, Change], Signals]
+) -> None:
+    """Replace the signals that a change reaches by what `deform` makes of them."""
+    reached = {change.stem: recording.signal} if change.stem else recording.signals()
+    signals = deform(recording, reached, change)
+    if change.stem_gain != 1:
+        stems = {name: scaled(y, change.stem_gain) for name, y in recording.stems.items()}
+        signals = {**signals, **stems}
+    recording.replace_signals(signals)
 
 
 def _with_reach(change: Change, before: Recording, deformer: BaseDeformer) -> Change:
