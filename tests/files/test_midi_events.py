@@ -209,6 +209,14 @@ def test_a_repeat_starts_from_the_settings_of_the_start(song):
     assert len(timed(content, "track_name")) == 3
 
 
+def test_a_pedal_in_another_track_does_not_hold_the_notes_that_a_cut_ends(tmp_path):
+    tracks = track(cc(0, 64, 127), *note(0, 1, 72), cc(2, 64, 0)), track(*note(3, 9, 48))
+    out = Pipeline([d.Crop(0.25, 2), d.Repeat(2)]).sample(
+        with_silence(save(tmp_path / "a.mid", *tracks))
+    )
+    assert_same_notes(read_back(exported(out), tmp_path), out)
+
+
 STEPS = st.one_of(
     st.builds(d.Crop, st.sampled_from([0, 0.25, 0.777, 1]), st.sampled_from([None, 3.25])),
     st.builds(d.TimeMask, st.sampled_from([0.5, 1.3]), st.sampled_from([0, 1, 1.75])),
@@ -273,7 +281,7 @@ def test_wow_bends_within_a_note(song):
 
 def test_a_note_that_leaves_the_range_is_refused(tmp_path):
     jam = with_silence(save(tmp_path / "a.mid", track(*note(0, 1, 127))))
-    with pytest.raises(LabelError, match="128 at 0.000 s is not in MIDI's range"):
+    with pytest.raises(LabelError, match=r"128 at 0\.000 s is not in MIDI's range"):
         after(jam, d.PitchShift(1))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from muda2.labels import general_midi as gm
-from muda2.labels.midi_events import MidiEvents, TempoMap
+from muda2.labels.midi_events import CUT_NOTE_ORDER, MidiEvents, TempoMap
 from muda2.labels.midi_part import MAX_TICKS_PER_BEAT
 
 _MOST_ERROR_S = 0.0005
@@ -26,7 +26,7 @@ def on_ticks(events: MidiEvents, ticks_per_beat: int) -> tuple[MidiEvents, NDArr
     The source's ticks are halved until each event is within half a millisecond of its time.
     """
     events = _with_tempos_restated(events)
-    is_tempo = events.tempos > 0
+    is_tempo, is_early = events.tempos > 0, _must_come_first(events)
     n_beats = max(events.tempo_map.beats_at(events.times.max(initial=0)), 1)
     finest = min(MAX_TICKS_PER_BEAT, _MOST_TICKS / n_beats)
     if events.times[is_tempo & (events.orders < 0)].any():
@@ -37,6 +37,8 @@ def on_ticks(events: MidiEvents, ticks_per_beat: int) -> tuple[MidiEvents, NDArr
         beats = written.beats_at(events.times)
         beats[is_tempo] = written.beats[1:]
         ticks = np.maximum.accumulate(np.round(beats * ticks_per_beat))
+        latest = np.where(is_early, np.maximum(ticks - 1, 0), ticks)
+        ticks = np.minimum.accumulate(latest[::-1])[::-1]
         errors = np.abs(written.times_at(ticks / ticks_per_beat) - events.times)
         if errors.max(initial=0) <= _MOST_ERROR_S or 2 * ticks_per_beat > finest:
             break
@@ -45,6 +47,17 @@ def on_ticks(events: MidiEvents, ticks_per_beat: int) -> tuple[MidiEvents, NDArr
     for row, tempo in zip(is_tempo.nonzero()[0], written.tempos[1:].tolist(), strict=True):
         messages[row] = bytes([gm.META, gm.TEMPO]) + int(tempo).to_bytes(3) + messages[row][5:]
     return replace(events, messages=messages), ticks.astype(np.int64), ticks_per_beat
+
+
+def _must_come_first(events: MidiEvents) -> NDArray[np.bool_]:
+    """Find the note-offs at a cut that need a tick of their own.
+
+    Within a tick, an earlier track could put the pedal down again before they are played.
+    """
+    pairs = np.unique((events.tracks * 16 + events.channels % 16)[events.channels >= 0])
+    is_shared = np.bincount(pairs % 16, minlength=16) > 1
+    is_cut = (events.orders == CUT_NOTE_ORDER) & (events.kinds <= gm.NOTE_ON)
+    return is_cut & is_shared[events.channels % 16]
 
 
 def _with_tempos_restated(events: MidiEvents) -> MidiEvents:
