@@ -38,9 +38,7 @@ def velocities(notes: LabelTable) -> Times | None:
     return levels / 127 if ((levels >= 1) & (levels <= 127)).all() else None
 
 
-def pedal_spans(
-    notes: LabelTable, tables: Sequence[LabelTable], duration: float
-) -> tuple[Times, Times] | None:
+def pedal_spans(notes: LabelTable, duration: float) -> tuple[Times, Times] | None:
     """Find when the sustain pedal of these notes goes down, and when it lifts.
 
     It is None for notes that did not come with MIDI's events.

@@ -126,7 +126,7 @@ def _velocity(tables: list[LabelTable], grid: Grid) -> np.ndarray:
 def _pedal(tables: list[LabelTable], grid: Grid) -> np.ndarray:
     frames = np.zeros((grid.n_frames, 1), np.float32)
     for table in tables:
-        if (spans := pedal_spans(table, (), grid.duration)) is None:
+        if (spans := pedal_spans(table, grid.duration)) is None:
             raise LabelError("these notes did not come with MIDI's events, so the pedal is unknown")
         frames[grid.covered(*spans).frames] = 1
     return frames

@@ -391,12 +391,12 @@ def test_damaged_events_are_refused(tmp_path, damage):
 def test_velocities_and_the_pedal(song):
     tables = list(map(table_from_annotation, d.TimeMask(1, 2).sample(song).annotations))
     assert velocities(tables[0])[:2] == pytest.approx([80 / 127, 1])
-    assert np.transpose(pedal_spans(tables[0], tables, 12)).tolist() == [[1.5, 2], [3, 4.5]]
-    assert np.size(pedal_spans(tables[1], tables, 12)) == 0
+    assert np.transpose(pedal_spans(tables[0], 12)).tolist() == [[1.5, 2], [3, 4.5]]
+    assert np.size(pedal_spans(tables[1], 12)) == 0
     sung = jams.Annotation("note_midi")
     sung.append(time=0, duration=1, value=60, confidence=1)
     sung = table_from_annotation(sung)
-    assert velocities(sung) is None and pedal_spans(sung, [sung], 12) is None
+    assert velocities(sung) is None and pedal_spans(sung, 12) is None
 
 
 def test_runs_and_replays_write_the_file_without_audio(tmp_path, monkeypatch):
