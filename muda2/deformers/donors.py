@@ -75,7 +75,10 @@ def _is_copy(song: Song, recording: Recording) -> bool:
 
 def label_assets(song: Song) -> list[dict[str, Any]]:
     """Identify the files of a song's labels, for a state."""
-    files = [{"file": Asset.of_label_file(f.path), "layout": f.layout} for f in song.label_files]
+    files = [
+        {"file": Asset.of_label_file(f.path), "layout": f.layout, "suffix": f.suffix}
+        for f in song.label_files
+    ]
     renamed = {"renamed": dict(song.renamed)} if song.renamed else {}
     jams = [{"file": Asset.of(song.jams), "layout": None, **renamed}] if song.jams else []
     return [*jams, *files]
@@ -85,18 +88,19 @@ def read_tables(files: Sequence[dict[str, Any]], duration: float) -> list[LabelT
     """Read the labels that `label_assets` identifies."""
     tables = []
     for each in files:
-        read = _tables(each["file"].path, each["file"].hash, each["layout"], duration)
+        file, suffix = each["file"], each.get("suffix")
+        read = _tables(file.path, file.hash, each["layout"], suffix, duration)
         tables += with_renamed_stems(read, each.get("renamed", {}))
     return tables
 
 
 @lru_cache(maxsize=256)
 def _tables(
-    path: Path, content_hash: str, layout: str | None, duration: float
+    path: Path, content_hash: str, layout: str | None, suffix: str | None, duration: float
 ) -> Sequence[LabelTable]:
     if layout is None:
         return jams_io.load_labels(path).labels
-    return read_labels(path, layout, duration=duration, warn=False)
+    return read_labels(path, layout, suffix=suffix, duration=duration, warn=False)
 
 
 def render_stem(

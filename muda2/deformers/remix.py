@@ -35,9 +35,10 @@ _LABEL_FILE = js.fields(
     {
         "file": js.fields({"asset": js.TEXT, "hash": js.HASH}),
         "layout": {"type": ["string", "null"]},
+        "suffix": js.TEXT,
         "renamed": {"type": "object", "additionalProperties": {"type": ["string", "null"]}},
     },
-    optional=["renamed"],
+    optional=["suffix", "renamed"],
 )
 _REPLACEMENT = js.fields(
     {

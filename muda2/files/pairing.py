@@ -1,4 +1,4 @@
-"""Which JAMS belongs to which recording: the one of the same stem, and never a near match."""
+"""Which JAMS belongs to which recording: the one of the same name, and never a near match."""
 
 import difflib
 import time

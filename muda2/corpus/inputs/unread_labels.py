@@ -38,7 +38,7 @@ def point_out_unread_files(
     for source in islice(searched, _MOST_SHOWN):
         if near := pairing_for(source.audio).near_match(source.paired_as, taken):
             log.warning(
-                "%s has no JAMS; if %s is its own, give it the same stem", source.audio, near
+                "%s has no JAMS; if %s is its own, give it the same name", source.audio, near
             )
     examples: dict[str, Path] = {}
     for suffix, path in _unread(sources, corpus):
@@ -56,7 +56,8 @@ def _unread(sources: list[Source], corpus: list[Source]) -> Iterator[tuple[str, 
     """Yield the suffix and the path of each unread label file that lies beside a recording."""
     read = {absolute(file.path) for source in corpus for file in source.label_files}
     for song in (source for source in sources if source.is_folder and source.group == source.name):
-        for path in files_in(song.audio):
+        # A layout that has labels knows its other files: Slakh's all_src.mid repeats them.
+        for path in () if song.song and song.song.label_files else files_in(song.audio):
             if path.suffix.lower() in LABEL_SUFFIXES and absolute(path) not in read:
                 yield path.name.removeprefix(song.title), path
     # Exports lie beside our own outputs, whose JAMS holds the same labels.
