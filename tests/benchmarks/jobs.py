@@ -17,6 +17,8 @@ import soundfile
 SPEECH = "0.1,0.3 -90,-90,-70,-55,-50,-35,-31,-31,-21,-21,0,-20 0 0 0.1"
 LEAST_S, LONG_S, MOST_RUNS = 0.06, 2, 200
 
+NEED_STEMS = ("DropStem", "Remix", "SumStems")
+
 
 class Input:
     def __init__(self, folder, case):
@@ -58,6 +60,7 @@ def muda2_jobs(x):
     jobs = {
         name: partial(cls(**arguments.get(name, {})).sample, jam, 0)
         for name, cls in built_in_deformers().items()
+        if name not in NEED_STEMS
     }
     chain = muda2.Pipeline(
         [d.PitchShift(muda2.Uniform(-2, 2)), d.TimeStretch(1.1), d.ColoredNoise()]

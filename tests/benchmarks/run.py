@@ -17,6 +17,7 @@ from statistics import geometric_mean
 
 import processes
 from inputs import CASES, Case, write_all
+from jobs import NEED_STEMS
 
 import muda2.deformers  # noqa: F401  (registers them)
 from muda2.core.schemas import built_in_deformers
@@ -156,7 +157,9 @@ def main():
                 name: {"files": "event48000.wav"} for name in ("AddEvents", "BackgroundNoise")
             }
             every = [
-                {name: {"n_samples": 1} | needs.get(name, {})} for name in built_in_deformers()
+                {name: {"n_samples": 1} | needs.get(name, {})}
+                for name in built_in_deformers()
+                if name not in NEED_STEMS
             ]
             processes.command_line(
                 folder, [SHOWN[0], THIRTY_S[1], *SHOWN[-2:]], json.dumps({"Union": every})
