@@ -15,6 +15,7 @@ from typing import Any
 from muda2 import __version__
 from muda2.errors import InputError, ParameterError
 from muda2.files.songs import MIXTURE
+from muda2.labels.transposition import count_steps
 from muda2.model.history_schema import FORMAT, MAX_STEPS, layout_faults
 from muda2.model.sources import Json, OutputInfo, SourceInfo
 
@@ -147,6 +148,19 @@ class History:
         """
         shifts = [e for e in self.entries if e.semitones is not None and e.stem in stems]
         return sum(e.semitones or 0 for e in shifts), sum(e.steps for e in shifts)
+
+    @property
+    def tuning(self) -> float | None:
+        """The source's offset from A440, if a shift has had to estimate it."""
+        shifts = (entry.state for entry in self.entries if entry.semitones is not None)
+        return next((state["tuning"] for state in shifts if "tuning" in state), None)
+
+    def symbol_steps(self, stem: str | None, semitones: float, tuning: float) -> int:
+        """Count the whole steps by which one more shift moves a stem's symbols, or the song's."""
+        total, (song_total, taken) = self.total_shift(None, stem)[0], self.total_shift(None)
+        if total != song_total:  # A stem that was also shifted alone rounds by its own total.
+            taken = count_steps(total, self.tuning or 0.0)
+        return count_steps(total + semitones, tuning) - taken
 
     def with_entry(self, entry: Entry, paths: list[str]) -> History:
         """Append a step that has read these files."""

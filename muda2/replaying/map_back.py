@@ -1,6 +1,7 @@
 """Undo a history's changes of time and pitch on labels, for test-time augmentation."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import jams
@@ -10,9 +11,10 @@ from muda2.errors import ReplayError, naming
 from muda2.jams_io import build_jams
 from muda2.labels import Effect, LabelTable, PitchCurve, TimeMap, kind_of
 from muda2.labels.apply import apply_effect, check_on_unknown
+from muda2.labels.stems import owner_of
 from muda2.labels.table import unite
 from muda2.labels.time_map import Passage
-from muda2.model import Entry
+from muda2.model import Entry, History, SourceInfo
 from muda2.replaying.published import Published
 from muda2.replaying.rerun import find_deformer
 from muda2.replaying.search import AssetFinder
@@ -37,7 +39,8 @@ def map_back(out: jams.JAMS, *, on_unknown: str | None = None) -> jams.JAMS:
     Returns
     -------
     jams.JAMS
-        Without audio or history, in the time and pitch of the recording as it was last loaded.
+        Without audio or history, in the time and pitch of the whole file that the history began
+        with, also if only a window of it was loaded, or the output was saved and loaded again.
 
     Examples
     --------
@@ -52,23 +55,59 @@ def map_back(out: jams.JAMS, *, on_unknown: str | None = None) -> jams.JAMS:
     published = Published.read(out)
     history, recording = published.history, published.recording
     tables, duration = list(recording.labels), recording.shape.duration
-    assets, source = AssetFinder(known=history.paths), history.source
-    for entry in reversed(history.entries[source.step if source else 0 :]):
-        with naming(f"{published.name}: {entry.name}"):
-            effect = _effect_of(entry, assets)
-            before = _duration_before(entry, effect, duration)
-            reached = [t for t in tables if entry.stem in (None, t.marks.get("stem"))]
-            undone = _undo(reached, effect, entry.steps, duration, before, on_unknown)
-        tables = [moved for table in tables if (moved := undone.get(table, table)) is not None]
-        duration = duration if entry.stem else before
-    if source:
-        start, stop = source.load.window(source.sr, source.n_samples, source.name)
-        if (length := (stop - start) / source.sr) < duration - 2 / source.sr:  # A reverb's tail.
-            cut = Effect(TimeMap.window(0, length))
-            tables = apply_effect(tables, cut, duration, length, on_unknown=on_unknown)
-        duration = length
+    assets, sources = AssetFinder(known=history.paths), history.sources
+    starts = [source.step for source in sources] or [0]
+    stages = zip(sources or [None], starts, [*starts[1:], len(history.entries)], strict=True)
+    for source, start, stop in reversed(list(stages)):
+        for index in reversed(range(start, stop)):
+            entry, earlier = (
+                history.entries[index],
+                replace(history, entries=history.entries[:index]),
+            )
+            with naming(f"{published.name}: {entry.name}"):
+                effect = _effect_of(entry, assets)
+                before = _duration_before(entry, effect, duration)
+                steps = _steps_taken(tables, entry, earlier)
+                undone = _undo(steps, effect, duration, before, on_unknown)
+            tables = [moved for table in tables if (moved := undone.get(table, table)) is not None]
+            duration = duration if entry.stem else before
+        if source:
+            with naming(published.name):
+                tables = _undo_loading(tables, source, duration, on_unknown)
+            duration = source.duration
     file_metadata = recording.metadata["file_metadata"] | {"duration": duration}
     return build_jams({**recording.metadata, "file_metadata": file_metadata}, tables)
+
+
+def _steps_taken(
+    tables: Sequence[LabelTable], entry: Entry, earlier: History
+) -> dict[LabelTable, int]:
+    """List the tables that a step reached, each with the whole steps by which its symbols moved."""
+    if entry.stem:
+        return {table: entry.steps for table in tables if owner_of(table, [entry.stem])}
+    steps = dict.fromkeys(tables, entry.steps)
+    if entry.semitones is not None:
+        stems, tuning = {e.stem for e in earlier.entries if e.stem}, entry.state.get("tuning", 0.0)
+        for table in tables:
+            if stem := owner_of(table, stems):
+                steps[table] = earlier.symbol_steps(stem, entry.semitones, tuning)
+    return steps
+
+
+def _undo_loading(
+    tables: list[LabelTable], source: SourceInfo, duration: float, on_unknown: str | None
+) -> list[LabelTable]:
+    """Move labels from the window that was loaded to its place in the file."""
+    window = source.load.window(source.sr, source.n_samples, source.name)
+    start, stop = (n / source.sr for n in window)
+    if (length := stop - start) < duration - 2 / source.sr:  # A reverb's tail.
+        cut = Effect(TimeMap.window(0, length))
+        tables = apply_effect(tables, cut, duration, length, on_unknown=on_unknown)
+    if not source.load.cuts:
+        return tables
+    cut = Effect(TimeMap.window(start, stop))
+    undone = _undo(dict.fromkeys(tables, 0), cut, length, source.duration, on_unknown)
+    return [table for table in undone.values() if table is not None]
 
 
 def _effect_of(entry: Entry, assets: AssetFinder) -> Effect:
@@ -94,14 +133,13 @@ def _duration_before(entry: Entry, effect: Effect, duration: float) -> float:
 
 
 def _undo(
-    tables: Sequence[LabelTable],
+    steps: Mapping[LabelTable, int],
     effect: Effect,
-    steps: int,
     duration: float,
     before: float,
     on_unknown: str | None,
 ) -> dict[LabelTable, LabelTable | None]:
-    """Give each table as it was before a step, or None if it is dropped."""
+    """Give each table of `steps` as it was before a step, or None if it is dropped."""
     semitones = effect.semitones
     if isinstance(semitones, PitchCurve):
         pitch = Effect(semitones=PitchCurve(semitones.times, -np.asarray(semitones.semitones)))
@@ -109,14 +147,20 @@ def _undo(
         pitch = Effect(semitones=-semitones)
     inverses = list(_inverses(effect.time_map)) if effect.time_map else [None]
     undone: dict[LabelTable, LabelTable | None] = {}
-    for table in tables:
+    for table in steps:
         moves = (Effect(inverse) for inverse in inverses)
         parts = [apply_effect([table], e, duration, before, on_unknown=on_unknown) for e in moves]
         undone[table] = _united([part for (part,) in parts]) if all(parts) else None
-    # All at once, as keys spell the chords. A mark tells which of them were not dropped.
-    timed = [t.with_marks(place=place) for place, t in enumerate(undone.values()) if t is not None]
-    pitched = apply_effect(timed, pitch, before, before, steps=-steps, on_unknown=on_unknown)
-    by_place = {table.marks["place"]: table.with_marks(place=None) for table in pitched}
+    # Those of one interval at once, as keys spell the chords. A mark tells which were not dropped.
+    by_steps = defaultdict[int, list[LabelTable]](list)
+    for place, (table, timed) in enumerate(undone.items()):
+        if timed is not None:
+            by_steps[steps[table]].append(timed.with_marks(place=place))
+    by_place = {
+        table.marks["place"]: table.with_marks(place=None)
+        for n, group in by_steps.items()
+        for table in apply_effect(group, pitch, before, before, steps=-n, on_unknown=on_unknown)
+    }
     return {table: by_place.get(place) for place, table in enumerate(undone)}
 
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import muda2
 from muda2 import deformers as d
+from muda2.training import AugmentedDataset
 
 NOTES = [(0.2, 0.7, 57.0), (1.1, 0.7, 64.0), (1.3, 1.5, 69.0)]
 BEATS = [(0.25 + 0.5 * index, 0, index % 4 + 1) for index in range(6)]
@@ -105,3 +106,32 @@ def test_labels_with_no_rule_are_refused_or_dropped():
     assert [each.namespace for each in kept] == ["note_midi", "beat", "pitch_hz", "chord"]
     with pytest.raises(muda2.MudaError, match="history"):
         muda2.map_back(jams.JAMS())
+
+
+@pytest.mark.parametrize("options", [{}, {"sr": 16000}, {"offset": 0.05}])
+def test_a_saved_output_maps_back_however_it_is_loaded(tmp_path, options):
+    files = tmp_path / "out.jams", tmp_path / "out.wav"
+    muda2.save(*files[::-1], d.Speed(2).sample(source()))
+    loaded = muda2.load_jam_audio(*files, **options)
+    for out in loaded, d.Speed(0.8).sample(loaded):
+        back = muda2.map_back(out)
+        assert_rows(back, "note_midi", NOTES)
+        assert back.file_metadata.duration == 3
+
+
+def test_a_data_sets_item_maps_back_to_its_place_in_the_file(tmp_path):
+    jam = signals.pack(signals.sine(440, 3), signals.annotation("beat", BEATS))
+    muda2.save(tmp_path / "a.wav", tmp_path / "a.jams", jam)
+    for item in AugmentedDataset([tmp_path] * 4, d.Speed(1.2), duration=1, seed=0):
+        rows = [
+            (round(time, 3), *rest) for time, *rest in signals.rows(muda2.map_back(item), "beat")
+        ]
+        assert len(rows) >= 2
+        assert set(rows) <= set(BEATS)
+
+
+def test_a_stems_chords_undo_the_steps_that_they_took():
+    song = songs.pack(songs.of_stem(signals.annotation("chord", CHORDS), "bass"), seconds=3)
+    out = labels_after([muda2.PerStem({"bass": d.PitchShift(0.4)}), d.PitchShift(0.4)], song)
+    assert signals.rows(out, "chord")[1][2] == "F:7"
+    assert [row[2] for row in signals.rows(muda2.map_back(out), "chord")] == ["A:maj", "E:7"]
