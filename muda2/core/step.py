@@ -17,7 +17,7 @@ from muda2.files.songs import MIXTURE
 from muda2.labels import Effect, LabelTable
 from muda2.labels.rules import rule_for
 from muda2.labels.stems import StemStep, Steps, move_together, move_with_mixture
-from muda2.labels.transposition import count_steps, is_whole
+from muda2.labels.transposition import is_whole
 from muda2.model import AudioShape, Entry, Recording, Signal
 from muda2.model.stems import scaled
 
@@ -115,7 +115,7 @@ class BaseDeformer(Recipe, abstract=True):
         if stem == MIXTURE:
             return move_with_mixture(before.labels, before.stems, effect, durations[0], on_unknown)
         song = before.mixture.shape.duration, before.history.total_shift(stem)[0]
-        harmony_remains = partial(before.sounds_without, stem, pitched=True)
+        harmony_remains = partial(before.keeps_harmony_without, stem)
         step = StemStep(stem, effect, *durations, *song, harmony_remains)
         return step.move_labels(before.labels, before.stems, steps.get(stem, 0), on_unknown)
 
@@ -212,25 +212,13 @@ def _symbol_steps(before: Recording, semitones: float, recorded_state: State) ->
 
     Where that takes the recording's tuning, it is put in the state.
     """
-    history = before.history
-    totals = {stem: history.total_shift(None, stem)[0] for stem in (None, *before.stems)}
+    history, stems = before.history, (None, *before.stems)
     has_symbols = any(
         len(table) and rule_for(table.namespace).uses_steps for table in before.labels
     )
-    shifts = (entry.state for entry in history.entries if entry.semitones is not None)
-    earlier = [state["tuning"] for state in shifts if "tuning" in state]
-    is_fraction = not all(is_whole(total + semitones) for total in totals.values())
-    if has_symbols and is_fraction and "tuning" not in recorded_state:
-        recorded_state["tuning"] = earlier[0] if earlier else before.tuning.estimate()
+    totals = (history.total_shift(None, stem)[0] + semitones for stem in stems)
+    if has_symbols and not all(map(is_whole, totals)) and "tuning" not in recorded_state:
+        known = history.tuning
+        recorded_state["tuning"] = before.tuning.estimate() if known is None else known
     tuning = recorded_state.get("tuning", 0.0)
-    # A stem that was also shifted alone has a total of its own, and rounds by that.
-    song_steps = history.total_shift(None)[1]
-    return {
-        stem: count_steps(total + semitones, tuning)
-        - (
-            song_steps
-            if total == totals[None]
-            else count_steps(total, earlier[0] if earlier else 0.0)
-        )
-        for stem, total in totals.items()
-    }
+    return {stem: history.symbol_steps(stem, semitones, tuning) for stem in stems}

@@ -11,12 +11,14 @@ from muda2 import jams_io
 from muda2.deformers.pools import note_once
 from muda2.dsp import Samples
 from muda2.dsp.gain import fade
+from muda2.errors import InputError
 from muda2.files.assets import Asset, duration_of, read_asset
 from muda2.files.identity import same_samples
 from muda2.files.label_files import read_labels
 from muda2.files.songs import Song, SongPool, with_renamed_stems
 from muda2.files.split_names import TRAIN, split_of_path
 from muda2.labels import Effect, LabelTable, TimeMap
+from muda2.labels.stems import namesake
 from muda2.labels.time_map import Passage
 from muda2.model import AudioShape, Recording, Signal
 from muda2.model.audio_loading import read_source
@@ -49,8 +51,18 @@ def donors_of(
             is_of_split = song.split in _FOR_TRAINING or pool.splits == {song.split}
         is_of_split &= not own or song.fold in (own.fold, "")
         is_akin = own and (song is own or (own.group and song.group == own.group))
-        if stem in song.stems and is_of_split and not is_akin and not _is_copy(song, recording):
-            yield song
+        if not (files_of(song, stem) and is_of_split) or is_akin:
+            continue
+        try:
+            if not (_is_copy(song, recording) or _shares_source(song, recording)):
+                yield song
+        except InputError as error:
+            note_once(str(error))
+
+
+def files_of(song: Song, stem: str) -> Sequence[Path]:
+    """List the files of a song's stem of this name, if it has one."""
+    return song.stems.get(namesake(stem, song.stems) or stem, ())
 
 
 def _source_paths(recording: Recording) -> Iterator[Path]:
@@ -63,7 +75,7 @@ def _is_copy(song: Song, recording: Recording) -> bool:
     for source in recording.history.sources:
         window = source.load.window(source.sr, source.n_samples, source.name)
         for file in source.stems:
-            for path in song.stems.get(file.stem, ()):
+            for path in files_of(song, file.stem):
                 if round(duration_of(path) * source.sr) == file.n_samples:
                     y, found = read_source(path, *window)
                     if y.any():  # One stem that sounds decides.
@@ -71,6 +83,19 @@ def _is_copy(song: Song, recording: Recording) -> bool:
                             return True
                         break
     return False
+
+
+def _shares_source(song: Song, recording: Recording) -> bool:
+    """Tell by its history whether a song is an output of what the recording began as."""
+    if not (song.jams and recording.history.sources):
+        return False
+    history, ours = _jams(song.jams, Asset.of(song.jams).hash).history, recording.history.sources[0]
+    if not (history.entries and history.sources):
+        return False
+    theirs = history.sources[0]
+    # A window has a hash of its own, so the name and the length of the whole count too.
+    is_alike = ours.name and (ours.name, ours.n_samples) == (theirs.name, theirs.n_samples)
+    return bool(is_alike) or ours.hash == theirs.hash
 
 
 def label_assets(song: Song) -> list[dict[str, Any]]:
@@ -95,11 +120,16 @@ def read_tables(files: Sequence[dict[str, Any]], duration: float) -> list[LabelT
 
 
 @lru_cache(maxsize=256)
+def _jams(path: Path, content_hash: str) -> Recording:
+    return jams_io.load_labels(path)
+
+
+@lru_cache(maxsize=256)
 def _tables(
     path: Path, content_hash: str, layout: str | None, suffix: str | None, duration: float
 ) -> Sequence[LabelTable]:
     if layout is None:
-        return jams_io.load_labels(path).labels
+        return _jams(path, content_hash).labels
     return read_labels(path, layout, suffix=suffix, duration=duration, warn=False)
 
 

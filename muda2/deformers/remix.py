@@ -15,7 +15,7 @@ from muda2.core.deformer import Deformer
 from muda2.core.parameters import Data, Files, switch
 from muda2.core.seeding import DrawOptions
 from muda2.core.step import Change, Signals, State
-from muda2.deformers.donors import donors_of, label_assets, read_tables, render_stem
+from muda2.deformers.donors import donors_of, files_of, label_assets, read_tables, render_stem
 from muda2.deformers.pools import note_once
 from muda2.deformers.stems import as_sum_of_stems, matches
 from muda2.errors import InputError, LabelError, ParameterError, naming
@@ -105,7 +105,7 @@ class Remix(Deformer):
             stems = _choose_stems(recording, state["stems"], rng)
             if state["match"] and not _beat_tables(recording.labels):
                 raise LabelError("match=True needs beats, and this song has none")
-            ours = _grid(recording.labels) if state["match"] else None
+            ours = _grid(_nearest_first(recording.labels)) if state["match"] else None
             if state["match"] and not ours:  # An excerpt may have too few.
                 stems = []
             found = [_replacement(recording, pool, stem, ours, rng) for stem in stems]
@@ -149,7 +149,7 @@ class Remix(Deformer):
             moved = apply_effect(
                 tables, effect, *durations, steps=each["steps"], on_unknown=on_unknown
             )
-            labels += [table.with_marks(source=each["song"]) for table in moved]
+            labels += [table.with_marks(stem=each["stem"], source=each["song"]) for table in moved]
         return labels
 
 
@@ -181,8 +181,8 @@ def _replacement(
 def _take_from(
     song: Song, stem: str, recording: Recording, ours: BeatGrid | None, start: float
 ) -> State | None:
-    length, labels = max(map(duration_of, song.stems[stem])), label_assets(song)
-    tables, shape = read_tables(labels, length), recording.shape
+    length, labels = max(map(duration_of, files_of(song, stem))), label_assets(song)
+    tables, shape = _nearest_first(read_tables(labels, length), stem), recording.shape
     if ours is None:
         pieces = _looped(round(length * shape.sr), shape, start)
     else:
@@ -193,7 +193,7 @@ def _take_from(
     heard = min(piece[0] for piece in pieces), max(piece[1] for piece in pieces)
     steps, semitones, intervals = 0, 0.0, []
     if ours and is_pitched(stem):
-        our_keys = _keys(recording.labels, (0, shape.duration), shape.duration)
+        our_keys = _keys(_nearest_first(recording.labels), (0, shape.duration), shape.duration)
         pairs = ((key, target) for key in _keys(tables, heard, length) for target in our_keys)
         intervals = [semitones_to_key(*pair) for pair in pairs]
     if intervals and intervals[0] is not None:
@@ -203,7 +203,7 @@ def _take_from(
     return {
         "stem": stem,
         "song": Path(str(song)).name,
-        "files": [Asset.of(path, *heard) for path in song.stems[stem]],
+        "files": [Asset.of(path, *heard) for path in files_of(song, stem)],
         "labels": [each for each in labels if _of_stem(read_tables([each], length), stem)],
         "pieces": pieces,
         "semitones": semitones,
@@ -229,10 +229,13 @@ def _of_stem(tables: Sequence[LabelTable], stem: str) -> list[LabelTable]:
     return [table for table in tables if owner_of(table, [stem])]
 
 
+def _nearest_first(tables: Sequence[LabelTable], *stems: str) -> list[LabelTable]:
+    """Order tables: these stems' own, the whole song's, and then those of other stems."""
+    return sorted(tables, key=lambda table: (not owner_of(table, stems), "stem" in table.marks))
+
+
 def _beat_tables(tables: Sequence[LabelTable]) -> list[LabelTable]:
-    """List the tables of beats, the whole song's first."""
-    beats = (table for table in tables if kind_of(table.namespace).name == "beats")
-    return sorted(beats, key=lambda table: "stem" in table.marks)
+    return [table for table in tables if kind_of(table.namespace).name == "beats"]
 
 
 def _grid(tables: Sequence[LabelTable]) -> BeatGrid | None:

@@ -157,7 +157,7 @@ class DropStem(Deformer):
     ) -> Sequence[LabelTable]:
         if not change.state["dropped"] or change.stem is None:
             return before.labels
-        return _labels_after_loss(before, [change.stem], f"{change.stem!r} is dropped", on_unknown)
+        return _labels_after_loss(before, change.stem, f"{change.stem!r} is dropped", on_unknown)
 
 
 class SumStems(Deformer):
@@ -182,7 +182,7 @@ class SumStems(Deformer):
         if (level := change.state["residual_db"]) <= LOST_STEM_DB:
             return before.labels
         lost = f"what the mixture has beyond its stems ({level:g} dB) is lost"
-        return _labels_after_loss(before, [], lost, on_unknown)
+        return _labels_after_loss(before, None, lost, on_unknown)
 
 
 def as_sum_of_stems(recording: Recording, options: DrawOptions) -> Recording:
@@ -211,9 +211,12 @@ def _residual_db(recording: Recording) -> float:
 
 
 def _labels_after_loss(
-    before: Recording, lost: Sequence[str], change: str, on_unknown: str | None
+    before: Recording, lost: str | None, change: str, on_unknown: str | None
 ) -> list[LabelTable]:
-    harmony_remains = partial(before.sounds_without, *lost, pitched=True)
-    kept = [table for table in before.labels if owner_of(table, before.stems) not in lost]
+    """Judge the labels when a stem is `lost` or, for None, what the mixture has beyond them."""
+    kept, harmony_remains = before.labels, partial(before.sounds_without, pitched=True)
+    if lost:
+        kept = [table for table in kept if owner_of(table, before.stems) != lost]
+        harmony_remains = partial(before.keeps_harmony_without, lost)
     is_true = partial(outlives_loss, harmony_remains=harmony_remains)
     return keep_true(kept, before.stems, is_true, change, on_unknown)

@@ -5,7 +5,7 @@ otherwise has no rule.
 """
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -39,9 +39,15 @@ def is_pitched(stem: str) -> bool:
     return any(not _PERCUSSION.search(part) or _TUNED_PERCUSSION.search(part) for part in parts)
 
 
+def namesake(name: object, stems: Iterable[str]) -> str | None:
+    """Find the stem of this name, in any letter case."""
+    wanted = name.casefold() if isinstance(name, str) else None
+    return next((stem for stem in stems if stem.casefold() == wanted), None)
+
+
 def owner_of(table: LabelTable, stems: Collection[str]) -> str | None:
     """Name the stem that a table belongs to. One that names none of these is the whole song's."""
-    return stem if isinstance(stem := table.marks.get("stem"), str) and stem in stems else None
+    return namesake(table.marks.get("stem"), stems)
 
 
 def is_metre(table: LabelTable) -> bool:

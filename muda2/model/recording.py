@@ -145,6 +145,12 @@ class Recording:
         others = (name for name in self.stems if name not in stems)
         return any(sounds(self.stems[name]) for name in others if not pitched or is_pitched(name))
 
+    def keeps_harmony_without(self, stem: str) -> bool:
+        """Tell whether chords are still heard without a stem, or never were in it."""
+        if self.sounds_without(stem, pitched=True):
+            return True
+        return not (is_pitched(stem) and sounds(self.stems[stem]))
+
     @property
     def signal(self) -> Signal:
         """What the next step hears: the stem in focus, or else the mixture."""

@@ -71,7 +71,7 @@ class Excerpt:
 
     def of_stem(self, stem: str) -> Excerpt:
         """Give one stem's audio and its own labels; for "", the labels of the whole song."""
-        labels = [table for table in self.labels if stem_of(table) == stem]
+        labels = [table for table in self.labels if stem_of(table).casefold() == stem.casefold()]
         audio = (self.stems[stem], self.audio[1]) if self.audio and stem in self.stems else None
         return replace(self, labels=labels, audio=audio, stems={})
 

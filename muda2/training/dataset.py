@@ -22,11 +22,11 @@ from muda2.training.excerpts import ItemDraw, part_that_sets_length
 from muda2.training.frames import Frames
 from muda2.training.recordings import (
     Original,
+    all_stem_names,
     labels_and_shape,
     list_originals,
     name_of,
     song_pools,
-    stem_names,
 )
 from muda2.training.targets import Targets
 
@@ -125,7 +125,7 @@ class AugmentedDataset:
         if self.recipe is not None:
             sources = [original for original in originals if isinstance(original, Source)]
             refuse_mixing_splits(self.recipe, sources, sources)
-        self.stem_names = sorted({name for original in originals for name in stem_names(original)})
+        self.stem_names = all_stem_names(originals)
         self._targets = None if targets is None else Targets(targets, self.recipe, self.stem_names)
         self._rehearsed = part_that_sets_length(self.recipe)
         counts = _count_items(originals, items_per_recording, duration)

@@ -13,6 +13,7 @@ from muda2.files.songs import MIXTURE
 from muda2.jams_io.convert import packed_audio, table_from_annotation
 from muda2.jams_io.documents import stored_history
 from muda2.labels import LabelTable
+from muda2.labels.stems import namesake, owner_of
 from muda2.model import Recording, Signal
 from muda2.model.stems import sounds
 from muda2.training.encodings import encoder
@@ -58,25 +59,43 @@ class Frames:
     def encode(self, output: Recording, source: Sequence[LabelTable] = ()) -> np.ndarray:
         """Encode a recording's labels. Those of its `source` tell which stems must have some."""
         found, had = self.candidates(output.labels), self.candidates(source)
-        owners = {_stem_of(table) for table in had} or ({self.stem} if self.stem else set())
+        owners = {_stem_of(table) for table in had} or (
+            {self.stem.casefold()} if self.stem else set()
+        )
         lost = owners - set(map(_stem_of, found))
         # A stem that is silent, or that the song lacks, needs no labels to have true frames.
-        heard = [stem for stem, y in output.stems.items() if stem in lost and sounds(y)]
+        heard = [stem for stem, y in output.stems.items() if stem.casefold() in lost and sounds(y)]
         if had and heard:
             raise LabelError(
                 f"the stem {heard[0]!r} sounds, but has lost its {self.namespace!r} labels, as "
                 "when Remix takes it from a song that has none"
             )
+        if found and None in lost:
+            raise LabelError(
+                f"the {self.namespace!r} labels of the whole song were dropped, and those of its "
+                "stems are only some; choose one stem's with stem="
+            )
         is_silent = bool(output.stems and lost) and None not in lost and not heard
         if not (found or is_silent):
             raise _missing_error(self, output.name or "the recording", output.labels)
-        chosen = _at_positions(found, self.select, self.namespace) if found else []
-        return self.encode_tables(chosen, output.shape.duration)
+        return self.encode_tables(self._selected(found, had), output.shape.duration)
+
+    def _selected(self, found: list[LabelTable], had: list[LabelTable]) -> list[LabelTable]:
+        """Choose by position. Stems' tables go and come, so theirs are the source's positions."""
+        if self.select is None or not any(map(_stem_of, had)):
+            return _at_positions(found, self.select, self.namespace) if found else []
+        chosen = []
+        for table in _at_positions(had, self.select, self.namespace):
+            then, now = ([t for t in ts if _stem_of(t) == _stem_of(table)] for ts in (had, found))
+            chosen += _at_positions(now, then.index(table), self.namespace) if now else []
+        return chosen
 
     def candidates(self, tables: Sequence[LabelTable]) -> list[LabelTable]:
         """List the tables of the namespace and, if one is named, of the stem."""
         of_namespace = (table for table in tables if table.namespace == self.namespace)
-        return [table for table in of_namespace if self.stem in (None, _stem_of(table))]
+        return [
+            table for table in of_namespace if self.stem is None or owner_of(table, [self.stem])
+        ]
 
     def encode_tables(self, chosen: list[LabelTable], duration: Any) -> np.ndarray:
         grid = _grid(duration, self.frame_rate, self.n_frames)
@@ -140,7 +159,8 @@ def to_frames(
     parts, sr = packed_audio(jam) or ({}, 0)
     duration = parts[MIXTURE].shape[-1] / sr if parts else jam.file_metadata.duration
     if not (chosen := frames.candidates(list(tables))):
-        is_heard = stem in parts and sounds(Signal.from_samples(parts[str(stem)], sr))
+        own = namesake(stem, parts)
+        is_heard = own and sounds(Signal.from_samples(parts[own], sr))
         if stem is None or len(parts) < 2 or is_heard:
             name = (stored_history(jam).get("sources") or [{}])[-1].get("name", "the JAMS")
             raise _missing_error(frames, name, jam.annotations)
@@ -152,7 +172,7 @@ def to_frames(
 
 
 def _stem_of(table: LabelTable) -> str | None:
-    return stem if isinstance(stem := table.marks.get("stem"), str) else None
+    return stem.casefold() if isinstance(stem := table.marks.get("stem"), str) else None
 
 
 def _missing_error(frames: Frames, name: str, labels: Sequence[Any]) -> InputError:

@@ -137,6 +137,15 @@ def stem_names(original: Original) -> list[str]:
     return [name for name in song.stems if name != MIXTURE] if song else []
 
 
+def all_stem_names(originals: Iterable[Original]) -> list[str]:
+    """List each stem's name once, as the first song that has it spells it."""
+    spelled: dict[str, str] = {}
+    for original in originals:
+        for name in stem_names(original):
+            spelled.setdefault(name.casefold(), name)
+    return sorted(spelled.values())
+
+
 def name_of(original: Original) -> str:
     if isinstance(original, Source):
         return str(original.audio)

@@ -12,6 +12,7 @@ from muda2.corpus.outputs.recipe_files import parts_of
 from muda2.deformers import Remix
 from muda2.errors import ParameterError, naming
 from muda2.labels import LabelTable, kind_of
+from muda2.labels.stems import namesake
 from muda2.labels.table import unite
 from muda2.model import Recording
 from muda2.training.frames import Frames
@@ -28,11 +29,12 @@ class Targets:
         if taken := frames.keys() & {AUDIO, STEMS}:
             raise ParameterError(f"an item has its own {taken.pop()!r}; rename that target")
         for name, each in frames.items():
-            if each.stem not in (None, *stem_names):
+            if each.stem is not None and not namesake(each.stem, stem_names):
                 known = ", ".join(stem_names) or "none"
                 raise ParameterError(f"the target {name!r} names no stem; there are {known:.300}")
         self.frames, self.stem_names = dict(frames), stem_names
         self._recipe_types = {type(part) for part in parts_of(recipe)}
+        self._matches = any(isinstance(part, Remix) and part.match for part in parts_of(recipe))
 
     def reduce(self, labels: Recording) -> Recording:
         """Keep only what an item can depend on. Other labels are neither moved nor refused."""
@@ -51,7 +53,7 @@ class Targets:
     def _steers_recipe(self, table: LabelTable) -> bool:
         kind, types = kind_of(table.namespace).name, self._recipe_types
         is_matched = kind == "beats" or table.namespace == "key_mode"
-        return (ByLabel in types and kind == "tags") or (Remix in types and is_matched)
+        return (ByLabel in types and kind == "tags") or (self._matches and is_matched)
 
     def item(self, output: Recording, source: Sequence[LabelTable]) -> dict[str, np.ndarray]:
         item = {}
@@ -61,7 +63,8 @@ class Targets:
         if self.stem_names:
             item[STEMS] = np.zeros((len(self.stem_names), *output.shape.axes), np.float32)
             for name, row in zip(self.stem_names, item[STEMS], strict=True):
-                row[:] = output.stems[name].y if name in output.stems else 0
+                if own := namesake(name, output.stems):
+                    row[:] = output.stems[own].y
         return {AUDIO: output.take_samples()} | item
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 
+import jams
 import numpy as np
 import pytest
 import signals
@@ -159,3 +160,34 @@ def test_it_replays_after_a_move_and_refuses_a_changed_song(tmp_path):
     shutil.copy(moved / "b/other.wav", moved / "b/drums.wav")
     with pytest.raises(muda2.ReplayError, match=r"drums\.wav"):
         muda2.replay(tmp_path / "out.jams", source, assets=moved)
+
+
+def test_a_namesake_and_its_labels_are_found_in_any_letter_case(tmp_path):
+    folder = songs.write(tmp_path / "b", bpm=100, seconds=4, seed=1)
+    (folder / "drums.wav").rename(folder / "Drums.wav")
+    out = Remix(tmp_path, "drums", match=True).sample(songs.pack(seconds=2), seed=0)
+    onsets = times_and_values(out, "onset")[0]
+    np.testing.assert_allclose(hits(muda2.get_stems(out)["drums"])[0], onsets, atol=0.004)
+
+
+def test_it_draws_no_output_of_the_song_and_passes_over_a_broken_one(tmp_path):
+    own, pool = songs.write(tmp_path / "own", seconds=1), tmp_path / "pool"
+    songs.write(pool / "b", seconds=1, seed=1, bpm=100)
+    (songs.write(pool / "broken", seconds=1, seed=2, bpm=90) / "bass.wav").write_text("no audio")
+    output = PitchShift(1).sample(songs.load(own))
+    muda2.save(pool / "output/mixture.wav", pool / "output/mixture.jams", output)
+    remix = Remix(pool, "bass", n_samples=12, on_unknown="drop")
+    for source in songs.load(own), songs.load(own, offset=0.5):
+        assert set().union(*map(donor_names, remix.transform(source, 0, audio=False))) == {"b"}
+
+
+def test_a_stem_is_matched_by_its_own_key_and_not_by_another_stems(tmp_path):
+    own_key = songs.of_stem(signals.annotation("key_mode", [(0, 4, "E:minor")]), "bass")
+    folder = songs.write(tmp_path / "b", own_key, seconds=4, seed=1, bpm=100, key="E:minor")
+    labels = jams.load(str(folder / "song.jams"))
+    labels.annotations[1] = songs.of_stem(
+        signals.annotation("key_mode", [(0, 4, "G:minor")]), "other"
+    )
+    labels.save(str(folder / "song.jams"))
+    out = Remix(tmp_path, "bass", match=True).sample(songs.pack(seconds=2), seed=0)
+    assert signals.heard_hz(muda2.get_stems(out)["bass"], SR, 0.5, 1.5) == pytest.approx(220, abs=1)

@@ -237,3 +237,13 @@ def test_a_recipe_file_holds_them(tmp_path):
     for each in recipe, muda2.deserialize(muda2.serialize(recipe)):
         out = muda2.augment({"bass": [1.0], "drums": [2.0]}, SR, each).y
         assert [out[name].item() for name in ("bass", "drums", "mixture")] == [0, 20, -20]
+
+
+@pytest.mark.parametrize("step", [d.DropStem(), d.TimeMask()])
+def test_chords_stay_when_a_stem_that_was_silent_is_silenced(step):
+    stems, _ = songs.make(seconds=2)
+    jam = jams.JAMS(annotations=[signals.annotation("chord", [(0, 1, "N"), (1, 1, "N")])])
+    stems = {"drums": stems["drums"], "bass": 0 * stems["bass"]}
+    song = muda2.jam_pack(jam, _audio={"stems": stems, "sr": SR})
+    out = PerStem({"bass": step}).sample(song, seed=0)
+    assert signals.rows(out, "chord") == signals.rows(song, "chord")

@@ -175,3 +175,40 @@ def test_bad_options_are_refused_at_once(options):
 def test_bad_frames_are_refused_at_once(options):
     with pytest.raises(muda2.ParameterError):
         Frames("note_midi", **{"frame_rate": 100} | options)
+
+
+def test_a_plain_remix_does_not_refuse_beats_that_no_target_needs(tmp_path):
+    for seed in range(2):
+        songs.write(tmp_path / str(seed), seconds=1, seed=seed, bpm=120 + seed)
+    assert "stems" in AugmentedDataset(tmp_path, d.Remix(), stems=True, targets={})[0]
+
+
+def test_select_keeps_to_its_stem_when_others_go_or_come(tmp_path):
+    songs.write(tmp_path / "b", seconds=2, seed=1, bpm=100)
+    high = songs.of_stem(signals.annotation("note_hz", [(0, 2, 880.0)]), "other")
+    targets = {place: Frames("note_hz", frame_rate=10, select=place) for place in (0, 1)}
+
+    def keys(recipe):
+        item = AugmentedDataset(songs.pack(high, seconds=2), recipe, targets=targets)[0]
+        return [np.flatnonzero(item[place].any(axis=0)).tolist() for place in targets]
+
+    assert keys(d.Remix(tmp_path, "bass", match=True)) == [[45], [81]]
+    assert keys(muda2.PerStem({"bass": d.DropStem()})) == [[], [81]]
+
+
+def test_a_target_that_has_lost_the_whole_songs_labels_is_refused():
+    song = songs.pack(signals.annotation("note_hz", [(0, 2, 880.0)]), seconds=2)
+    recipe, roll = muda2.PerStem({"drums": d.DropStem()}), Frames("note_hz", frame_rate=10)
+    with pytest.raises(muda2.LabelError, match="whole song"):
+        AugmentedDataset(song, recipe, targets={"roll": roll}, on_unknown="drop")[0]
+
+
+def test_a_stem_is_one_row_in_any_letter_case(tmp_path):
+    for seed in range(2):
+        songs.write(tmp_path / str(seed), seconds=1, seed=seed)
+    (tmp_path / "1/drums.wav").rename(tmp_path / "1/Drums.wav")
+    targets = {"hits": Frames("onset", frame_rate=4, stem="drums")}
+    dataset = AugmentedDataset(tmp_path, None, stems=True, targets=targets)
+    assert dataset.stem_names == ["bass", "drums", "other"]
+    assert np.array_equal(dataset[1]["stems"][1], songs.make(seconds=1)[0]["drums"])
+    assert dataset[1]["hits"].ravel().tolist() == [0, 1, 0, 1]

@@ -10,6 +10,7 @@ from muda2.files.label_files import read_labels, tag_table_of
 from muda2.files.songs import MIXTURE, STEMS_SUFFIX, LabelFile, Song, with_renamed_stems
 from muda2.jams_io.loading import load_labels
 from muda2.labels.performance import contours_last
+from muda2.labels.stems import owner_of
 from muda2.labels.table import LabelTable, last_end
 from muda2.model import AudioShape, LoadOptions, Recording
 from muda2.model.audio_loading import load_audio, shape_of
@@ -153,7 +154,9 @@ class Source:
         """Refuse labels of a stem that the song lacks, which would pass for the whole song's."""
         for table in tables:
             stem = table.marks.get("stem")
-            if self.song and len(table) and isinstance(stem, str) and stem not in self.song.stems:
+            if not (self.song and len(table) and isinstance(stem, str)):
+                continue
+            if not owner_of(table, self.song.stems):
                 raise LabelError(
                     f"{path}: it labels the stem {stem!r}, and {self.audio} has only "
                     f"{', '.join(sorted(self.song.stems)):.200}; check stem=NAME and --stem"
