@@ -11,7 +11,7 @@ from muda2 import jams_io
 from muda2.deformers.pools import note_once
 from muda2.dsp import Samples
 from muda2.dsp.gain import fade
-from muda2.errors import InputError
+from muda2.errors import InputError, LabelError
 from muda2.files.assets import Asset, duration_of, read_asset
 from muda2.files.identity import same_samples
 from muda2.files.label_files import read_labels
@@ -19,9 +19,11 @@ from muda2.files.songs import Song, SongPool, with_renamed_stems
 from muda2.files.split_names import TRAIN, split_of_path
 from muda2.labels import Effect, LabelTable, TimeMap
 from muda2.labels.stems import namesake
+from muda2.labels.table import last_end
 from muda2.labels.time_map import Passage
 from muda2.model import AudioShape, Recording, Signal
 from muda2.model.audio_loading import read_source
+from muda2.model.matching import refuse_other_length, refuse_overrun
 from muda2.model.warp import warp_signal
 
 # At a jump, so that it does not click.
@@ -55,8 +57,9 @@ def donors_of(
             continue
         try:
             if not (_is_copy(song, recording) or _shares_source(song, recording)):
+                _refuse_other_labels(song)
                 yield song
-        except InputError as error:
+        except (InputError, LabelError) as error:
             note_once(str(error))
 
 
@@ -96,6 +99,19 @@ def _shares_source(song: Song, recording: Recording) -> bool:
     # A window has a hash of its own, so the name and the length of the whole count too.
     is_alike = ours.name and (ours.name, ours.n_samples) == (theirs.name, theirs.n_samples)
     return bool(is_alike) or ours.hash == theirs.hash
+
+
+def _refuse_other_labels(song: Song) -> None:
+    """Refuse a song whose labels are clearly another recording's, as loading it would."""
+    if not (song.jams or song.label_files):
+        return
+    length = max(map(duration_of, song.audio_paths))
+    for each in label_assets(song):
+        file = each["file"]
+        if each["layout"] is None:
+            refuse_other_length(_jams(file.path, file.hash), length, song)
+        else:
+            refuse_overrun(last_end(read_tables([each], length)), length, file.path)
 
 
 def label_assets(song: Song) -> list[dict[str, Any]]:

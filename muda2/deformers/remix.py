@@ -186,7 +186,7 @@ def _take_from(
     if ours is None:
         pieces = _looped(round(length * shape.sr), shape, start)
     else:
-        theirs = _grid(tables)
+        theirs = _grid([table.take(table.times <= length) for table in _beat_tables(tables)])
         pieces = match_beats(ours, theirs, shape.duration, start) if theirs else []
     if not pieces:
         return None

@@ -191,3 +191,23 @@ def test_a_stem_is_matched_by_its_own_key_and_not_by_another_stems(tmp_path):
     labels.save(str(folder / "song.jams"))
     out = Remix(tmp_path, "bass", match=True).sample(songs.pack(seconds=2), seed=0)
     assert signals.heard_hz(muda2.get_stems(out)["bass"], SR, 0.5, 1.5) == pytest.approx(220, abs=1)
+
+
+def test_a_song_whose_labels_are_another_recordings_is_passed_over(tmp_path):
+    songs.write(tmp_path / "pool/b", seconds=3, seed=1, bpm=100)
+    songs.write(tmp_path / "pool/mispaired", seconds=3, seed=2, bpm=90)
+    longer = songs.write(tmp_path / "longer", seconds=9, bpm=140)
+    shutil.copy(longer / "song.jams", tmp_path / "pool/mispaired")
+    remix = Remix(tmp_path / "pool", "drums", n_samples=12, on_unknown="drop")
+    outputs = remix.transform(songs.pack(seconds=2), 0, audio=False)
+    assert set().union(*map(donor_names, outputs)) == {"b"}
+
+
+def test_beats_past_the_end_of_the_other_song_are_not_played(tmp_path):
+    folder = songs.write(tmp_path / "b", seconds=4, seed=1, bpm=100)
+    labels = jams.load(str(folder / "song.jams"))
+    labels.annotations[0] = songs.make(seconds=12, bpm=100)[1][0]
+    labels.save(str(folder / "song.jams"))
+    for out in Remix(tmp_path, "drums", True, n_samples=4).transform(songs.pack(seconds=3), 0):
+        heard = hits(muda2.get_stems(out)["drums"])[0]
+        np.testing.assert_allclose(heard, times_and_values(out, "beat")[0], atol=0.004)
