@@ -47,11 +47,7 @@ def donors_of(
         if song.problem:
             note_once(song.problem)
             continue
-        if split:
-            is_of_split = song.split in (split, "")
-        else:
-            is_of_split = song.split in _FOR_TRAINING or pool.splits == {song.split}
-        is_of_split &= not own or song.fold in (own.fold, "")
+        is_of_split = _may_mix(song.split, split, pool) and (not own or song.fold in (own.fold, ""))
         is_akin = own and (song is own or (own.group and song.group == own.group))
         if not (files_of(song, stem) and is_of_split) or is_akin:
             continue
@@ -61,6 +57,16 @@ def donors_of(
                 yield song
         except (InputError, LabelError) as error:
             note_once(str(error))
+
+
+def _may_mix(theirs: str, ours: str, pool: SongPool) -> bool:
+    """Tell whether a song of the split `theirs` may be heard in one of `ours`; "" is unknown.
+
+    An unknown split is taken for training, unless the user gave a pool of one split alone.
+    """
+    if theirs == ours or (theirs in _FOR_TRAINING and ours in _FOR_TRAINING):
+        return True
+    return "" in (theirs, ours) and pool.splits == {theirs}
 
 
 def files_of(song: Song, stem: str) -> Sequence[Path]:

@@ -181,6 +181,7 @@ def _replacement(
 def _take_from(
     song: Song, stem: str, recording: Recording, ours: BeatGrid | None, start: float
 ) -> State | None:
+    """Plan how a song's stem replaces ours: its files, its time map's pieces and its interval."""
     length, labels = max(map(duration_of, files_of(song, stem))), label_assets(song)
     tables, shape = _nearest_first(read_tables(labels, length), stem), recording.shape
     if ours is None:
@@ -200,9 +201,11 @@ def _take_from(
         # This song may have been shifted by a fraction, which its key does not show.
         total, total_steps = recording.history.total_shift(None)
         steps, semitones = intervals[0], intervals[0] + total - total_steps
+    place = Path(str(song))
     return {
         "stem": stem,
-        "song": Path(str(song)).name,
+        # An output's folder has only a number for a name.
+        "song": f"{place.parent.name}/{place.name}" if place.name.isdigit() else place.name,
         "files": [Asset.of(path, *heard) for path in files_of(song, stem)],
         "labels": [each for each in labels if _of_stem(read_tables([each], length), stem)],
         "pieces": pieces,

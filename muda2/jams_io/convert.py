@@ -1,8 +1,10 @@
 """Convert between a `Recording` and a JAMS, or its document."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import jams
 import numpy as np
@@ -32,6 +34,7 @@ from muda2.plain_json import ATOMS, deep_copy
 
 NO_AUDIO = "the JAMS has no audio packed; make it with muda2.load_jam_audio or muda2.jam_pack"
 _SAME_LENGTH_S = 0.05
+_converted = WeakKeyDictionary[LabelTable, Any]()
 
 
 def from_jams(jam: jams.JAMS) -> Recording:
@@ -129,9 +132,7 @@ def table_from_document(annotation: Document) -> LabelTable:
 def annotation_from_table(table: LabelTable) -> jams.Annotation:
     """Build an annotation that shares nothing mutable with the table."""
     annotation = build_object("annotation", _header(table))
-    times, durations, values, confidences = table.lists
-    cells = _unshared(table.values, values), _unshared(table.confidences, confidences)
-    vars(annotation)["data"] = sorted_observations(times, durations, *cells)
+    vars(annotation)["data"] = sorted_observations(*_unshared_columns(table))
     return annotation
 
 
@@ -209,9 +210,26 @@ def _header(table: LabelTable) -> Document:
     return header
 
 
-def _unshared(column: Column, cells: list[Any]) -> list[Any]:
-    is_new_or_immutable = column.dtype != object or ATOMS.issuperset(map(type, cells))
-    return cells if is_new_or_immutable else deep_copy(cells)
+def _unshared_columns(table: LabelTable) -> list[Any]:
+    """List a table's four columns, with dicts and lists that no other annotation holds.
+
+    The outputs of a grid share tables. From the second on, copying is quicker than converting.
+    """
+    is_first = table not in _converted
+    if (columns := _converted.get(table)) is None:
+        arrays = table.times, table.durations, table.values, table.confidences
+        columns = [
+            (cells, _copier(a, cells, is_first))
+            for a, cells in zip(arrays, table.lists, strict=True)
+        ]
+        _converted[table] = None if is_first else columns
+    return [copy(cells) if copy else cells for cells, copy in columns]
+
+
+def _copier(column: Column, cells: list[Any], is_used_once: bool) -> Callable[..., Any] | None:
+    if column.dtype.names:
+        return None if is_used_once else partial(map, dict.copy)
+    return None if column.dtype != object or ATOMS.issuperset(map(type, cells)) else deep_copy
 
 
 def _identity_of_labels(recording: Recording, document: Document) -> str:

@@ -1,7 +1,7 @@
 """Between jams objects and plain dicts, in bulk: jams itself looks up a schema for every field."""
 
 import gc
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import chain, repeat
 from operator import itemgetter
@@ -78,7 +78,7 @@ def stored_history(source: jams.JAMS | Document) -> Document:
     return fields if isinstance(fields, dict) else {}
 
 
-def sorted_observations(times: list[float], *cells: list[Any]) -> SortedKeyList:
+def sorted_observations(times: list[float], *cells: Iterable[Any]) -> SortedKeyList:
     """Build ``Annotation.data`` from times in order, and their durations, values and confidences.
 
     The list is laid out here as sortedcontainers 2 does it, which spares sorting the rows again.

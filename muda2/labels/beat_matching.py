@@ -99,7 +99,7 @@ def match_beats(
     if not (bars := theirs.whole_bars()):
         return []
     ours = ours.from_the_start()
-    starts, lengths, places = ours.starts, ours.lengths, ours.places
+    places = ours.places
     numbers = np.cumsum(places == 0) - 1  # of our bars; a pickup is -1
     entries = [i for i, bar in enumerate(bars) if theirs.starts[bar[0]] in downbeats] or [0]
     unlooped = [i for i in entries if i + numbers[-1] < len(bars)] or entries
@@ -109,17 +109,22 @@ def match_beats(
     beats = np.array(
         [bar[min(place, len(bar) - 1)] for bar, place in zip(chosen, places, strict=True)]
     )
+    return _pieces(ours, theirs, beats, duration)
 
-    rates, sources = theirs.lengths[beats] / lengths, theirs.starts[beats]
+
+def _pieces(
+    ours: BeatGrid, theirs: BeatGrid, beats: NDArray[np.int64], duration: float
+) -> list[list[float]]:
+    """Stretch their beat ``beats[i]`` over our beat i, as one piece of a `TimeMap` each."""
+    rates, sources = theirs.lengths[beats] / ours.lengths, theirs.starts[beats]
+    # After a jump a piece begins early, and it ends where the next begins.
     follows = np.append(False, (np.diff(beats) == 1) & ours.is_regular[:-1])
-    begins = np.maximum(
-        starts - np.where(follows, 0, np.minimum(_LEAD * lengths, sources / rates)), 0
-    )
+    leads = np.where(follows, 0, np.minimum(_LEAD * ours.lengths, sources / rates))
+    begins = np.maximum(ours.starts - leads, 0)
     next_begins = np.minimum.accumulate(np.append(begins[1:], duration)[::-1])[::-1]
-    ends = np.minimum(starts + lengths, next_begins)
-    pieces = np.stack(
-        [sources + (begins - starts) * rates, sources + (ends - starts) * rates, begins, ends], 1
-    )
+    ends = np.minimum(ours.starts + ours.lengths, next_begins)
+    in_source = [sources + (times - ours.starts) * rates for times in (begins, ends)]
+    pieces = np.stack([*in_source, begins, ends], 1)
     return np.maximum(pieces[ends - begins > _SHORTEST_S], 0).tolist()
 
 

@@ -83,11 +83,7 @@ class LabelTable:
     @property
     def lists(self) -> tuple[list[Any], ...]:
         """The times, durations, values and confidences in Python's own types."""
-        return *self._seconds, as_list(self.values), as_list(self.confidences)
-
-    @cached_property
-    def _seconds(self) -> tuple[list[float], list[float]]:
-        return self.times.tolist(), self.durations.tolist()
+        return tuple(map(as_list, (self.times, self.durations, self.values, self.confidences)))
 
     @cached_property
     def _reach(self) -> Times:

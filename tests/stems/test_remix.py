@@ -130,6 +130,15 @@ def test_it_draws_only_other_songs_of_its_split_that_have_the_stem(tmp_path):
         Remix(tmp_path / "test", "bass").sample(songs.load(tmp_path / "train/own"))
 
 
+def test_a_song_of_no_split_counts_as_training(tmp_path):
+    for seed, name in enumerate(["train/a", "test/b", "test/c", "more/d"]):
+        songs.write(tmp_path / name, seconds=1, seed=seed, bpm=120 + seed)
+    remix = Remix(tmp_path, "bass", n_samples=12, on_unknown="drop")
+    for name, expected in {"train/a": "d", "test/b": "c", "more/d": "a"}.items():
+        outputs = remix.transform(songs.load(tmp_path / name), seed=0, audio=False)
+        assert set().union(*map(donor_names, outputs)) == {expected}
+
+
 def test_by_default_all_stems_but_one_are_replaced(tmp_path):
     songs.write(tmp_path / "b", bpm=100, seconds=2, seed=1)
     source, kept = songs.pack(seconds=2), set()
