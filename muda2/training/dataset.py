@@ -31,9 +31,11 @@ from muda2.training.recordings import (
 from muda2.training.targets import Targets
 
 MAX_ITEMS = 100_000_000
+# Type checkers then take it for the `Dataset` that torch's DataLoader asks for.
+_AnyDataset: Any = object
 
 
-class AugmentedDataset:
+class AugmentedDataset(_AnyDataset):
     """Random outputs of a recipe: each a JAMS with its audio or, with `targets`, a dict of arrays.
 
     It can be pickled, and goes into a ``torch.utils.data.DataLoader`` as it is.

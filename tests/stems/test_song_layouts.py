@@ -270,8 +270,8 @@ def test_remix_stays_in_a_split_of_slakh(tmp_path, caplog):
     assert "omitted/6" not in listed(tmp_path)
     assert "omitted is left out" in caplog.text
     assert listed(tmp_path / "omitted") == ["6"]
-    assert donors(tmp_path, tmp_path / "train" / "1", "Guitar") == {"2"}
-    assert donors(tmp_path, tmp_path / "validation" / "3", "Guitar") == {"4"}
+    assert donors(tmp_path, tmp_path / "train" / "1", "Guitar") == {"train/2"}
+    assert donors(tmp_path, tmp_path / "validation" / "3", "Guitar") == {"validation/4"}
     with pytest.raises(InputError, match="no other song"):
         donors(tmp_path, tmp_path / "test" / "5", "Guitar")
 

@@ -1,6 +1,7 @@
 """A data set that is built once and handed to trainers, each of which starts its own workers."""
 
 import multiprocessing
+from pathlib import Path
 
 import pytest
 from signals import pack, sine, write
@@ -40,7 +41,8 @@ def trainer(dataset, method, results):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_workers_that_start_before_a_trainer_s_first_epoch_follow_it(tmp_path, method):
+def test_workers_that_start_before_a_trainer_s_first_epoch_follow_it(tmp_path, method, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2])  # A spawned process imports this module.
     files = [write(tmp_path, "tone", pack(sine(440, 0.2)))[1]]
     dataset, expected = AugmentedDataset(files, Gain(muda2.Uniform(-20, 0)), seed=0), []
     for epoch in 7, 1, 2:
