@@ -57,9 +57,10 @@ def run_on_cluster(
                     )
                     running[future] = index
                     future.add_done_callback(finished.put)
-                future, result = _next_finished(finished, client, address), None
+                future, result = _wait_for(finished.get, client, address), None
                 with suppress(KilledWorker):
-                    result = future.result()
+                    # A finished result is lost with its worker, and then computed again.
+                    result = _wait_for(future.result, client, address)
                 future.release()  # Or the loss of its worker would have it run again.
                 yield running.pop(future), result
     except Exception as error:
@@ -70,12 +71,12 @@ def run_on_cluster(
         ) from None
 
 
-def _next_finished(finished: SimpleQueue, client: Client, address: str) -> Any:
+def _wait_for(get: Callable[..., Any], client: Client, address: str) -> Any:
     """Wait for a task, and say when there is no worker: Dask waits in silence, and for ever."""
     has_workers = True
     while True:
-        with suppress(Empty):
-            return finished.get(timeout=_WATCH_S)
+        with suppress(Empty, TimeoutError):
+            return get(timeout=_WATCH_S)
         had_workers, has_workers = has_workers, bool(client.nthreads())
         if had_workers and not has_workers:
             logging.getLogger("muda2").warning("%s has no workers; waiting", address)
